@@ -1,0 +1,171 @@
+"""The plain data that the compiler and the runtime exchange. Neither imports the other."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any, NamedTuple
+
+#: A kernel argument's position, followed by its positions in the tuples that hold it.
+ArgumentPath = tuple[int, ...]
+
+SMALL_GRID_BLOCKS = 2**20
+SMALL_ARRAY_BYTES = 2**31
+# Half the range of int32, so that the sum of two such values still fits.
+SMALL_INT = 2**30
+
+
+class SourceLine(NamedTuple):
+    """A line of the user's code."""
+
+    filename: str
+    line: int
+
+    def __str__(self) -> str:
+        return f'File "{self.filename}", line {self.line}'
+
+
+@dataclass(frozen=True)
+class LaunchFacts:
+    """What a variant of a kernel may assume about its launches. The default assumes nothing."""
+
+    #: No grid dimension has more than `SMALL_GRID_BLOCKS` blocks.
+    small_grid: bool = False
+    #: Every array spans fewer than `SMALL_ARRAY_BYTES`, and its size, each of its dimensions and
+    #: the magnitude of each stride (in elements) are below `SMALL_INT`.
+    small_arrays: bool = False
+    #: The integer arguments that lie in `range(SMALL_INT)`.
+    small_ints: frozenset[ArgumentPath] = frozenset()
+
+
+class Role(Enum):
+    """What a parameter of the SPIR-V entry point receives."""
+
+    #: The address of an array's first element (index 0 on every axis), or of a record.
+    POINTER = "pointer"
+    #: `shape[axis]`, as int64.
+    SIZE = "size"
+    #: `strides[axis] // itemsize`, as int64.
+    STRIDE = "stride"
+    #: `strides[axis]`, as int64: for arrays of records and arrays typed as unaligned.
+    BYTE_STRIDE = "byte_stride"
+    #: The `nbytes` bytes of a scalar as NumPy stores it; an enum member passes its value.
+    #: A complex number is two parameters: `axis` 0 is its real part and 1 its imaginary part.
+    SCALAR = "scalar"
+    #: Work-group memory of the size given at launch.
+    DYNAMIC_SHARED = "dynamic_shared"
+    #: That size in bytes, as int64.
+    DYNAMIC_SHARED_BYTES = "dynamic_shared_bytes"
+    #: The address of the stream's report buffer.
+    REPORT = "report"
+    #: The address of a device copy of `KernelBinary.constants[axis]`.
+    CONSTANT = "constant"
+    #: `blockDim` along `axis` (0 is x), as int64. Only kernels with `flat_block` take it.
+    BLOCK_DIM = "block_dim"
+
+
+class Parameter(NamedTuple):
+    """One parameter of the SPIR-V entry point."""
+
+    role: Role
+    path: ArgumentPath = ()
+    axis: int = 0
+    nbytes: int = 8
+
+
+# Kernels raise and print through a report buffer of 64-bit words, which the host reads when it
+# synchronises. Its header starts zeroed:
+#   word 0, low half    set by the first thread that raises
+#   word 0, high half   the number of print words requested so far, which can exceed the room
+#   words 1 to 7        that error's site id, blockIdx x, y, z and threadIdx x, y, z
+#   words 8 and up      that error's values
+# Print records follow the header, each a site id and then its values. A record is written only
+# if it fits whole; where the first one that does not fit would start, a zero word is written.
+REPORT_ERROR_VALUES = 8
+REPORT_HEADER_WORDS = 64
+REPORT_PRINT_WORDS = 2**20
+REPORT_WORDS = REPORT_HEADER_WORDS + REPORT_PRINT_WORDS + 1
+
+
+class Slot(Enum):
+    """How to read one word of a report."""
+
+    SIGNED = "q"
+    UNSIGNED = "Q"
+    FLOAT = "d"
+    BOOL = "?"
+
+    def decode(self, word: int) -> Any:
+        return struct.unpack_from(self.value, (word % 2**64).to_bytes(8, "little"))[0]
+
+
+@dataclass(frozen=True)
+class Message:
+    """A `str.format` template, whose fields are filled from the words of a report."""
+
+    template: str
+    slots: tuple[Slot, ...] = ()
+
+    def format(self, words: Iterator[int]) -> str:
+        """Consume one word for each slot."""
+        return self.template.format(*(slot.decode(next(words)) for slot in self.slots))
+
+
+@dataclass(frozen=True)
+class ErrorSite:
+    """A place where a kernel can raise. An argument is a constant, a `Slot` or a `Message`."""
+
+    exception: type[BaseException]
+    arguments: tuple[Any, ...]
+    where: SourceLine
+
+    def build(self, kernel: str, words: Sequence[int]) -> BaseException:
+        """The exception described by a report's header."""
+        values = iter(words[REPORT_ERROR_VALUES:])
+        arguments = [_fill(argument, values) for argument in self.arguments]
+        block, thread = tuple(words[2:5]), tuple(words[5:8])
+        place = f"{self.where}, in kernel {kernel}, block {block}, thread {thread}"
+        plain = self.exception.__init__ is getattr(self._builtin_base(), "__init__")  # noqa: B009
+        if plain and len(arguments) <= 1 and all(isinstance(a, str) for a in arguments):
+            return self.exception(" ".join([*arguments, f"[{place}]"]))
+        # Arguments that are data, or that a constructor interprets, stay as they are.
+        error = self.exception(*arguments)
+        error.add_note(place)
+        return error
+
+    def _builtin_base(self) -> type:
+        return next(base for base in self.exception.__mro__ if base.__module__ == "builtins")
+
+
+def _fill(argument: Any, words: Iterator[int]) -> Any:
+    if isinstance(argument, Message):
+        return argument.format(words)
+    return argument.decode(next(words)) if isinstance(argument, Slot) else argument
+
+
+@dataclass(frozen=True)
+class KernelBinary:
+    """A compiled kernel and all that a launch must know about it. It pickles."""
+
+    #: The name of the entry point.
+    name: str
+    spirv: bytes = field(repr=False)
+    parameters: tuple[Parameter, ...]
+    #: The arrays and records that the kernel may write, each with a line that does so.
+    written: Mapping[ArgumentPath, SourceLine]
+    static_shared_bytes: int
+    #: The bytes of private memory that each thread's local arrays take.
+    local_bytes: int
+    #: Launch each block as a work-group of (x * y * z, 1, 1) items, so that sub-groups are
+    #: CUDA's warps. The number of work-groups along each axis stays that of the grid.
+    flat_block: bool
+    #: The line of a grid-wide barrier, which is only sound in a grid of one block.
+    grid_sync: SourceLine | None
+    #: The first line whose float64 arithmetic was demoted to float32.
+    demoted: SourceLine | None
+    constants: tuple[bytes, ...] = field(repr=False)
+    #: By site id: a positive 63-bit digest of the site, so the tables of kernels can be merged.
+    errors: Mapping[int, ErrorSite]
+    prints: Mapping[int, Message]

@@ -1,0 +1,40 @@
+"""The options that change a kernel's code, and the environment variables behind them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+FP64_MODES = ("auto", "demote", "error")
+
+
+def environment_flag(name: str) -> bool:
+    """Whether the environment variable `name` is switched on."""
+    return os.environ.get(name, "").strip().lower() not in ("", "0", "false", "no", "off")
+
+
+@dataclass(frozen=True)
+class CompileOptions:
+    """The `jit` options that act on generated code."""
+
+    fastmath: bool = False
+    boundscheck: bool = False
+    debug: bool = False
+    fp64: str = "auto"
+
+    @classmethod
+    def from_jit(cls, options: Mapping[str, Any]) -> CompileOptions:
+        """Read `jit`'s keywords, with the environment's defaults for those not given."""
+        fp64 = options.get("fp64") or os.environ.get("NUMBA_SPIRV_FP64") or "auto"
+        if fp64 not in FP64_MODES:
+            source = "fp64" if options.get("fp64") else "NUMBA_SPIRV_FP64"
+            raise ValueError(f"{source} must be one of {', '.join(FP64_MODES)}, not {fp64!r}")
+        debug = bool(options.get("debug"))
+        checked = options.get("boundscheck") or environment_flag("NUMBA_SPIRV_BOUNDSCHECK")
+        fastmath = options.get("fastmath")
+        if isinstance(fastmath, set | dict):
+            # Numba's CPU target takes single flags. Only the whole set makes us inexact.
+            fastmath = "fast" in fastmath
+        return cls(bool(fastmath), bool(checked) or debug, debug, fp64)

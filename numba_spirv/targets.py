@@ -1,0 +1,93 @@
+"""What a device can do: the one description that drives code generation and launch limits."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+# CUDA's limit. Programs size shared arrays by it, so a device that allows more is held to it.
+MAX_BLOCK_THREADS = 1024
+WARP_SIZE = 32
+
+
+@dataclass(frozen=True)
+class Target:
+    """The abilities of a device, read from a real one or named in `TARGETS`."""
+
+    name: str
+    is_gpu: bool
+    fp64: bool
+    fp16: bool
+    int64_atomics: bool
+    #: The native floating-point atomic additions, from "global32", "shared32", "global64"
+    #: and "shared64". The others become compare-and-swap loops.
+    float_atomics: frozenset[str]
+    sub_group_sizes: tuple[int, ...]
+    max_work_group_size: int
+    #: Bytes of shared memory per block.
+    shared_memory: int
+    #: Bytes in the largest allocation.
+    max_allocation: int
+    ocloc_device: str | None = None
+
+    def held_to(self, other: Target) -> Target:
+        """This device, restricted so that it runs the code that `other` would get."""
+        return replace(
+            other,
+            fp64=self.fp64 and other.fp64,
+            fp16=self.fp16 and other.fp16,
+            int64_atomics=self.int64_atomics and other.int64_atomics,
+            float_atomics=self.float_atomics & other.float_atomics,
+            sub_group_sizes=tuple(s for s in other.sub_group_sizes if s in self.sub_group_sizes),
+            max_work_group_size=min(self.max_work_group_size, other.max_work_group_size),
+            shared_memory=min(self.shared_memory, other.shared_memory),
+            max_allocation=min(self.max_allocation, other.max_allocation),
+        )
+
+
+# Without a special build option, Intel's GPU compiler addresses a buffer with 32 bits.
+_LARGEST_32_BIT_BUFFER = 2**32 - 8192
+
+_XE_LP = Target(
+    name="xe-lp",
+    is_gpu=True,
+    fp64=False,
+    fp16=True,
+    int64_atomics=True,
+    float_atomics=frozenset(),
+    sub_group_sizes=(8, 16, 32),
+    max_work_group_size=512,
+    shared_memory=65536,
+    max_allocation=_LARGEST_32_BIT_BUFFER,
+    ocloc_device="tgllp",
+)
+_XE_HPG = replace(
+    _XE_LP,
+    name="xe-hpg",
+    float_atomics=frozenset({"global32"}),
+    max_work_group_size=1024,
+    ocloc_device="dg2-g10",
+)
+_XE_HPC = replace(
+    _XE_HPG,
+    name="xe-hpc",
+    fp64=True,
+    float_atomics=frozenset({"global32", "global64"}),
+    sub_group_sizes=(16, 32),
+    shared_memory=131072,
+    max_allocation=48 * 2**30,
+    ocloc_device="pvc",
+)
+
+TARGETS = {target.name: target for target in (_XE_LP, _XE_HPG, _XE_HPC)}
+
+#: For compiling with no device and no name: it has float64 and uses no SPIR-V float atomics.
+GENERIC = replace(
+    _XE_HPC, name="generic", float_atomics=frozenset(), max_allocation=2**48, ocloc_device=None
+)
+
+
+def named_target(name: str) -> Target:
+    """The target called `name`."""
+    if name not in TARGETS:
+        raise ValueError(f"unknown target {name!r}: choose one of {', '.join(TARGETS)}")
+    return TARGETS[name]
