@@ -1,0 +1,1 @@
+"""The Numba target: Python functions in, typed SSA IR out. Numba's internals are used here."""

@@ -1,0 +1,97 @@
+"""The Numba types of the functions and methods that have a typer of ours."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from typing import Any
+
+from numba.core import types
+from numba.core.errors import TypingError
+from numba.core.typing import Signature
+
+from numba_spirv.language.builtin import METHOD_TYPERS, TYPERS, Typer
+
+_parameters = functools.cache(inspect.signature)
+
+
+def _apply(typer: Typer, args: tuple[types.Type, ...], kws: dict[str, Any]) -> Signature | None:
+    parameters = _parameters(typer)
+    try:
+        parameters.bind(*args, **kws)
+    except TypeError:
+        return None
+    sig = typer(*args, **kws)
+    if sig is None:
+        # A value that may be None is checked when it is converted.
+        present = tuple(arg.type if isinstance(arg, types.Optional) else arg for arg in args)
+        return _apply(typer, present, kws) if present != args else None
+    return sig.replace(pysig=parameters) if kws else sig
+
+
+def _mismatch(name: str, args: tuple[types.Type, ...], kws: dict[str, Any]) -> TypingError:
+    listed = [*map(str, map(types.unliteral, args)), *(f"{k}={v}" for k, v in kws.items())]
+    return TypingError(f"No implementation of function {name}({', '.join(listed)}) in a kernel")
+
+
+class _Callable(types.Callable, types.Opaque):
+    typing_key: Any
+
+    def get_call_signatures(self) -> tuple[list[Signature], bool]:
+        return [], True
+
+    def get_impl_key(self, sig: Signature) -> Any:
+        return self.typing_key
+
+
+class BuiltinFunction(_Callable):
+    """Tries our typers, then stock Numba's typing of the same function."""
+
+    def __init__(self, function: Any) -> None:
+        self.typing_key = function
+        # Type inference asks again on each pass, and the stock search is slow.
+        self._resolved: dict[Any, Signature] = {}
+        super().__init__(f"Function({function})")
+
+    @property
+    def key(self) -> Any:
+        return self.typing_key
+
+    def get_call_type(self, context: Any, args: Any, kws: Any) -> Signature:
+        args, kws = tuple(args), dict(kws)
+        key = args, tuple(kws.items())
+        if key not in self._resolved:
+            self._resolved[key] = self._resolve(context, args, kws)
+        return self._resolved[key]
+
+    def _resolve(self, context: Any, args: Any, kws: Any) -> Signature:
+        for typer in TYPERS.get(self.typing_key, ()):
+            if (sig := _apply(typer, args, kws)) is not None:
+                return sig
+        stock = context.stock_type(self.typing_key)
+        sig = stock and stock.get_call_type(context, args, kws)
+        if sig is None:
+            raise _mismatch(self.typing_key.__name__, args, kws)
+        return sig
+
+
+class BuiltinMethod(_Callable):
+    """A method, bound to a receiver of type `this`. Its signatures include the receiver."""
+
+    def __init__(self, key: tuple[type, str], this: types.Type) -> None:
+        self.typing_key = key
+        self.this = this
+        super().__init__(f"{this}.{key[1]}")
+
+    def unify(self, context: Any, other: types.Type) -> types.Type | None:
+        if isinstance(other, BuiltinMethod) and other.typing_key == self.typing_key:
+            this = context.unify_pairs(self.this, other.this)
+            return this and BuiltinMethod(self.typing_key, this)
+        return None
+
+    def get_call_type(self, context: Any, args: Any, kws: Any) -> Signature:
+        args, kws = (self.this, *args), dict(kws)
+        sig = _apply(METHOD_TYPERS[self.typing_key], args, kws)
+        if sig is None:
+            raise _mismatch(self.typing_key[1], args, kws)
+        return sig

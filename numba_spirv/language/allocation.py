@@ -1,0 +1,18 @@
+"""The typing that shared and local arrays have in common."""
+
+from __future__ import annotations
+
+from numba.core import types
+
+from numba_spirv.language.builtin import Signature, TypingError, signature
+from numba_spirv.language.dtypes import named_dtype
+
+INDEX_TYPES = (types.Integer, types.IntEnumMember)
+
+
+def type_allocation(shape: types.Type, dtype: types.Type) -> Signature:
+    """Any integers type as a shape. Lowering evaluates them, and refuses what is not constant."""
+    extents = tuple(shape) if isinstance(shape, types.BaseTuple) else (shape,)
+    if not all(isinstance(extent, INDEX_TYPES) for extent in extents):
+        raise TypingError(f"an array's shape must be a constant int or tuple of ints, not {shape}")
+    return signature(types.Array(named_dtype(dtype), len(extents), "C"), shape, dtype)

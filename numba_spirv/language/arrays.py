@@ -1,0 +1,97 @@
+"""Array methods whose stock typing assumes that a copy can be made, and calls that allocate."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numba.core import types
+
+from numba_spirv.language.builtin import Signature, TypingError, method, signature, typer
+from numba_spirv.language.dtypes import itemsize, named_dtype
+
+ALLOCATION_ADVICE = (
+    "a kernel cannot allocate memory. Use spirv.local.array or spirv.shared.array with a "
+    "constant shape, or pass an array in, and fill it in a loop"
+)
+
+
+def _view_of(array: types.Array, dtype: types.Type, ndim: int, layout: str) -> types.Array:
+    return types.Array(dtype, ndim, layout, readonly=not array.mutable, aligned=array.aligned)
+
+
+def _integers(name: str, args: tuple[types.Type, ...]) -> tuple[int, list[types.Type]]:
+    """The count and the parameter types of integers given one by one, or as one tuple."""
+    as_tuple = len(args) == 1 and isinstance(args[0], types.BaseTuple)
+    items = tuple(args[0]) if as_tuple else args
+    if not all(isinstance(item, types.Integer) for item in items):
+        raise TypingError(f"{name}() takes integers, but got ({', '.join(map(str, args))})")
+    count = len(items)
+    return count, [types.UniTuple(types.intp, count)] if as_tuple else [types.intp] * count
+
+
+@typer(np.reshape)
+@method(types.Array, "reshape")
+def reshape(array: types.Type, *shape: types.Type) -> Signature | None:
+    if not isinstance(array, types.Array) or not shape:
+        return None
+    ndim, parameters = _integers("reshape", shape)
+    layout = "C" if array.layout == "C" else "A"
+    return signature(_view_of(array, array.dtype, ndim, layout), array, *parameters)
+
+
+@typer(np.ravel)
+@method(types.Array, "ravel")
+def ravel(array: types.Type) -> Signature | None:
+    if not isinstance(array, types.Array):
+        return None
+    return signature(_view_of(array, array.dtype, 1, "C"), array)
+
+
+@typer(np.transpose)
+@method(types.Array, "transpose")
+def transpose(array: types.Type, *axes: types.Type) -> Signature | None:
+    if not isinstance(array, types.Array):
+        return None
+    if axes in ((), (types.none,)):
+        layout = array.layout if array.ndim < 2 else {"C": "F", "F": "C"}.get(array.layout, "A")
+        return signature(_view_of(array, array.dtype, array.ndim, layout), array, *axes)
+    count, parameters = _integers("transpose", axes)
+    if count != array.ndim:
+        raise TypingError(f"transpose() of a {array.ndim}-D array got {count} axes")
+    return signature(_view_of(array, array.dtype, array.ndim, "A"), array, *parameters)
+
+
+@method(types.Array, "view")
+def view(array: types.Array, dtype: types.Type) -> Signature:
+    element = named_dtype(dtype)
+    resized = itemsize(element) != itemsize(array.dtype)
+    if resized and array.ndim == 0:
+        raise TypingError("the view of a 0-D array must keep its item size")
+    layout = "A" if resized and array.layout != "C" else array.layout
+    return signature(_view_of(array, element, array.ndim, layout), array, dtype)
+
+
+@method(types.Array, "fill")
+def fill(array: types.Array, value: types.Type) -> Signature:
+    if not array.mutable:
+        raise TypingError("fill() cannot modify a read-only array")
+    return signature(types.none, array, array.dtype)
+
+
+def _refusal(name: str) -> Any:
+    def refuse(*args: types.Type, **kwargs: types.Type) -> Signature:
+        raise TypingError(f"{name}() makes a new array, but {ALLOCATION_ADVICE}")
+
+    return refuse
+
+
+_ALLOCATING_FUNCTIONS = (
+    "array empty zeros ones full empty_like zeros_like ones_like full_like arange linspace eye "
+    "identity copy concatenate stack hstack vstack append sort argsort cumsum cumprod unique "
+    "repeat outer nonzero diff"
+)
+for _name in _ALLOCATING_FUNCTIONS.split():
+    typer(getattr(np, _name))(_refusal(f"np.{_name}"))
+for _name in ("copy", "astype", "flatten", "argsort", "cumsum", "cumprod", "nonzero", "repeat"):
+    method(types.Array, _name)(_refusal(_name))

@@ -1,0 +1,63 @@
+"""How the functions that a kernel may call get their types.
+
+A typer takes the Numba types of the arguments and returns a signature, or None to pass. Typers
+are tried before stock Numba's typing of the same function.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from numba.core.errors import TypingError
+from numba.core.typing import Signature, signature
+
+__all__ = ["Signature", "TypingError", "builtin", "method", "signature", "typer"]
+
+Typer = Callable[..., Signature | None]
+_T = TypeVar("_T", bound=Typer)
+
+#: By the Python function that they type.
+TYPERS: dict[Any, list[Typer]] = {}
+#: By the class of the receiver's type and the method's name. They take the receiver first.
+METHOD_TYPERS: dict[tuple[type, str], Typer] = {}
+
+
+def typer(*functions: Any) -> Callable[[_T], _T]:
+    """Register the decorated function as a typer of each of `functions`."""
+
+    def register(function_typer: _T) -> _T:
+        for function in functions:
+            TYPERS.setdefault(function, []).append(function_typer)
+        return function_typer
+
+    return register
+
+
+def builtin(function_typer: Typer) -> Callable[..., Any]:
+    """Define a function that exists only in kernels. The decorated body is its typer."""
+
+    @functools.wraps(function_typer)
+    def stub(*args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError(f"{stub.__name__}() can only be used inside a kernel")
+
+    typer(stub)(function_typer)
+    return stub
+
+
+def method(receiver: type, name: str) -> Callable[[_T], _T]:
+    """Register the typer of a method. Its lowering rule is keyed by `(receiver, name)`."""
+
+    def register(method_typer: _T) -> _T:
+        METHOD_TYPERS[receiver, name] = method_typer
+        return method_typer
+
+    return register
+
+
+def define(module: str, name: str, doc: str, function_typer: Typer) -> Callable[..., Any]:
+    """Define one of a family of built-ins that share a typer."""
+    stub = builtin(function_typer)
+    stub.__module__, stub.__name__, stub.__qualname__, stub.__doc__ = module, name, name, doc
+    return stub

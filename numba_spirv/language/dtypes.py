@@ -1,0 +1,123 @@
+"""Element types: the ones that we add to Numba's, and their NumPy counterparts."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numba.core import types
+from numba.core.errors import TypingError
+from numba.core.typeconv import Conversion
+from numba.np import numpy_support
+
+
+class BFloat16(types.Float):
+    """The top half of a float32, as `ml_dtypes.bfloat16` stores it."""
+
+    def __init__(self) -> None:
+        types.Number.__init__(self, "bfloat16")
+        self.bitwidth = 16
+
+    def cast_python_value(self, value: Any) -> Any:
+        return to_dtype(self).type(value)
+
+    def unify(self, context: Any, other: types.Type) -> types.Type | None:
+        if isinstance(other, types.Number | types.Boolean):
+            return context.unify_pairs(types.float32, other)
+        return None
+
+    def can_convert_to(self, context: Any, other: types.Type) -> Conversion | None:
+        if other in (types.float32, types.float64):
+            return Conversion.promote
+        return Conversion.unsafe if isinstance(other, types.Number | types.Boolean) else None
+
+    def can_convert_from(self, context: Any, other: types.Type) -> Conversion | None:
+        real = isinstance(other, types.Integer | types.Float | types.Boolean)
+        return Conversion.unsafe if real else None
+
+
+bfloat16 = BFloat16()
+HALF_TYPES = (types.float16, bfloat16)
+
+
+class Vector(types.Type):
+    """A short vector of numbers, such as `float32x4`."""
+
+    def __init__(self, element: types.Number, count: int) -> None:
+        self.element = element
+        self.count = count
+        super().__init__(f"{element}x{count}")
+
+
+def from_dtype(dtype: np.dtype) -> types.Type:
+    """The Numba type of a NumPy dtype."""
+    if dtype.name == "bfloat16":
+        return bfloat16
+    if dtype.names is None:
+        return numpy_support.from_dtype(dtype)
+    # Numba's own conversion would refuse a bfloat16 field.
+    fields = []
+    for name in dtype.names:
+        field, offset = dtype[name], dtype.fields[name][1]  # type: ignore[index]
+        field_type = from_dtype(field.base)
+        if field.shape:
+            field_type = types.NestedArray(field_type, field.shape)
+        fields.append((name, {"type": field_type, "offset": offset}))
+    return types.Record(fields, dtype.itemsize, dtype.isalignedstruct)
+
+
+def to_dtype(element: types.Type) -> np.dtype:
+    """The NumPy dtype with the layout of a Numba element type."""
+    if element == bfloat16:
+        import ml_dtypes
+
+        return np.dtype(ml_dtypes.bfloat16)
+    if isinstance(element, Vector):
+        return np.dtype((to_dtype(element.element), (element.count,)))
+    if isinstance(element, types.NestedArray):
+        return np.dtype((to_dtype(element.dtype), element.shape))
+    if isinstance(element, types.Record):
+        names = [name for name, _ in element.members]
+        layout = {
+            "names": names,
+            "formats": [to_dtype(element.typeof(name)) for name in names],
+            "offsets": [element.offset(name) for name in names],
+            "itemsize": element.size,
+        }
+        return np.dtype(layout, align=element.aligned)  # type: ignore[call-overload]
+    return numpy_support.as_dtype(element)
+
+
+def itemsize(element: types.Type) -> int:
+    """The bytes that one element takes in memory."""
+    # bfloat16 works in kernels without ml_dtypes.
+    return 2 if element == bfloat16 else to_dtype(element).itemsize
+
+
+def alignment(element: types.Type) -> int:
+    """The alignment in bytes that NumPy gives an element."""
+    return 2 if element == bfloat16 else to_dtype(element).alignment
+
+
+_PYTHON_DTYPES = {
+    bool: types.boolean,
+    int: types.int64,
+    float: types.float64,
+    complex: types.complex128,
+}
+
+
+def named_dtype(spelling: types.Type) -> types.Type:
+    """The element type that a kernel names: a Numba type, NumPy type, dtype or string."""
+    if isinstance(spelling, types.DTypeSpec):
+        return spelling.dtype
+    if isinstance(spelling, types.TypeRef):
+        return spelling.instance_type
+    if isinstance(spelling, types.StringLiteral):
+        try:
+            return from_dtype(np.dtype(spelling.literal_value))
+        except TypeError:
+            raise TypingError(f"Invalid NumPy dtype specified: {spelling.literal_value!r}") from None
+    if getattr(spelling, "typing_key", None) in _PYTHON_DTYPES:
+        return _PYTHON_DTYPES[spelling.typing_key]
+    raise TypingError(f"expected a dtype such as numba.float32, but got a value of type {spelling}")

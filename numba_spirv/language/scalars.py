@@ -1,0 +1,116 @@
+"""Python's functions on scalars, where stock Numba's typing is missing or ends in llvmlite."""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import Any
+
+from numba.core import types
+
+from numba_spirv.language.builtin import Signature, signature, typer
+from numba_spirv.language.dtypes import HALF_TYPES
+from numba_spirv.language.intrinsics import real_signature
+
+_REAL = (types.Integer, types.Float, types.Boolean)
+
+
+def typing_context() -> Any:
+    # The frontend imports the language, so this import has to wait.
+    from numba_spirv.frontend.target import descriptor
+
+    return descriptor.typing_context
+
+
+@typer(int)
+def _int(x: types.Type) -> Signature | None:
+    x = types.unliteral(x)
+    if isinstance(x, types.Integer):
+        return signature(x, x)
+    if isinstance(x, types.IntEnumMember):
+        return signature(x.dtype, x)
+    return signature(types.intp, x) if isinstance(x, _REAL) else None
+
+
+@typer(float)
+def _float(x: types.Type) -> Signature | None:
+    if isinstance(x, types.Float):
+        return signature(x, x)
+    return signature(types.float64, x) if isinstance(x, _REAL) else None
+
+
+@typer(min, max)
+def _extreme(*args: types.Type) -> Signature | None:
+    from_tuple = len(args) == 1 and isinstance(args[0], types.BaseTuple)
+    items = tuple(args[0]) if from_tuple else args
+    if len(items) < (1 if from_tuple else 2) or not all(isinstance(x, _REAL) for x in items):
+        return None
+    # Pairwise and in order, as Numba does it: the order can decide the type.
+    common = types.unliteral(items[0])
+    for item in items[1:]:
+        common = typing_context().unify_types(common, types.unliteral(item))
+    if from_tuple:
+        return signature(common, types.UniTuple(common, len(items)))
+    return signature(common, *[common] * len(items))
+
+
+@typer(math.cbrt)
+def _unary_real(x: types.Type) -> Signature | None:
+    return real_signature(x)
+
+
+@typer(math.fmod, math.remainder)
+def _binary_real(x: types.Type, y: types.Type) -> Signature | None:
+    return real_signature(x, y)
+
+
+@typer(math.log)
+def _log_with_base(x: types.Type, base: types.Type) -> Signature | None:
+    return real_signature(x, base)
+
+
+@typer(math.hypot)
+def _hypot(*coordinates: types.Type) -> Signature | None:
+    return real_signature(*coordinates) if len(coordinates) not in (0, 2) else None
+
+
+@typer(math.modf)
+def _modf(x: types.Type) -> Signature | None:
+    sig = real_signature(x)
+    return sig and signature(types.UniTuple(sig.return_type, 2), *sig.args)
+
+
+@typer(math.pow)
+def _pow_of_int32(x: types.Type, exponent: types.Type) -> Signature | None:
+    if (x, exponent) == (types.float32, types.int32):
+        return signature(x, x, exponent)
+    return None
+
+
+def _compute_half_in_float32(function: Any) -> None:
+    """A 16-bit float counts as float32, and an operation on those alone rounds back to it."""
+
+    @typer(function)
+    def promote(*args: types.Type) -> Signature | None:
+        halves = {arg for arg in args if arg in HALF_TYPES}
+        if not halves or not all(isinstance(arg, types.Number | types.Boolean) for arg in args):
+            return None
+        context = typing_context()
+        widened = tuple(types.float32 if arg in halves else arg for arg in args)
+        sig = context.resolve_function_type(context.resolve_value_type(function), widened, {})
+        half = halves.pop()
+        exact = (half, types.boolean, types.int8, types.uint8)
+        if sig.return_type == types.float32 and all(arg in exact for arg in args):
+            return signature(half, *(half if x == types.float32 else x for x in sig.args))
+        return sig
+
+
+_OPERATORS = (
+    "add iadd sub isub mul imul truediv itruediv floordiv ifloordiv mod imod pow ipow "
+    "neg pos not_ lt le gt ge eq ne"
+)
+_MATH = (value for value in vars(math).values() if callable(value) and not isinstance(value, type))
+for _function in (abs, round, pow, divmod, complex, *_MATH):
+    _compute_half_in_float32(_function)
+for _name in _OPERATORS.split():
+    _compute_half_in_float32(getattr(operator, _name))
