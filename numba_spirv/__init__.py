@@ -1,5 +1,18 @@
 """Run Numba and numba.cuda kernels on Intel GPUs, through MLIR and SPIR-V."""
 
-from numba_spirv._version import __version__
+import importlib
+from typing import Any
 
-__all__ = ["__version__"]
+from numba_spirv._version import __version__
+from numba_spirv.runtime.discovery import register_cpu_runtime
+
+__all__ = ["__version__", "cuda", "spirv"]
+
+# OpenCL reads its list of drivers once, and dpnp may be the first to ask for a device.
+register_cpu_runtime()
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("cuda", "spirv"):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -30,3 +30,47 @@ class DemotionWarning(NumbaWarning):
 
     def __init__(self, message: str) -> None:
         super().__init__(message, highlighting=False)
+
+
+class CudaDriverError(Exception):
+    """The device cannot be used, or its driver refused a request."""
+
+
+class CudaSupportError(CudaDriverError, ImportError):
+    """There is no device to run on. It is an `ImportError` because numba.cuda's is."""
+
+
+class CudaRuntimeError(Exception):
+    """Never raised. Programs written for numba.cuda name it in `except` clauses."""
+
+
+class CudaAPIError(CudaDriverError):
+    """A request failed. `code` is the status that CUDA gives for the same failure."""
+
+    INVALID_VALUE = 1
+    OUT_OF_MEMORY = 2
+    INVALID_IMAGE = 200
+    INVALID_CONTEXT = 201
+    INVALID_HANDLE = 400
+    NOT_READY = 600
+    LAUNCH_FAILED = 719
+
+    def __init__(self, code: int, msg: str) -> None:
+        super().__init__(code, msg)
+        self.code = code
+        self.msg = msg
+
+    def __str__(self) -> str:
+        return self.msg
+
+
+class LaunchError(CudaAPIError, ValueError):
+    """A launch asks for more than the device or the kernel allows."""
+
+
+class OutOfMemoryError(CudaAPIError, MemoryError):
+    """An allocation does not fit on the device."""
+
+
+class ForeignMemoryError(CudaAPIError, ValueError):
+    """An array lives on another device, or in another SYCL context."""

@@ -1,0 +1,1 @@
+"""`jit` and launches: the part that joins the compiler to the runtime."""

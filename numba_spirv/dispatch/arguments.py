@@ -1,0 +1,117 @@
+"""The Numba types of kernel arguments, and the facts that hold for them."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numba import typeof
+from numba.core import types
+from numba.core.errors import NumbaError, TypingError
+
+from numba_spirv.abi import SMALL_INT, ArgumentPath, LaunchFacts
+from numba_spirv.dispatch.hints import ArgHint
+from numba_spirv.frontend.function import DeviceFunction
+from numba_spirv.language.dtypes import from_dtype
+from numba_spirv.runtime.arrays import DeviceNDArrayBase, as_device_array
+from numba_spirv.runtime.kinds import checked_host_array, kind_of
+from numba_spirv.runtime.layout import Region
+
+#: The types of values that decide the kernel's code and are not passed at all.
+CONSTANT_TYPES = (types.NoneType, types.Dispatcher, types.DTypeSpec, types.TypeRef)
+_SCALAR_TYPES = (types.Number, types.Boolean, types.NPDatetime, types.NPTimedelta)
+
+
+class ArgumentTypeError(TypingError, TypeError, ValueError):
+    """A kernel cannot take an argument. numba.cuda raises each of the bases for some such case."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, highlighting=False)
+
+
+def type_name(value: object) -> str:
+    cls = type(value)
+    if cls.__module__ == "builtins":
+        return cls.__qualname__
+    return f"{cls.__module__}.{cls.__qualname__}"
+
+
+def type_of(value: Any) -> types.Type:
+    """The type of an argument. Raises TypeError with a reason that reads on after its name."""
+    if isinstance(value, DeviceNDArrayBase):
+        return _array_type(value._kind)
+    if isinstance(value, ArgHint):
+        return type_of(value.value)
+    if isinstance(value, tuple):
+        return types.BaseTuple.from_types([type_of(item) for item in value], type(value))
+    if isinstance(value, np.ndarray | np.void):
+        host = checked_host_array(value)
+        record = isinstance(value, np.void)
+        return _array_type(kind_of(Region.of(host), host.dtype, False, None, record))
+    if isinstance(value, DeviceFunction):
+        return value.numba_type
+    if isinstance(value, np.dtype):
+        return types.DType(from_dtype(value))
+    if isinstance(value, int) and not isinstance(value, bool | enum.Enum):
+        if not -(2**63) <= value < 2**64:
+            raise TypeError(f"the integer {value} does not fit in 64 bits")
+        return types.int64 if value < 2**63 else types.uint64
+    if (foreign := as_device_array(value)) is not None:
+        return type_of(foreign)
+    try:
+        found = from_dtype(value.dtype) if isinstance(value, np.generic) else typeof(value)
+    except (ValueError, TypeError, NumbaError):
+        found = None
+    scalar = found.dtype if isinstance(found, types.EnumMember) else found
+    if not isinstance(scalar, _SCALAR_TYPES + CONSTANT_TYPES):
+        advice = "a NumPy array or a tuple" if isinstance(value, list) else "arrays and numbers"
+        if hasattr(value, "__cuda_array_interface__"):
+            advice = "a NumPy or dpnp array, since this one is in NVIDIA memory"
+        raise TypeError(f"a kernel cannot take a value of type {type_name(value)}: pass {advice}")
+    return found
+
+
+def _array_type(kind: Any) -> types.Type:
+    try:
+        return kind.numba_type
+    except (NumbaError, NotImplementedError):
+        raise TypeError(f"a kernel cannot take an array of dtype {kind.dtype}") from None
+
+
+def leaves(
+    values: Sequence[Any], argtypes: Sequence[types.Type], path: ArgumentPath = ()
+) -> Iterator[tuple[ArgumentPath, Any, types.Type]]:
+    """Every argument that is no tuple, and every such item of those that are."""
+    for position, (value, argtype) in enumerate(zip(values, argtypes, strict=True)):
+        if isinstance(value, tuple):
+            yield from leaves(value, argtype.types, (*path, position))
+        else:
+            yield (*path, position), value, argtype
+
+
+def small_int_limit(argtype: types.Integer) -> int:
+    """An integer from 0 up to this is small, and converting it to `argtype` keeps its value."""
+    return min(SMALL_INT, argtype.maxval + 1)
+
+
+def facts_of(args: Sequence[Any], argtypes: Sequence[types.Type], small_grid: bool) -> LaunchFacts:
+    """Everything that holds for one launch."""
+    small_arrays = True
+    small_ints = set()
+    for path, value, argtype in leaves(args, argtypes):
+        if isinstance(value, DeviceNDArrayBase):
+            small_arrays = small_arrays and value._kind.small
+        elif isinstance(argtype, types.Integer) and isinstance(value, int | np.integer):
+            if not isinstance(value, enum.Enum) and 0 <= value < small_int_limit(argtype):
+                small_ints.add(path)
+    return LaunchFacts(small_grid, small_arrays, frozenset(small_ints))
+
+
+def common_facts(one: LaunchFacts, other: LaunchFacts) -> LaunchFacts:
+    return LaunchFacts(
+        one.small_grid and other.small_grid,
+        one.small_arrays and other.small_arrays,
+        one.small_ints & other.small_ints,
+    )

@@ -1,0 +1,136 @@
+"""A kernel with its grid: `kernel[grid, block, stream, shared_bytes]` and `kernel.forall(n)`."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import operator
+from typing import TYPE_CHECKING, Any
+
+from numba_spirv.abi import SMALL_GRID_BLOCKS
+from numba_spirv.errors import LaunchError
+from numba_spirv.runtime.context import current, current_context
+from numba_spirv.runtime.device import MAX_GRID_BLOCKS
+from numba_spirv.runtime.program import nd_range
+from numba_spirv.runtime.streams import StreamLike, checked_stream
+from numba_spirv.targets import MAX_BLOCK_THREADS
+
+if TYPE_CHECKING:
+    from numba_spirv.dispatch.dispatcher import Dispatcher
+
+Dim3 = tuple[int, int, int]
+
+_FORALL_THREADS = 256
+#: Drivers count the threads of a launch in 64 bits.
+_MAX_LAUNCH_THREADS = 2**63 - 1
+
+
+def _dimensions(given: Any, name: str) -> Dim3:
+    sizes = list(given) if isinstance(given, tuple | list) else [given]
+    if not 1 <= len(sizes) <= 3:
+        raise ValueError(f"{name} must be a sequence of 1, 2 or 3 integers, got {sizes}")
+    try:
+        x, y, z = [*map(operator.index, sizes), 1, 1][:3]
+    except TypeError:
+        raise TypeError(f"{name} must be a sequence of integers, got {sizes}") from None
+    return x, y, z
+
+
+class ConfiguredKernel:
+    """A kernel and a launch shape. Calling it launches."""
+
+    def __init__(
+        self,
+        dispatcher: Dispatcher,
+        griddim: Any,
+        blockdim: Any,
+        stream: StreamLike = 0,
+        sharedmem: int = 0,
+    ) -> None:
+        self.dispatcher = dispatcher
+        self.griddim = grid = _dimensions(griddim, "griddim")
+        self.blockdim = block = _dimensions(blockdim, "blockdim")
+        self.stream = stream
+        try:
+            self.sharedmem = operator.index(sharedmem)
+        except TypeError:
+            raise TypeError(f"shared memory must be a number of bytes, not {sharedmem!r}") from None
+        given = checked_stream(stream)
+        self._queue = given.queue if given else None
+        # Launchers take what goes to `*args` as one tuple, which a caller does not give.
+        starred = dispatcher.py_func.__code__.co_flags & inspect.CO_VARARGS
+        self._launchers = [] if starred else dispatcher.launchers
+
+        # What launchers read.
+        self.threads = block[0] * block[1] * block[2]
+        self.blocks = grid[0] * grid[1] * grid[2]
+        self.small_grid = max(grid) <= SMALL_GRID_BLOCKS
+        self._check_bounds()
+        self.ranges = nd_range(grid, block)
+        self.flat_ranges = nd_range(grid, (self.threads, 1, 1))
+        self.longest_axis = max(map(operator.mul, grid, block))
+        self.longest_flat_axis = max(grid[0] * self.threads, grid[1], grid[2])
+
+    def refusal(self, reason: str) -> LaunchError:
+        name = self.dispatcher.py_func.__name__
+        return LaunchError(LaunchError.INVALID_VALUE, f"cannot launch kernel {name}: {reason}")
+
+    def _check_bounds(self) -> None:
+        """The limits that are the same on every device."""
+        if min(self.griddim) < 1 or max(self.griddim) > MAX_GRID_BLOCKS:
+            raise self.refusal(
+                f"the grid is {self.griddim}, but each of its dimensions must be "
+                f"from 1 to {MAX_GRID_BLOCKS}"
+            )
+        if min(self.blockdim) < 1:
+            raise self.refusal(
+                f"the block is {self.blockdim}, but each of its dimensions must be at least 1"
+            )
+        if self.threads > MAX_BLOCK_THREADS:
+            self.check_block(current_context().device.MAX_THREADS_PER_BLOCK, "the limit is")
+        if self.blocks * self.threads > _MAX_LAUNCH_THREADS:
+            raise self.refusal(
+                f"the grid has {self.blocks * self.threads} threads, "
+                f"but the limit is {_MAX_LAUNCH_THREADS}"
+            )
+        if self.sharedmem < 0:
+            raise self.refusal(f"it asks for {self.sharedmem} bytes of shared memory, less than 0")
+
+    def check_block(self, limit: int, whose: str) -> None:
+        if self.threads > limit:
+            raise self.refusal(
+                f"a block of {self.blockdim} has {self.threads} threads, but {whose} {limit}"
+            )
+
+    def __call__(self, *args: Any) -> None:
+        queue = self._queue or current.queue
+        if not self.dispatcher.extensions:
+            for launcher in self._launchers:
+                if launcher(self, queue, args, False):
+                    return
+        self.dispatcher.launch(self, queue or current_context().default_queue, args)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.dispatcher, self.griddim, self.blockdim, 0, self.sharedmem)
+
+
+class ForAll:
+    """A kernel over a one-dimensional grid of at least `ntasks` threads."""
+
+    def __init__(
+        self, dispatcher: Dispatcher, ntasks: int, tpb: int, stream: StreamLike, sharedmem: int
+    ) -> None:
+        if ntasks < 0:
+            raise ValueError(f"Can't create ForAll with negative task count: {ntasks}")
+        self.dispatcher = dispatcher
+        self.ntasks = math.ceil(ntasks)
+        self.thread_per_block = tpb
+        self.stream = stream
+        self.sharedmem = sharedmem
+
+    def __call__(self, *args: Any) -> None:
+        if self.ntasks:
+            # Every Intel GPU allows this many threads for any kernel.
+            threads = self.thread_per_block or _FORALL_THREADS
+            blocks = -(-self.ntasks // threads)
+            self.dispatcher[blocks, threads, self.stream, self.sharedmem](*args)

@@ -1,0 +1,105 @@
+"""`jit`."""
+
+from __future__ import annotations
+
+import inspect
+from typing import Any
+
+from numba.core import sigutils
+from numba.core.dispatcher import Dispatcher as HostDispatcher
+
+from numba_spirv.dispatch import signatures
+from numba_spirv.dispatch.dispatcher import Dispatcher
+from numba_spirv.frontend.function import DeviceFunction
+from numba_spirv.options import CompileOptions
+
+#: Options that act here, other than the named parameters of `jit`.
+_ACTIVE_OPTIONS = frozenset({"fastmath", "boundscheck", "fp64", "extensions"})
+#: Hints to NVIDIA's compiler and options of `numba.jit`, none of which changes a result.
+_HARMLESS_OPTIONS = frozenset(
+    {
+        "max_registers",
+        "launch_bounds",
+        "lto",
+        "forceinline",
+        "nopython",
+        "nogil",
+        "no_cpython_wrapper",
+    }
+)
+
+
+def jit(
+    func_or_sig: Any = None,
+    device: bool = False,
+    inline: Any = False,
+    link: Any = (),
+    debug: bool | None = None,
+    opt: bool | None = True,
+    lineinfo: bool = False,
+    cache: bool = False,
+    **options: Any,
+) -> Any:
+    """Make a kernel, or with `device=True` a function that only kernels call.
+
+    `func_or_sig` is the function, a signature or a list of signatures. A kernel with signatures is
+    checked at once and converts its arguments to them. Any other is compiled at its first launch
+    with each set of argument types.
+
+    `fastmath` allows inexact float arithmetic. `boundscheck` checks every array access. `debug`
+    implies it, checks for division by zero, and makes launches wait. `fp64` is "auto", "demote" or
+    "error": what to do with float64 on a device that has none.
+    """
+    if link:
+        raise NotImplementedError(
+            "link= takes PTX or CUDA C, which only NVIDIA GPUs run: "
+            "write the linked function in Python, with jit(device=True)"
+        )
+    if unknown := sorted(options.keys() - _ACTIVE_OPTIONS - _HARMLESS_OPTIONS):
+        raise TypeError(f"jit() got unknown options: {', '.join(unknown)}")
+    options.update(
+        device=device, inline=inline, debug=debug, opt=opt, lineinfo=lineinfo, cache=cache
+    )
+    # A bad value is reported here, and not when the function arrives.
+    CompileOptions.from_jit(options)
+
+    if isinstance(func_or_sig, list):
+        given = func_or_sig
+    elif sigutils.is_signature(func_or_sig):
+        given = [func_or_sig]
+    elif func_or_sig is None:
+        given = []
+    else:
+        return Dispatcher(_python_function(func_or_sig), options)
+    declared = [signatures.parse(signature, device) for signature in given]
+
+    def decorate(function: Any) -> Dispatcher:
+        kernel = Dispatcher(_python_function(function), options, declared)
+        _check_signatures(kernel)
+        return kernel
+
+    return decorate
+
+
+def _python_function(function: Any) -> Any:
+    if isinstance(function, DeviceFunction | HostDispatcher):
+        function = function.py_func
+    if not inspect.isfunction(function):
+        raise TypeError(f"jit takes a Python function or signatures, not {function!r}")
+    return function
+
+
+def _check_signatures(kernel: Dispatcher) -> None:
+    count = len(kernel.parameters.parameters)
+    for sig in kernel.declared:
+        if len(sig.args) != count:
+            raise TypeError(
+                f"the signature {sig.args} has {len(sig.args)} arguments, "
+                f"but {kernel.py_func.__name__} takes {count}"
+            )
+    # A device function is typed at its first call, when the names that it uses exist.
+    if kernel.declared and not kernel.is_device:
+        from numba_spirv.compiler import check_kernel
+
+        for sig in kernel.declared:
+            check_kernel(kernel, sig.args)

@@ -1,0 +1,360 @@
+"""The object that `jit` returns, and the general way from a call to a launch."""
+
+from __future__ import annotations
+
+import functools
+import linecache
+import uuid
+import warnings
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numba import typeof
+from numba.core import serialize, types
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.typing import Signature
+
+from numba_spirv.abi import ArgumentPath, SourceLine
+from numba_spirv.dispatch import signatures
+from numba_spirv.dispatch.arguments import ArgumentTypeError, facts_of, leaves, type_of
+from numba_spirv.dispatch.configuration import ConfiguredKernel, ForAll
+from numba_spirv.dispatch.hints import ArgHint, InOut
+from numba_spirv.dispatch.inspection import InspectableFunction
+from numba_spirv.dispatch.launcher import Launcher, check_limits, write_launcher
+from numba_spirv.dispatch.overload import Overload, Variant
+from numba_spirv.dispatch.signatures import ArgumentTypes
+from numba_spirv.errors import DemotionWarning, ForeignMemoryError, quote_line
+from numba_spirv.options import CompileOptions
+from numba_spirv.runtime import sycl
+from numba_spirv.runtime.arrays import DeviceNDArrayBase, as_device_array
+from numba_spirv.runtime.memory import Memory, turn_with_peers
+from numba_spirv.runtime.queue import Queue
+from numba_spirv.runtime.staging import Staging
+from numba_spirv.runtime.streams import StreamLike
+
+_MAX_CONFIGURATIONS = 256
+_MAX_LAUNCHERS = 64
+
+# These let a kernel that is unpickled again and again, as by Dask, be compiled once.
+_by_identity: weakref.WeakValueDictionary[str, Dispatcher] = weakref.WeakValueDictionary()
+_recently_unpickled: deque[Dispatcher] = deque(maxlen=128)
+
+
+class Dispatcher(InspectableFunction, serialize.ReduceMixin):
+    """A kernel or device function. Launch it with `kernel[grid, block](*args)`."""
+
+    def __init__(
+        self,
+        py_func: Callable[..., Any],
+        targetoptions: Mapping[str, Any],
+        declared: Iterable[Signature] = (),
+    ) -> None:
+        functools.update_wrapper(self, py_func)
+        super().__init__(py_func, CompileOptions.from_jit(targetoptions), declared)
+        #: The keywords given to `jit`.
+        self.targetoptions = dict(targetoptions)
+        self.is_device = bool(targetoptions.get("device"))
+        #: Objects whose `prepare_args(ty, val, stream=, retr=)` rewrite arguments, last first.
+        self.extensions: list[Any] = list(targetoptions.get("extensions") or ())
+        self.overloads = {sig.args: Overload(self, sig.args) for sig in self.declared}
+        self.specialized = len(self.declared) == 1
+        self.specializations: dict[ArgumentTypes, Dispatcher] = {}
+        #: Tried in order. Earlier ones come first, since their variants assume more.
+        self.launchers: list[Launcher] = []
+        self._configurations: dict[Any, ConfiguredKernel] = {}
+        self._warned_of_demotion = False
+        self._identity = uuid.uuid4().hex
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.py_func!r})"
+
+    @property
+    def _numba_type_(self) -> types.Type:
+        return self.numba_type
+
+    def __getitem__(self, configuration: Any) -> ConfiguredKernel:
+        try:
+            return self._configurations[configuration]
+        except KeyError:
+            configured = self._configure(configuration)
+        except TypeError:
+            # A list among the dimensions cannot be a key.
+            return self._configure(configuration)
+        if len(self._configurations) >= _MAX_CONFIGURATIONS:
+            self._configurations.clear()
+        self._configurations[configuration] = configured
+        return configured
+
+    def _configure(self, configuration: Any) -> ConfiguredKernel:
+        if not isinstance(configuration, tuple) or not 2 <= len(configuration) <= 4:
+            raise ValueError(
+                "must specify at least the griddim and blockdim, and at most a stream and shared "
+                f"bytes too: got {self.py_func.__name__}[{configuration!r}]"
+            ) from None
+        return self.configure(*configuration)
+
+    def configure(
+        self, griddim: Any, blockdim: Any, stream: StreamLike = 0, sharedmem: int = 0
+    ) -> ConfiguredKernel:
+        """The same as `kernel[griddim, blockdim, stream, sharedmem]`."""
+        return ConfiguredKernel(self, griddim, blockdim, stream, sharedmem)
+
+    def forall(
+        self, ntasks: int, tpb: int = 0, stream: StreamLike = 0, sharedmem: int = 0
+    ) -> ForAll:
+        """A launch of at least `ntasks` threads. The kernel must guard against the surplus."""
+        return ForAll(self, ntasks, tpb, stream, sharedmem)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        name = self.py_func.__name__
+        if self.is_device:
+            raise ValueError(
+                f"{name} is a device function, so only a kernel can call it. "
+                f"On the host, call {name}.py_func"
+            )
+        raise ValueError(
+            f"a launch configuration was not specified: write {name}[blocks, threads](...)"
+        )
+
+    def _require_kernel(self) -> None:
+        if self.is_device:
+            raise RuntimeError(
+                f"Cannot compile a device function as a kernel: {self.py_func.__name__} has "
+                "device=True"
+            )
+
+    def compile(self, sig: Any) -> Overload:
+        """Check the kernel for a signature and add it to `overloads`. No device is needed."""
+        from numba_spirv.compiler import check_kernel
+
+        self._require_kernel()
+        argtypes = signatures.parse(sig, device=False).args
+        if argtypes not in self.overloads:
+            if self.declared:
+                raise RuntimeError(f"{self.py_func.__name__} is not declared for {argtypes}")
+            check_kernel(self, argtypes)
+        return self.overloads.setdefault(argtypes, Overload(self, argtypes))
+
+    def disable_compile(self, val: bool = True) -> None:
+        """Take only the signatures compiled so far, converting arguments to them."""
+        self.declared = [overload.signature for overload in self.overloads.values()] if val else []
+        self.launchers.clear()
+
+    def specialize(self, *args: Any) -> Dispatcher:
+        """A kernel for just the types of these arguments."""
+        if self.specialized:
+            raise RuntimeError("Dispatcher already specialized")
+        complete = self._complete(args)
+        argtypes = tuple(
+            value if isinstance(value, types.Array) else self._type_of(position, value)
+            for position, value in enumerate(complete)
+        )
+        if argtypes not in self.specializations:
+            options = self.targetoptions | {"extensions": self.extensions}
+            special = Dispatcher(self.py_func, options)
+            special.compile(self._choose(argtypes) if self.declared else argtypes)
+            special.disable_compile()
+            special.specialized = True
+            self.specializations[argtypes] = special
+        return self.specializations[argtypes]
+
+    def launch(self, config: ConfiguredKernel, queue: Queue, args: tuple[Any, ...]) -> None:
+        """Launch with any arguments: copy host arrays, and compile if no launcher fits."""
+        sycl.refuse_after_fork()
+        args = self._complete(args)
+        afterwards: list[Callable[[], object]] = []
+        if self.extensions:
+            args = self._extend(args, config.stream, afterwards)
+        staging = Staging(queue)
+        arrays: list[DeviceNDArrayBase] = []
+        try:
+            args = tuple(
+                [self._stage(value, (i,), InOut, staging, arrays) for i, value in enumerate(args)]
+            )
+            staging.copy_in()
+            memories: list[Memory] = [array._memory for array in arrays]
+            with turn_with_peers(queue, *memories):
+                variant = self._submit(config, queue, args)
+                staging.copy_out(variant.binary.written)
+        finally:
+            staging.close()
+        if staging.blocking or self.options.debug:
+            queue.synchronize()
+        for action in afterwards:
+            action()
+
+    def _complete(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
+        """The arguments with defaults added, and those for `*args` gathered into a tuple."""
+        code = self.py_func.__code__
+        if len(args) == code.co_argcount == len(self.parameters.parameters):
+            return args
+        try:
+            bound = self.parameters.bind(*args)
+        except TypeError as error:
+            raise ArgumentTypeError(
+                f"kernel {self.py_func.__name__}{self.parameters} was given {len(args)} "
+                f"argument{'s' * (len(args) != 1)}, but takes {code.co_argcount}: {error}\n"
+                + quote_line(self._definition())
+            ) from None
+        bound.apply_defaults()
+        return tuple(bound.arguments.values())
+
+    def _extend(self, args: Sequence[Any], stream: StreamLike, afterwards: list) -> tuple[Any, ...]:
+        extended = []
+        for value in args:
+            try:
+                argtype = type_of(value)
+            except TypeError:
+                # An extension is there to handle what we cannot.
+                argtype = _stock_type(value)
+            for extension in reversed(self.extensions):
+                argtype, value = extension.prepare_args(
+                    argtype, value, stream=stream, retr=afterwards
+                )
+            extended.append(value)
+        return tuple(extended)
+
+    def _stage(
+        self,
+        value: Any,
+        path: ArgumentPath,
+        hint: type[ArgHint] | ArgHint,
+        staging: Staging,
+        arrays: list[DeviceNDArrayBase],
+    ) -> Any:
+        """The argument with a device array in the place of every other array."""
+        if isinstance(value, ArgHint):
+            return self._stage(value.value, path, value, staging, arrays)
+        if isinstance(value, tuple):
+            items = [self._stage(v, (*path, i), hint, staging, arrays) for i, v in enumerate(value)]
+            return tuple.__new__(type(value), items) if hasattr(value, "_fields") else tuple(items)
+        try:
+            if isinstance(value, np.ndarray | np.void):
+                array = staging.add(path, value, hint.copy_in, hint.copy_out)
+            elif (found := as_device_array(value)) is not None:
+                array = found
+            else:
+                return value
+        except TypeError as error:
+            raise ArgumentTypeError(self._blame(path, str(error))) from None
+        except ForeignMemoryError as error:
+            raise ForeignMemoryError(error.code, self._blame(path, error.msg)) from None
+        arrays.append(array)
+        return array
+
+    def _submit(self, config: ConfiguredKernel, queue: Queue, args: tuple[Any, ...]) -> Variant:
+        for launcher in self.launchers:
+            if variant := launcher(config, queue, args, True):
+                return variant
+        launcher = self._prepare(config, queue, args)
+        self.launchers.append(launcher)
+        del self.launchers[:-_MAX_LAUNCHERS]
+        variant = launcher(config, queue, args, True)
+        assert variant is not None, "a launcher takes the launch that it was written for"
+        return variant
+
+    def _prepare(self, config: ConfiguredKernel, queue: Queue, args: tuple[Any, ...]) -> Launcher:
+        """Check a launch, compile what it needs, and write its launcher."""
+        self._require_kernel()
+        context = queue.context
+        config.check_block(context.device.MAX_THREADS_PER_BLOCK, "the limit is")
+        key = argtypes = tuple(self._type_of(i, value) for i, value in enumerate(args))
+        if self.declared:
+            key = self._choose(argtypes)
+            argtypes = tuple(map(signatures.compiled_type, key, argtypes))
+        arrays = {p: v for p, v, _ in leaves(args, argtypes) if isinstance(v, DeviceNDArrayBase)}
+        for path, array in arrays.items():
+            if array._memory.context is not context:
+                there, here = array._memory.context.device, context.device
+                reason = f"the array is on {there!r}, but the launch is on {here!r}"
+                raise ForeignMemoryError(
+                    ForeignMemoryError.INVALID_CONTEXT, self._blame(path, reason)
+                )
+
+        facts = facts_of(args, argtypes, config.small_grid)
+        with global_compiler_lock:
+            overload = self.overloads.get(key) or Overload(self, key)
+            variant = overload.variant_for(argtypes, context.device.target, facts)
+            self.overloads[key] = overload
+        for path, line in variant.binary.written.items():
+            if path in arrays and arrays[path]._kind.readonly:
+                reason = "the array is read-only, but the kernel writes to it"
+                raise ArgumentTypeError(self._blame(path, reason, line))
+        check_limits(config, variant, context)
+        self._warn_of_demotion(variant)
+        return write_launcher(overload, variant, context, args)
+
+    def _type_of(self, position: int, value: Any) -> types.Type:
+        try:
+            return type_of(value)
+        except TypeError as error:
+            raise ArgumentTypeError(self._blame((position,), str(error))) from None
+
+    def _choose(self, given: ArgumentTypes) -> ArgumentTypes:
+        if (chosen := signatures.choose(self.py_func, self.declared, given)) is not None:
+            return chosen.args
+        lines = [f"No matching definition for argument type(s) {', '.join(map(str, given))}"]
+        for sig in self.declared:
+            wrong = next(
+                i for i, pair in enumerate(zip(sig.args, given)) if not signatures.accepts(*pair)
+            )
+            reason = f"expected {sig.args[wrong]}, but got {given[wrong]}"
+            lines.append(f"{self._describe((wrong,))}: {reason}")
+        raise ArgumentTypeError("\n".join([*lines, quote_line(self._definition())]))
+
+    def _definition(self) -> SourceLine:
+        """The line of the `def`. A code object gives that of the first decorator."""
+        code = self.py_func.__code__
+        for line in range(code.co_firstlineno, code.co_firstlineno + 20):
+            if linecache.getline(code.co_filename, line).lstrip().startswith("def "):
+                return SourceLine(code.co_filename, line)
+        return SourceLine(code.co_filename, code.co_firstlineno)
+
+    def _describe(self, path: ArgumentPath) -> str:
+        name = list(self.parameters.parameters)[path[0]] + "".join(f"[{i}]" for i in path[1:])
+        return f"argument '{name}' of kernel {self.py_func.__name__}"
+
+    def _blame(self, path: ArgumentPath, reason: str, where: SourceLine | None = None) -> str:
+        return f"{self._describe(path)}: {reason}\n{quote_line(where or self._definition())}"
+
+    def _warn_of_demotion(self, variant: Variant) -> None:
+        line = variant.binary.demoted
+        if line is None or self.options.fp64 != "auto" or self._warned_of_demotion:
+            return
+        message = (
+            f"kernel {self.py_func.__name__} uses float64, which this device lacks, so it is "
+            f"computed in float32. fp64='demote' accepts that. First use:\n{quote_line(line)}"
+        )
+        warnings.warn_explicit(DemotionWarning(message), DemotionWarning, *line)
+        self._warned_of_demotion = True
+
+    def _reduce_states(self) -> dict[str, Any]:
+        _by_identity[self._identity] = self
+        options = self.targetoptions | {"extensions": self.extensions}
+        return {
+            "identity": self._identity,
+            "py_func": self.py_func,
+            "options": options,
+            "declared": self.declared,
+        }
+
+    @classmethod
+    def _rebuild(
+        cls, identity: str, py_func: Any, options: dict[str, Any], declared: list[Signature]
+    ) -> Dispatcher:
+        kernel = _by_identity.get(identity)
+        if kernel is None:
+            kernel = _by_identity[identity] = cls(py_func, options, declared)
+            kernel._identity = identity
+            _recently_unpickled.append(kernel)
+        return kernel
+
+
+def _stock_type(value: Any) -> types.Type:
+    try:
+        return typeof(value)
+    except ValueError:
+        return types.pyobject

@@ -1,0 +1,244 @@
+"""The launch path: a generated function that checks, packs and submits one form of arguments.
+
+A launcher is called as `launcher(config, queue, args, settled)`. It returns None, having done
+nothing, unless the arguments have the classes and kinds that it was written for and the launch
+keeps to its variant's facts and limits. Otherwise it submits the kernel and returns the variant.
+`settled` says that the caller has taken turns with the peers of any shared memory.
+"""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numba.core import types
+
+from numba_spirv.abi import ArgumentPath, Parameter, Role
+from numba_spirv.dispatch.arguments import CONSTANT_TYPES, small_int_limit, type_of
+from numba_spirv.dispatch.overload import Overload, Variant
+from numba_spirv.errors import quote_line
+from numba_spirv.language.dtypes import to_dtype
+from numba_spirv.runtime import sycl
+from numba_spirv.runtime.arrays import DeviceNDArrayBase
+from numba_spirv.runtime.context import Context
+from numba_spirv.runtime.program import POINTER, RANGE_RANK, WORK_GROUP_MEMORY, ArgumentBlock
+from numba_spirv.runtime.queue import PACE_INTERVAL, Queue
+
+if TYPE_CHECKING:
+    from numba_spirv.dispatch.configuration import ConfiguredKernel
+
+Launcher = Callable[["ConfiguredKernel", Queue | None, tuple[Any, ...], bool], Variant | None]
+
+#: Intel's GPUs number the threads along an axis with 32 bits.
+_GPU_AXIS_THREADS = 2**32 - 1
+_UNSIGNED_CODES = {1: "B", 2: "H", 4: "I", 8: "Q"}
+
+_TEMPLATE = """\
+def launch(config, queue, args, settled):
+{checks}
+    if queue is None or queue.context is not context:
+        return None
+    if context.submitted - queue.submitted != queue.others_seen:
+        queue.order()
+    grid, block = config.{ranges}
+    with {locks}:
+        pack(buffer, 0, {values})
+        event = submit(
+            kernel, queue.parameter, table, codes, count, grid, block, rank, None, None
+        )
+    if event is None:
+        raise refusal()
+    delete_event(event)
+    queue.submitted += 1
+    context.submitted += 1
+    if not queue.submitted % {pace}:
+        queue.pace()
+    overload.latest = variant
+    {finish}
+    return variant
+"""
+
+
+def check_limits(config: ConfiguredKernel, variant: Variant, context: Context) -> None:
+    """Raise for a launch that `_Writer.check_configuration` would turn away for its size."""
+    binary, target = variant.binary, context.device.target
+    needed = binary.static_shared_bytes + config.sharedmem
+    if needed > target.shared_memory:
+        raise config.refusal(
+            f"it needs {needed} bytes of shared memory per block ({binary.static_shared_bytes} "
+            f"static and {config.sharedmem} dynamic), but the limit is {target.shared_memory}"
+        )
+    if binary.grid_sync is not None and config.blocks > 1:
+        raise config.refusal(
+            f"its grid has {config.blocks} blocks, but a grid-wide barrier is only safe with 1, "
+            "since blocks may not run at the same time. Split the kernel at the barrier:\n"
+            + quote_line(binary.grid_sync)
+        )
+    longest = config.longest_flat_axis if binary.flat_block else config.longest_axis
+    if target.is_gpu and longest > _GPU_AXIS_THREADS:
+        raise config.refusal(
+            f"it has {longest} threads along one axis, but the limit is {_GPU_AXIS_THREADS}"
+        )
+    program, _ = variant.load(context)
+    config.check_block(program.max_threads, "the limit for this kernel on this device is")
+
+
+def _name(path: ArgumentPath) -> str:
+    return "a" + "_".join(map(str, path))
+
+
+class _Writer:
+    """Gathers the lines of one launcher, and the objects that they name."""
+
+    def __init__(self, variant: Variant, context: Context) -> None:
+        self.variant = variant
+        self.context = context
+        self.program, self.constants = variant.load(context)
+        self.lines: list[str] = []
+        self.names: dict[str, Any] = {}
+        self.arrays: list[str] = []
+        self.leaves: dict[ArgumentPath, tuple[Any, types.Type]] = {}
+
+    def bind(self, value: object) -> str:
+        name = f"c{len(self.names)}"
+        self.names[name] = value
+        return name
+
+    def require(self, condition: str) -> None:
+        self.lines.append(f"    if not ({condition}): return None")
+
+    def check_items(
+        self, source: str, values: Sequence[Any], argtypes: Sequence[types.Type], path: ArgumentPath
+    ) -> None:
+        self.require(f"len({source}) == {len(values)}")
+        paths = [(*path, position) for position in range(len(values))]
+        if paths:
+            self.lines.append(f"    {', '.join(map(_name, paths))}, = {source}")
+        for item_path, value, argtype in zip(paths, values, argtypes):
+            self.check(item_path, value, argtype)
+
+    def check(self, path: ArgumentPath, value: Any, argtype: types.Type) -> None:
+        name = _name(path)
+        self.leaves[path] = value, argtype
+        if isinstance(argtype, CONSTANT_TYPES):
+            self.require(f"{name} is {self.bind(value)}")
+            return
+        self.require(f"type({name}) is {self.bind(type(value))}")
+        if isinstance(value, tuple):
+            self.check_items(name, value, argtype.types, path)
+        elif isinstance(value, DeviceNDArrayBase):
+            self.require(f"{name}._kind is {self.bind(value._kind)}")
+            self.arrays.append(name)
+        elif isinstance(value, np.datetime64 | np.timedelta64):
+            self.require(f"{name}.dtype == {self.bind(value.dtype)}")
+        elif path in self.variant.facts.small_ints:
+            self.require(f"0 <= {name} < {small_int_limit(argtype)}")
+        elif isinstance(value, int) and not isinstance(value, bool | enum.Enum):
+            low, high = (-(2**63), 2**63) if value < 2**63 else (2**63, 2**64)
+            self.require(f"{low} <= {name} < {high}")
+
+    def check_configuration(self) -> None:
+        binary, target = self.variant.binary, self.context.device.target
+        self.require(f"config.threads <= {self.program.max_threads}")
+        self.require(f"config.sharedmem <= {target.shared_memory - binary.static_shared_bytes}")
+        if binary.grid_sync is not None:
+            self.require("config.blocks == 1")
+        if self.variant.facts.small_grid:
+            self.require("config.small_grid")
+        elif target.is_gpu:
+            axis = "longest_flat_axis" if binary.flat_block else "longest_axis"
+            self.require(f"config.{axis} <= {_GPU_AXIS_THREADS}")
+        if self.arrays:
+            peers = " or ".join(f"{name}._memory.peer" for name in self.arrays)
+            self.require(f"settled or not ({peers})")
+
+    def parameter(self, parameter: Parameter) -> tuple[str, str]:
+        """The `struct` code of a parameter, and an expression for its value."""
+        name, axis = _name(parameter.path), parameter.axis
+        match parameter.role:
+            case Role.POINTER:
+                return POINTER, f"{name}._pointer"
+            case Role.SIZE:
+                return "q", f"{name}._shape[{axis}]"
+            case Role.STRIDE:
+                return "q", f"{name}._strides[{axis}] // {self.leaves[parameter.path][0].itemsize}"
+            case Role.BYTE_STRIDE:
+                return "q", f"{name}._strides[{axis}]"
+            case Role.SCALAR:
+                return self.scalar(name, axis, *self.leaves[parameter.path])
+            case Role.DYNAMIC_SHARED:
+                # OpenCL refuses work-group memory of no bytes.
+                return WORK_GROUP_MEMORY, "config.sharedmem or 1"
+            case Role.DYNAMIC_SHARED_BYTES:
+                return "q", "config.sharedmem"
+            case Role.REPORT:
+                program, binary = self.bind(self.program), self.bind(self.variant.binary)
+                return POINTER, f"queue.report.expect({program}, {binary})"
+            case Role.CONSTANT:
+                return POINTER, str(self.constants[axis]._pointer)
+            case Role.BLOCK_DIM:
+                return "q", f"config.blockdim[{axis}]"
+
+    def scalar(self, name: str, part: int, value: Any, argtype: types.Type) -> tuple[str, str]:
+        if isinstance(value, enum.Enum):
+            name, value = f"{name}.value", value.value
+            argtype = argtype.dtype if isinstance(argtype, types.EnumMember) else argtype
+        if isinstance(argtype, types.Complex):
+            name, argtype = f"{name}.{('real', 'imag')[part]}", argtype.underlying_float
+        dtype = to_dtype(argtype)
+        if isinstance(argtype, types.Boolean):
+            return "?", name
+        if isinstance(argtype, types.Integer):
+            if argtype == type_of(value):
+                return dtype.char, name
+            # A declared type wraps an integer that it cannot hold, as everywhere in Numba.
+            return _UNSIGNED_CODES[dtype.itemsize], f"int({name}) & {2**argtype.bitwidth - 1}"
+        if argtype in (types.float32, types.float64):
+            return dtype.char, name
+        # 16-bit floats, datetimes and time deltas go as their bits.
+        bits = self.bind(np.dtype(f"u{dtype.itemsize}"))
+        cast = f"{self.bind(np.array)}({name}, {self.bind(dtype)})"
+        return _UNSIGNED_CODES[dtype.itemsize], f"{cast}.view({bits}).item()"
+
+
+def write_launcher(
+    overload: Overload, variant: Variant, context: Context, args: Sequence[Any]
+) -> Launcher:
+    """A launcher of `variant` for arguments like `args`."""
+    writer = _Writer(variant, context)
+    writer.check_items("args", args, variant.argtypes, ())
+    writer.check_configuration()
+    binary, program = variant.binary, writer.program
+    parameters = [writer.parameter(parameter) for parameter in binary.parameters]
+    block = ArgumentBlock(program, [code for code, _ in parameters])
+    reports = any(parameter.role is Role.REPORT for parameter in binary.parameters)
+    source = _TEMPLATE.format(
+        checks="\n".join(writer.lines),
+        ranges="flat_ranges" if binary.flat_block else "ranges",
+        locks="queue.report.lock, lock" if reports else "lock",
+        values=", ".join(map(str, block.arrange([value for _, value in parameters]))),
+        pace=PACE_INTERVAL,
+        finish="if not settled: queue.synchronize()" if overload.function.options.debug else "",
+    )
+    kernel, table, codes, count = block.parameters
+    names = writer.names | {
+        "context": context,
+        "overload": overload,
+        "variant": variant,
+        "lock": program.lock,
+        "argument_block": block,
+        "pack": block.pack,
+        "buffer": block.buffer,
+        "kernel": kernel,
+        "table": table,
+        "codes": codes,
+        "count": count,
+        "rank": RANGE_RANK,
+        "submit": sycl.api().DPCTLQueue_SubmitNDRange,
+        "delete_event": sycl.api().DPCTLEvent_Delete,
+        "refusal": lambda: sycl.refusal(f"to launch kernel {program.name}"),
+    }
+    exec(compile(source, f"<launcher of {program.name}>", "exec"), names)
+    return names["launch"]

@@ -1,0 +1,123 @@
+"""One signature of a kernel, and the variants that are compiled for it."""
+
+from __future__ import annotations
+
+import threading
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numba.core import types
+from numba.core.compiler_lock import global_compiler_lock
+
+from numba_spirv.abi import KernelBinary, LaunchFacts
+from numba_spirv.dispatch.arguments import common_facts
+from numba_spirv.dispatch.signatures import ArgumentTypes
+from numba_spirv.frontend.function import DeviceFunction
+from numba_spirv.runtime.context import Context, current_context
+from numba_spirv.runtime.creation import to_device
+from numba_spirv.runtime.management import current_target
+from numba_spirv.runtime.program import Program
+from numba_spirv.targets import Target
+
+if TYPE_CHECKING:
+    from numba_spirv.compiler import Compiled
+
+#: After this many variants that assume something, the next assumes nothing.
+MAX_SPECIAL_VARIANTS = 3
+#: Every hardware thread of an Intel GPU has this many registers in its default mode.
+_REGISTERS = 128
+
+
+class Variant:
+    """A kernel compiled for some argument types, launch facts and target."""
+
+    def __init__(
+        self, function: DeviceFunction, argtypes: ArgumentTypes, target: Target, facts: LaunchFacts
+    ) -> None:
+        # Importing the compiler loads MLIR.
+        from numba_spirv.compiler import compile_kernel
+
+        self.argtypes = argtypes
+        self.facts = facts
+        self.compiled: Compiled = compile_kernel(function, argtypes, target, facts)
+        self.binary: KernelBinary = self.compiled.binary
+        self._name = function.py_func.__name__
+        self._loaded: dict[Context, tuple[Program, list[Any]]] = {}
+        self._lock = threading.Lock()
+
+    def load(self, context: Context) -> tuple[Program, list[Any]]:
+        """The kernel built for a device, and device copies of its constants."""
+        with self._lock:
+            if context not in self._loaded:
+                binary = self.binary
+                large = not self.facts.small_arrays
+                program = Program(context, binary.spirv, binary.name, self._name, large)
+                with context.device:
+                    constants = [to_device(np.frombuffer(c, np.uint8)) for c in binary.constants]
+                self._loaded[context] = program, constants
+            return self._loaded[context]
+
+
+class Overload:
+    """A kernel for one signature. Its properties are those of the variant launched last."""
+
+    def __init__(self, function: DeviceFunction, argtypes: ArgumentTypes) -> None:
+        self.function = function
+        self.argument_types = argtypes
+        self.signature = types.void(*argtypes)
+        self.variants: dict[tuple[ArgumentTypes, Target], list[Variant]] = {}
+        self.latest: Variant | None = None
+
+    def variant_for(self, argtypes: ArgumentTypes, target: Target, facts: LaunchFacts) -> Variant:
+        """A variant that assumes no more than `facts`, compiled if there is none yet."""
+        with global_compiler_lock:
+            known = self.variants.setdefault((argtypes, target), [])
+            for variant in known:
+                if common_facts(variant.facts, facts) == variant.facts:
+                    return variant
+            if len(known) >= MAX_SPECIAL_VARIANTS:
+                facts = LaunchFacts()
+            elif known:
+                facts = common_facts(known[-1].facts, facts)
+            known.append(Variant(self.function, argtypes, target, facts))
+            return known[-1]
+
+    def shown(self) -> Variant:
+        """The variant launched last, or else a general one, which needs no device."""
+        if self.latest is None:
+            # It stays out of `variants`, or it would take the place of faster ones.
+            self.latest = Variant(
+                self.function, self.argument_types, current_target(), LaunchFacts()
+            )
+        return self.latest
+
+    @property
+    def regs_per_thread(self) -> int:
+        """The registers that a hardware thread has. The driver does not tell how many are used."""
+        return _REGISTERS
+
+    @property
+    def shared_mem_per_block(self) -> int:
+        return self.shown().binary.static_shared_bytes
+
+    @property
+    def local_mem_per_thread(self) -> int:
+        return self.shown().binary.local_bytes
+
+    @property
+    def const_mem_size(self) -> int:
+        return sum(map(len, self.shown().binary.constants))
+
+    @property
+    def max_threads_per_block(self) -> int:
+        program, _ = self.shown().load(current_context())
+        return program.max_threads
+
+    @property
+    def cooperative(self) -> bool:
+        """Whether the kernel has a grid-wide barrier."""
+        return self.shown().binary.grid_sync is not None
+
+    def max_cooperative_grid_blocks(self, blockdim: Any, dynsmemsize: int = 0) -> int:
+        """OpenCL does not promise that any two blocks run at the same time."""
+        return 1

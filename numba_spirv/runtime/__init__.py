@@ -1,0 +1,1 @@
+"""Devices, memory, streams and launches. Only this package imports dpctl, and only on first use."""

@@ -1,0 +1,406 @@
+"""Arrays and records in device memory, with the interface of numba.cuda's."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+import operator
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numba.core import types
+
+from numba_spirv.errors import ForeignMemoryError
+from numba_spirv.runtime import dlpack, interop, layout, transfer
+from numba_spirv.runtime.context import current_context
+from numba_spirv.runtime.kinds import checked_dtype, checked_host_array, kind_of
+from numba_spirv.runtime.layout import Region, Shape
+from numba_spirv.runtime.memory import Memory, turn_with_peers
+from numba_spirv.runtime.queue import Queue
+from numba_spirv.runtime.streams import StreamLike, checked_stream
+
+errmsg_contiguous_buffer = (
+    "this copy needs a contiguous array, and this one has gaps between its elements: "
+    "assign with array[...] = source, or use numpy.ascontiguousarray on a host array"
+)
+
+
+class DeviceNDArrayBase:
+    """Elements in device memory. Launchers read the underscored attributes directly."""
+
+    __cuda_ndarray__ = True
+    _is_record = False
+
+    def __init__(
+        self,
+        shape: int | Sequence[int],
+        strides: int | Sequence[int],
+        dtype: Any,
+        stream: StreamLike = 0,
+        gpu_data: Memory | None = None,
+    ) -> None:
+        """An array over `gpu_data`, or over new memory."""
+        dtype = checked_dtype(dtype)
+        sizes = layout.checked_shape(shape)
+        steps = tuple(map(operator.index, np.atleast_1d(strides).tolist()))
+        if len(steps) != len(sizes):
+            raise ValueError(f"strides {steps} do not match shape {sizes}")
+        region = Region(0, sizes, steps, dtype.itemsize)
+        low, high = region.bounds()
+        given = checked_stream(stream)
+        if gpu_data is None:
+            context = given.context if given else current_context()
+            gpu_data = context.allocator.allocate(high - low)
+        elif not isinstance(gpu_data, Memory):
+            raise TypeError(f"gpu_data must be that of a device array, not {type(gpu_data)}")
+        elif high - low > gpu_data.size:
+            raise ValueError(
+                f"the array needs {high - low} bytes, but gpu_data has {gpu_data.size}"
+            )
+        region = layout.unfold(region._replace(pointer=gpu_data.pointer - low), dtype)
+        self._place(gpu_data.whole(), region, dtype.base, stream, False)
+
+    @classmethod
+    def over(
+        cls,
+        memory: Memory,
+        region: Region,
+        dtype: np.dtype,
+        stream: StreamLike = 0,
+        readonly: bool = False,
+    ) -> Self:
+        """A view of a region of `memory`."""
+        view = cls.__new__(cls)
+        view._place(memory, region, dtype, stream, readonly)
+        return view
+
+    def _place(
+        self, memory: Memory, region: Region, dtype: np.dtype, stream: StreamLike, readonly: bool
+    ) -> None:
+        self._memory = memory
+        self._region = region
+        self._pointer, self._shape, self._strides, _ = region
+        self._kind = kind_of(region, dtype, readonly, memory.context, self._is_record)
+        self._dtype = dtype
+        #: The stream for copies that name none.
+        self.stream = stream
+
+    def _view(self, region: Region, stream: StreamLike = 0, dtype: np.dtype | None = None) -> Any:
+        dtype = self._dtype if dtype is None else dtype
+        return DeviceNDArray.over(
+            self._memory, region, dtype, stream or self.stream, self._kind.readonly
+        )
+
+    @property
+    def shape(self) -> Shape:
+        return self._shape
+
+    @property
+    def strides(self) -> Shape:
+        return self._strides
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self._dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self._shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self._shape)
+
+    @property
+    def itemsize(self) -> int:
+        return self._region.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self._region.nbytes
+
+    @property
+    def alloc_size(self) -> int:
+        """The bytes from the first element to the end of the last."""
+        low, high = self._region.bounds()
+        return high - low
+
+    @property
+    def gpu_data(self) -> Memory:
+        """The memory that the array spans."""
+        low, high = self._region.bounds()
+        memory = self._memory
+        return (
+            memory if (low, high - low) == (memory.pointer, memory.size) else memory.part(low, high)
+        )
+
+    @property
+    def device_ctypes_pointer(self) -> ctypes.c_void_p:
+        return ctypes.c_void_p(self._pointer)
+
+    @property
+    def flags(self) -> dict[str, bool]:
+        return {"C_CONTIGUOUS": self.is_c_contiguous(), "F_CONTIGUOUS": self.is_f_contiguous()}
+
+    def is_c_contiguous(self) -> bool:
+        return self._region.is_contiguous("C")
+
+    def is_f_contiguous(self) -> bool:
+        return self._region.is_contiguous("F")
+
+    @property
+    def _numba_type_(self) -> types.Type:
+        return self._kind.numba_type
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of shape {self._shape} and dtype {self._dtype}>"
+
+    def bind(self, stream: StreamLike = 0) -> Self:
+        """A view whose copies go to `stream` unless they name another."""
+        checked_stream(stream)
+        return self.over(self._memory, self._region, self._dtype, stream, self._kind.readonly)
+
+    def _queue(self, stream: StreamLike) -> Queue:
+        given = checked_stream(stream) or checked_stream(self.stream)
+        queue = given.queue if given else self._memory.context.default_queue
+        if self._memory.context is not queue.context:
+            raise ForeignMemoryError(
+                ForeignMemoryError.INVALID_CONTEXT,
+                f"the array is on {self._memory.context.device!r}, "
+                f"but the stream is on {queue.context.device!r}",
+            )
+        return queue
+
+    def _check_matches(self, other: Any) -> None:
+        if other.dtype != self._dtype:
+            raise TypeError(f"incompatible dtype: {self._dtype} vs. {other.dtype}")
+        if [n for n in other.shape if n != 1] != [n for n in self._shape if n != 1]:
+            raise ValueError(f"incompatible shape: {self._shape} vs. {other.shape}")
+
+    def _store(self, source: DeviceNDArrayBase | np.ndarray, stream: StreamLike) -> None:
+        """Fill the array from one of its dtype that broadcasts to its shape."""
+        if self._kind.readonly:
+            raise ValueError("cannot write to a read-only array")
+        if isinstance(source, DeviceNDArrayBase):
+            if source._memory.context is self._memory.context:
+                queue = self._queue(stream)
+                repeated = layout.broadcast(source._region, self._shape)
+                with turn_with_peers(queue, self._memory, source._memory):
+                    transfer.copy_on_device(queue, self._region, repeated)
+                return
+            source = source._to_numpy(0)
+        queue = self._queue(stream)
+        with turn_with_peers(queue, self._memory):
+            transfer.upload(queue, self._region, source, asynchronous=bool(stream or self.stream))
+
+    def _load(self, host: np.ndarray, stream: StreamLike) -> None:
+        queue = self._queue(stream)
+        with turn_with_peers(queue, self._memory):
+            running = transfer.download(queue, host, self._region, bool(stream or self.stream))
+        if not running:
+            queue.synchronize()
+
+    def _to_numpy(self, stream: StreamLike) -> np.ndarray:
+        strides = layout.strides_like(self._shape, self._strides, self.itemsize)
+        host = np.ndarray(self._shape, self._dtype, strides=strides)
+        self._load(host, stream)
+        return host
+
+    def copy_to_device(self, ary: Any, stream: StreamLike = 0) -> None:
+        """Fill this contiguous array from a host or device array of the same shape and dtype."""
+        source = as_device_array(ary)
+        if source is None:
+            source = checked_host_array(ary)
+        self._check_matches(source)
+        if not self.size:
+            return
+        require_contiguous(self._region)
+        if isinstance(source, np.ndarray):
+            self._store(source.reshape(self._shape), stream)
+            return
+        require_contiguous(source._region)
+        region = layout.reshape(source._region, self._shape, "C")
+        if not region.moves_like(self._region):
+            raise ValueError(f"incompatible strides: {self._strides} vs. {source.strides}")
+        self._store(source._view(region), stream)
+
+    def copy_to_host(self, ary: Any = None, stream: StreamLike = 0) -> Any:
+        """Copy into `ary`, or a new NumPy array, and return it.
+
+        This waits for the copy, unless it goes to pinned, mapped or managed memory on a stream.
+        """
+        if ary is None:
+            return self._to_numpy(stream)
+        if not isinstance(ary, np.ndarray | np.void):
+            raise TypeError(f"copy_to_host needs a NumPy array to fill, not {type(ary).__name__}")
+        host = checked_host_array(ary)
+        self._check_matches(host)
+        if not host.flags.writeable:
+            raise ValueError("cannot copy into a read-only array")
+        self._load(host.reshape(self._shape), stream)
+        return ary
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if copy is False:
+            raise ValueError("a device array cannot become a NumPy array without a copy")
+        return np.asarray(self._to_numpy(0), dtype)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.getitem(key)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self.setitem(key, value)
+
+    def _select(self, key: Any, stream: StreamLike) -> tuple[DeviceNDArray, bool]:
+        """The view that a key picks, and whether it stands for a single element."""
+        if not isinstance(key, str):
+            region, single = layout.index(self._region, key)
+            return self._view(region, stream), single
+        if key not in (self._dtype.names or ()):
+            raise KeyError(f"dtype {self._dtype} has no field {key!r}")
+        field, offset = self._dtype.fields[key][:2]  # type: ignore[index]
+        region = layout.unfold(self._region._replace(pointer=self._pointer + offset), field)
+        return self._view(region, stream, field.base), self._is_record and not field.shape
+
+    def getitem(self, item: Any, stream: StreamLike = 0) -> Any:
+        """`self[item]`: a view, or the value of a single number."""
+        view, single = self._select(item, stream)
+        if not single:
+            return view
+        if view.dtype.names is None:
+            return view._to_numpy(stream)[()]
+        readonly = self._kind.readonly
+        return DeviceRecord.over(self._memory, view._region, view.dtype, view.stream, readonly)
+
+    def setitem(self, key: Any, value: Any, stream: StreamLike = 0) -> None:
+        """`self[key] = value`, which broadcasts and casts as NumPy does."""
+        view, _ = self._select(key, stream)
+        source = as_device_array(value)
+        if source is not None and source.dtype == view.dtype:
+            view._store(source, stream)
+            return
+        if isinstance(value, np.ndarray):
+            value = checked_host_array(value)
+        view._store(np.asarray(value if source is None else source, view.dtype), stream)
+
+
+class DeviceRecord(DeviceNDArrayBase):
+    """One record in device memory. Index it with the names of its fields."""
+
+    _is_record = True
+
+    def __init__(self, dtype: Any, stream: StreamLike = 0, gpu_data: Memory | None = None) -> None:
+        super().__init__((), (), dtype, stream, gpu_data)
+
+
+class DeviceNDArray(DeviceNDArrayBase):
+    """An N-dimensional array in device memory."""
+
+    def __len__(self) -> int:
+        if not self._shape:
+            raise TypeError("a 0-d array has no len()")
+        return self._shape[0]
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.getitem, range(len(self)))
+
+    def reshape(self, *newshape: Any, order: str = "C") -> DeviceNDArray:
+        """A view with another shape. It never copies."""
+        shape = newshape[0] if len(newshape) == 1 else newshape
+        return self._view(layout.reshape(self._region, shape, order))
+
+    def ravel(self, order: str = "C", stream: StreamLike = 0) -> DeviceNDArray:
+        """A one-dimensional view of an array that is contiguous in `order`."""
+        if not (self.is_c_contiguous() or self.is_f_contiguous()):
+            raise NotImplementedError("ravel of an array that is not contiguous would need a copy")
+        return self._view(layout.reshape(self._region, -1, order), stream)
+
+    def view(self, dtype: Any) -> DeviceNDArray:
+        """A view of the same bytes as another dtype."""
+        dtype = checked_dtype(dtype)
+        region = layout.reinterpret(self._region, dtype.itemsize)
+        return self._view(layout.unfold(region, dtype), dtype=dtype.base)
+
+    def squeeze(self, axis: Any = None, stream: StreamLike = 0) -> DeviceNDArray:
+        """A view without the given axes of length 1, or without all of them."""
+        shape = np.broadcast_to(0, self._shape).squeeze(axis).shape
+        return self._view(layout.reshape(self._region, shape, "C"), stream)
+
+    def split(self, section: int, stream: StreamLike = 0) -> Iterator[DeviceNDArray]:
+        """Views of `section` elements each of a one-dimensional array. The last may be shorter."""
+        if self.ndim != 1:
+            raise ValueError(f"split needs a one-dimensional array, not shape {self._shape}")
+        starts = range(0, self.size, section)
+        return (self.getitem(slice(start, start + section), stream) for start in starts)
+
+    def transpose(self, axes: Sequence[int] | None = None) -> DeviceNDArray:
+        """The transpose of a matrix. As in numba.cuda it is a copy, in C order."""
+        if axes is not None and tuple(axes) == tuple(range(self.ndim)):
+            return self
+        if self.ndim != 2:
+            raise NotImplementedError("transposing a non-2D DeviceNDArray isn't supported")
+        if axes is not None and tuple(axes) != (1, 0):
+            raise ValueError(f"invalid axes list {axes!r}")
+        shape = self._shape[::-1]
+        memory = self._memory.context.allocator.allocate(self.nbytes)
+        strides = layout.contiguous_strides(shape, self.itemsize)
+        region = Region(memory.pointer, shape, strides, self.itemsize)
+        result = DeviceNDArray.over(memory, region, self._dtype, self.stream)
+        result._store(
+            self._view(self._region._replace(shape=shape, strides=self._strides[::-1])), 0
+        )
+        return result
+
+    @property
+    def T(self) -> DeviceNDArray:
+        return self.transpose()
+
+    def _span(self) -> interop.Span:
+        return interop.Span(self._memory, self._region, self._dtype, self._kind.readonly)
+
+    @property
+    def __sycl_usm_array_interface__(self) -> dict[str, Any]:
+        return interop.export_interface(self._span())
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return dlpack.device_of(self._memory.context)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """Export the array. Its pending work is waited for, so `stream` needs no ordering."""
+        if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
+            if tuple(dl_device) != dlpack.HOST_DEVICE or copy is False:
+                raise BufferError(f"the array cannot be exported to DLPack device {dl_device}")
+            return self._to_numpy(0).__dlpack__(max_version=max_version)
+        exported = self
+        if copy:
+            strides = layout.contiguous_strides(self._shape, self.itemsize)
+            with self._memory.context.device:
+                exported = DeviceNDArray(self._shape, strides, self._dtype)
+            exported._store(self, 0)
+        return dlpack.export_capsule(exported._span(), max_version)
+
+
+def require_contiguous(region: Region) -> None:
+    core = region.without_broadcast()
+    if not (core.is_contiguous("C") or core.is_contiguous("F")):
+        raise ValueError(errmsg_contiguous_buffer)
+
+
+def as_device_array(value: Any) -> DeviceNDArrayBase | None:
+    """One of our arrays, or a view of another library's USM array. None for host values."""
+    if isinstance(value, DeviceNDArrayBase):
+        return value
+    if isinstance(value, np.ndarray | np.generic | int | float):
+        return None
+    span = interop.import_interface(value) or dlpack.import_capsule(value)
+    if span is None:
+        return None
+    return DeviceNDArray.over(span.memory, span.region, span.dtype, readonly=span.readonly)

@@ -1,0 +1,148 @@
+"""One device's queues and memory, and which device each thread is using."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import threading
+import traceback
+from collections import deque
+from contextlib import AbstractContextManager
+from typing import NamedTuple
+
+from numba_spirv.runtime import sycl
+from numba_spirv.runtime.device import Device, all_devices, no_device_error
+from numba_spirv.runtime.memory import Allocator
+from numba_spirv.runtime.queue import Queue
+
+
+class MemoryInfo(NamedTuple):
+    """A device's memory in bytes."""
+
+    free: int
+    total: int
+
+
+class Context:
+    """What this process holds on one device."""
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        # The platform's default context is dpnp's too, so memory can be shared with it.
+        self.sycl_context = device.sycl_device.sycl_platform.default_context
+        self.handle: int = self.sycl_context.addressof_ref()
+        #: Commands submitted to all the queues so far.
+        self.submitted = 0
+        self.default_queue = Queue(self)
+        #: Queues are never destroyed, so work on a dropped stream is still waited for.
+        self.queues = [self.default_queue]
+        self.spare_queues: deque[Queue] = deque()
+        self.allocator = Allocator(self)
+
+    def __repr__(self) -> str:
+        return f"<context of {self.device!r}>"
+
+    def take_queue(self) -> Queue:
+        """A queue for a new stream: an idle one that a dropped stream left, or a new one."""
+        for _ in range(len(self.spare_queues)):
+            try:
+                queue = self.spare_queues.popleft()
+            except IndexError:
+                break
+            if not queue.report.pending and queue.is_idle():
+                return queue
+            self.spare_queues.append(queue)
+        queue = Queue(self)
+        self.queues.append(queue)
+        return queue
+
+    def synchronize(self) -> None:
+        """Wait for all streams, and deliver what their kernels printed or raised."""
+        self.default_queue.synchronize()
+
+    def get_memory_info(self) -> MemoryInfo:
+        """The device's memory. `free` leaves out only what this package has allocated."""
+        self.allocator.collect()
+        total = self.device.total_memory
+        return MemoryInfo(max(0, total - self.allocator.bytes_in_use()), total)
+
+    def defer_cleanup(self) -> AbstractContextManager[None]:
+        """Free no memory until the block ends."""
+        return self.allocator.deferring()
+
+    def reset(self) -> None:
+        """Finish all work and release cached memory. Arrays that still exist stay valid."""
+        try:
+            self.synchronize()
+        finally:
+            self.allocator.release_cached()
+
+
+class _Current(threading.local):
+    """The calling thread's device. Launches read `queue`, its default queue, directly."""
+
+    queue: Queue | None = None
+    outer: tuple[Queue | None, ...] = ()
+
+
+current = _Current()
+_contexts: dict[Device, Context] = {}
+_lock = threading.Lock()
+
+
+def context_of(device: Device) -> Context:
+    sycl.refuse_after_fork()
+    with _lock:
+        if device not in _contexts:
+            if not _contexts:
+                atexit.register(_finish_at_exit)
+            _contexts[device] = Context(device)
+        return _contexts[device]
+
+
+def device_at(index: int) -> Device:
+    devices = all_devices()
+    if not devices:
+        raise no_device_error()
+    if not -len(devices) <= index < len(devices):
+        raise IndexError(f"there is no device {index}: the ids are 0 to {len(devices) - 1}")
+    return devices[index]
+
+
+def current_context(devnum: int | None = None) -> Context:
+    """The context of the calling thread's device, after selecting device `devnum` if given."""
+    sycl.refuse_after_fork()
+    if devnum is not None or current.queue is None:
+        current.queue = context_of(device_at(devnum or 0)).default_queue
+    return current.queue.context
+
+
+def push_device(device: Device) -> None:
+    queue = context_of(device).default_queue
+    current.outer += (current.queue,)
+    current.queue = queue
+
+
+def pop_device() -> None:
+    current.queue, current.outer = current.outer[-1], current.outer[:-1]
+
+
+def _finish_at_exit() -> None:
+    """Let kernels end before the driver unloads, and show what they still had to say."""
+    if sycl.process.forked:
+        return
+    for context in list(_contexts.values()):
+        try:
+            context.synchronize()
+        except Exception as error:
+            traceback.print_exception(error.with_traceback(None))
+
+
+def _after_fork() -> None:
+    # This sends the next launch through `Queue.order`, which refuses it.
+    for context in _contexts.values():
+        for queue in context.queues:
+            queue.others_seen = -1
+
+
+os.register_at_fork(after_in_child=_after_fork)

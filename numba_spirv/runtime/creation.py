@@ -1,0 +1,129 @@
+"""The functions that make device arrays."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from numba_spirv.runtime import dlpack, interop, layout
+from numba_spirv.runtime.arrays import (
+    DeviceNDArray,
+    DeviceNDArrayBase,
+    DeviceRecord,
+    as_device_array,
+    require_contiguous,
+)
+from numba_spirv.runtime.context import Context
+from numba_spirv.runtime.kinds import checked_dtype, checked_host_array
+from numba_spirv.runtime.layout import Region, Shape
+from numba_spirv.runtime.memory import Memory
+from numba_spirv.runtime.streams import StreamLike, queue_of
+from numba_spirv.runtime.sycl import MemoryKind
+
+
+def new_region(
+    context: Context, kind: MemoryKind, shape: Any, dtype: Any, strides: Any, order: str = "C"
+) -> tuple[Memory, Region, np.dtype]:
+    """Allocate an array that is described as users describe one."""
+    dtype = checked_dtype(dtype)
+    shape = layout.checked_shape(shape)
+    if strides is None:
+        strides = layout.contiguous_strides(shape, dtype.itemsize, order)
+    else:
+        strides = tuple(map(operator.index, strides if np.iterable(strides) else (strides,)))
+        if len(strides) != len(shape):
+            raise ValueError(f"strides {strides} do not match shape {shape}")
+    low, high = Region(0, shape, strides, dtype.itemsize).bounds()
+    memory = context.allocator.allocate(high - low, kind)
+    region = Region(memory.pointer - low, shape, strides, dtype.itemsize)
+    return memory, layout.unfold(region, dtype), dtype.base
+
+
+def described_like(ary: Any) -> tuple[Shape, np.dtype, Shape]:
+    """The shape, dtype and strides of a contiguous array like `ary`."""
+    if not isinstance(ary, np.ndarray | DeviceNDArrayBase):
+        foreign = as_device_array(ary)
+        ary = np.asarray(ary) if foreign is None else foreign
+    return ary.shape, ary.dtype, layout.strides_like(ary.shape, ary.strides, ary.dtype.itemsize)
+
+
+def device_array(
+    shape: Any,
+    dtype: Any = np.float64,
+    strides: Any = None,
+    order: str = "C",
+    stream: StreamLike = 0,
+) -> DeviceNDArray:
+    """An empty array in device memory."""
+    context = queue_of(stream).context
+    memory, region, dtype = new_region(context, MemoryKind.DEVICE, shape, dtype, strides, order)
+    return DeviceNDArray.over(memory, region, dtype, stream)
+
+
+def device_array_like(ary: Any, stream: StreamLike = 0) -> DeviceNDArray:
+    """`device_array` with the shape, dtype and order of `ary`."""
+    return device_array(*described_like(ary), stream=stream)
+
+
+def from_array_like(ary: Any, stream: StreamLike = 0, gpu_data: Any = None) -> DeviceNDArray:
+    """A device array with the very strides of `ary`, over `gpu_data` or new memory."""
+    return DeviceNDArray(ary.shape, ary.strides, ary.dtype, stream, gpu_data)
+
+
+def from_record_like(rec: Any, stream: StreamLike = 0, gpu_data: Any = None) -> DeviceRecord:
+    """A device record with the dtype of `rec`, over `gpu_data` or new memory."""
+    return DeviceRecord(rec.dtype, stream, gpu_data)
+
+
+def to_device(obj: Any, stream: StreamLike = 0, copy: bool = True, to: Any = None) -> Any:
+    """Copy a host value into a new device array, or into `to`. Device arrays are not copied."""
+    if to is not None:
+        if copy:
+            to.copy_to_device(obj, stream=stream)
+        return to
+    if (existing := as_device_array(obj)) is not None:
+        return existing
+    host = checked_host_array(obj)
+    result: DeviceNDArrayBase
+    if isinstance(obj, np.void):
+        result = DeviceRecord(host.dtype, stream)
+    else:
+        # A broadcast array stays as small as it is on the host.
+        core = Region.of(host).without_broadcast()
+        compact = core.is_contiguous("C") or core.is_contiguous("F")
+        strides = host.strides if compact else described_like(host)[2]
+        result = device_array(host.shape, host.dtype, strides, stream=stream)
+    if copy:
+        result._store(host, stream)
+    return result
+
+
+def auto_device(
+    obj: Any, stream: StreamLike = 0, copy: bool = True, user_explicit: bool = False
+) -> tuple[Any, bool]:
+    """`to_device` for a contiguous array, and whether that made a new one."""
+    if (existing := as_device_array(obj)) is not None:
+        return existing, False
+    require_contiguous(Region.of(checked_host_array(obj)))
+    return to_device(obj, stream, copy), True
+
+
+def is_cuda_array(obj: Any) -> bool:
+    """Whether `obj` is one of our device arrays, or offers USM through either protocol."""
+    if isinstance(obj, np.ndarray):
+        return type(obj) is not np.ndarray and hasattr(obj, "__sycl_usm_array_interface__")
+    return (
+        isinstance(obj, DeviceNDArrayBase) or interop.has_interface(obj) or dlpack.is_exporter(obj)
+    )
+
+
+def as_cuda_array(obj: Any, sync: bool = True) -> Any:
+    """A device array that shares the memory of a dpnp array, or of any other USM array."""
+    if not is_cuda_array(obj):
+        raise TypeError(
+            f"{type(obj).__name__} offers neither __sycl_usm_array_interface__ nor DLPack "
+            "on a oneAPI device"
+        )
+    return obj._on_device() if isinstance(obj, np.ndarray) else as_device_array(obj)  # type: ignore[attr-defined]

@@ -1,0 +1,166 @@
+"""The devices that are present, and what each can do."""
+
+from __future__ import annotations
+
+import os
+import threading
+from typing import Any
+
+from numba_spirv.errors import CudaSupportError
+from numba_spirv.runtime import discovery, sycl
+from numba_spirv.targets import MAX_BLOCK_THREADS, WARP_SIZE, Target, named_target
+
+#: Block indices are 32-bit signed integers in kernels.
+MAX_GRID_BLOCKS = 2**31 - 1
+#: Programs test this to choose features. It names a generation whose features we provide.
+NOMINAL_COMPUTE_CAPABILITY = (7, 5)
+
+_BACKENDS = ("level_zero", "opencl")
+
+
+def requested_target() -> Target | None:
+    """The target that `NUMBA_SPIRV_TARGET` names."""
+    name = os.environ.get("NUMBA_SPIRV_TARGET", "").strip()
+    return named_target(name) if name else None
+
+
+def _read_target(device: Any) -> Target:
+    target = Target(
+        name=device.name.strip(),
+        is_gpu=device.is_gpu,
+        fp64=device.has_aspect_fp64,
+        fp16=device.has_aspect_fp16,
+        int64_atomics=device.has_aspect_atomic64,
+        # SYCL has no query for them, and a compare-and-swap loop is right everywhere.
+        float_atomics=frozenset(),
+        sub_group_sizes=tuple(device.sub_group_sizes),
+        max_work_group_size=min(device.max_work_group_size, MAX_BLOCK_THREADS),
+        shared_memory=device.local_mem_size,
+        max_allocation=device.max_mem_alloc_size,
+    )
+    requested = requested_target()
+    return target.held_to(requested) if requested else target
+
+
+def _count_cores(device: Any) -> int:
+    """Xe cores, which hold a block as a multiprocessor does. A GPU's compute units are smaller."""
+    if not device.is_gpu:
+        return device.max_compute_units
+    from dpctl.utils import intel_device_info
+
+    units_per_core = intel_device_info(device).get("gpu_eu_count_per_subslice") or 16
+    return max(1, device.max_compute_units // units_per_core)
+
+
+class Device:
+    """A device, with the attributes by which numba.cuda programs size their launches."""
+
+    compute_capability = NOMINAL_COMPUTE_CAPABILITY
+    COMPUTE_CAPABILITY_MAJOR, COMPUTE_CAPABILITY_MINOR = NOMINAL_COMPUTE_CAPABILITY
+    supports_float16 = True
+    WARP_SIZE = WARP_SIZE
+    MAX_GRID_DIM_X = MAX_GRID_DIM_Y = MAX_GRID_DIM_Z = MAX_GRID_BLOCKS
+    CAN_MAP_HOST_MEMORY = UNIFIED_ADDRESSING = CONCURRENT_KERNELS = 1
+    COOPERATIVE_LAUNCH = COMPUTE_MODE = 0
+
+    def __init__(self, index: int, device: Any) -> None:
+        self.id = index
+        #: The `dpctl.SyclDevice`.
+        self.sycl_device = device
+        self.target = target = _read_target(device)
+        self.backend: str = device.backend.name
+        #: In bytes, as numba.cuda's is.
+        self.name: bytes = device.name.strip().encode()
+        self.total_memory: int = device.global_mem_size
+
+        threads = target.max_work_group_size
+        self.MAX_THREADS_PER_BLOCK = threads
+        # dpctl lists the slowest axis first.
+        z, y, x = (min(size, threads) for size in device.max_work_item_sizes3d)
+        self.MAX_BLOCK_DIM_X, self.MAX_BLOCK_DIM_Y, self.MAX_BLOCK_DIM_Z = x, y, z
+        self.MAX_SHARED_MEMORY_PER_BLOCK = target.shared_memory
+        self.MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = target.shared_memory
+        self.MULTIPROCESSOR_COUNT = _count_cores(device)
+        # A core holds at least one block of the largest size. The driver tells no more.
+        self.MAX_THREADS_PER_MULTIPROCESSOR = self.MAX_THREADS_PER_MULTI_PROCESSOR = threads
+        self.MAX_SHARED_MEMORY_PER_MULTIPROCESSOR = target.shared_memory
+        # Constant arrays live in global memory.
+        self.TOTAL_CONSTANT_MEMORY = min(target.max_allocation, 2**31 - 1)
+        self.CLOCK_RATE = device.max_clock_frequency * 1000
+        self.L2_CACHE_SIZE = device.global_mem_cache_size
+        self.ASYNC_ENGINE_COUNT = self.GPU_OVERLAP = int(device.is_gpu)
+        self.MANAGED_MEMORY = int(device.has_aspect_usm_shared_allocations)
+        self.CONCURRENT_MANAGED_ACCESS = int(device.has_aspect_usm_atomic_shared_allocations)
+
+    def __repr__(self) -> str:
+        return f"<device {self.id}: {self.describe()}>"
+
+    def describe(self) -> str:
+        kind = "GPU" if self.sycl_device.is_gpu else "CPU"
+        return f"{self.name.decode()} ({kind}, {self.backend})"
+
+    def __enter__(self) -> Device:
+        """Make this the calling thread's device until the block ends."""
+        from numba_spirv.runtime.context import push_device
+
+        push_device(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        from numba_spirv.runtime.context import pop_device
+
+        pop_device()
+
+    def reset(self) -> None:
+        """Finish the device's work and release its cached memory."""
+        from numba_spirv.runtime.context import context_of
+
+        context_of(self).reset()
+
+
+def choose_devices(present: list[Any]) -> list[Any]:
+    """The GPUs of one back end, Level Zero first, or else the CPUs.
+
+    Each GPU shows up once per back end, and programs share work equally among all the devices
+    listed, so neither back ends nor kinds are mixed.
+    """
+    usable = [device for device in present if device.has_aspect_usm_device_allocations]
+    for kind in ("is_gpu", "is_cpu"):
+        for backend in _BACKENDS:
+            if found := [d for d in usable if getattr(d, kind) and d.backend.name == backend]:
+                # A discrete GPU goes before the integrated one.
+                return sorted(found, key=lambda device: -device.max_compute_units)
+    return []
+
+
+_devices: list[Device] | None = None
+_lock = threading.Lock()
+
+
+def all_devices() -> list[Device]:
+    """The devices that kernels can run on. SYCL applies `ONEAPI_DEVICE_SELECTOR`."""
+    global _devices
+    sycl.refuse_after_fork()
+    with _lock:
+        if _devices is None:
+            dpctl = sycl.dpctl()
+            sycl.process.started = True
+            chosen = choose_devices(dpctl.get_devices())
+            _devices = [Device(index, device) for index, device in enumerate(chosen)]
+    return _devices
+
+
+def no_device_error() -> CudaSupportError:
+    """Why there is no device, as far as can be told, and what to do."""
+    if selector := os.environ.get("ONEAPI_DEVICE_SELECTOR"):
+        advice = f"ONEAPI_DEVICE_SELECTOR={selector} matches none: change it or unset it."
+    elif discovery.find_cpu_runtime() is None:
+        advice = "Install Intel's GPU driver, or for the CPU device: pip install intel-opencl-rt"
+    elif discovery.registered_late:
+        advice = (
+            "dpctl listed its drivers before the CPU runtime was registered: "
+            "import numba_spirv before the first use of dpctl or dpnp."
+        )
+    else:
+        advice = "The OpenCL CPU runtime did not load: set OCL_ICD_ENABLE_TRACE=1 to see why."
+    return CudaSupportError(f"no device to run kernels on. {advice}")

@@ -1,0 +1,173 @@
+"""NumPy arrays in memory that a device can reach: managed, mapped and pinned."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from numba_spirv.runtime import layout, transfer
+from numba_spirv.runtime.arrays import DeviceNDArray
+from numba_spirv.runtime.context import Context, current_context
+from numba_spirv.runtime.creation import described_like, new_region
+from numba_spirv.runtime.kinds import checked_host_array
+from numba_spirv.runtime.layout import Region
+from numba_spirv.runtime.memory import Memory
+from numba_spirv.runtime.streams import StreamLike, queue_of
+from numba_spirv.runtime.sycl import MemoryKind
+
+
+def view_in_place(context: Context, array: np.ndarray, readonly: bool) -> DeviceNDArray | None:
+    """A device array over a NumPy array, if its memory is USM."""
+    region = Region.of(array)
+    low, high = region.bounds()
+    kind = context.allocator.kind_of(low)
+    if kind is MemoryKind.UNKNOWN:
+        return None
+    memory = layout.owner_of(array)
+    if not (isinstance(memory, Memory) and memory.context is context):
+        memory = Memory(context, low, high - low, kind, owner=array)
+    return DeviceNDArray.over(memory, region, array.dtype, readonly=readonly)
+
+
+class SharedNDArray(np.ndarray):
+    """A NumPy array that kernels use in place, and asynchronously.
+
+    NumPy gives this class to copies too, so each use checks where the memory is.
+    """
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        """Results of arithmetic are ordinary arrays and scalars."""
+        return array[()] if return_scalar else array
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return np.asarray(self).__reduce_ex__(protocol)
+
+    def _on_device(self) -> DeviceNDArray:
+        view = view_in_place(current_context(), self, not self.flags.writeable)
+        if view is None:
+            raise AttributeError("this array is a copy, in ordinary host memory")
+        return view
+
+    def copy_to_host(self, ary: Any = None, stream: StreamLike = 0) -> Any:
+        return self._on_device().copy_to_host(ary, stream)
+
+    def copy_to_device(self, ary: Any, stream: StreamLike = 0) -> None:
+        self._on_device().copy_to_device(ary, stream)
+
+    def is_c_contiguous(self) -> bool:
+        return self.flags.c_contiguous
+
+    def is_f_contiguous(self) -> bool:
+        return self.flags.f_contiguous
+
+    @property
+    def __sycl_usm_array_interface__(self) -> dict[str, Any]:
+        return self._on_device().__sycl_usm_array_interface__
+
+
+class ManagedNDArray(SharedNDArray):
+    """An array in USM shared memory, which the driver moves between the host and the device."""
+
+
+class MappedNDArray(SharedNDArray):
+    """An array in USM host memory, which the device reads across the bus."""
+
+
+def _allocate(
+    kind: MemoryKind, shape: Any, dtype: Any, strides: Any, order: str, stream: StreamLike
+) -> np.ndarray:
+    memory, region, dtype = new_region(queue_of(stream).context, kind, shape, dtype, strides, order)
+    return layout.as_ndarray(region, dtype, memory)
+
+
+def managed_array(
+    shape: Any,
+    dtype: Any = np.float64,
+    strides: Any = None,
+    order: str = "C",
+    stream: StreamLike = 0,
+    attach_global: bool = True,
+) -> ManagedNDArray:
+    """An empty NumPy array in USM shared memory. Synchronise before the host touches it."""
+    return _allocate(MemoryKind.SHARED, shape, dtype, strides, order, stream).view(ManagedNDArray)
+
+
+def mapped_array(
+    shape: Any,
+    dtype: Any = np.float64,
+    strides: Any = None,
+    order: str = "C",
+    stream: StreamLike = 0,
+    portable: bool = False,
+    wc: bool = False,
+) -> MappedNDArray:
+    """An empty NumPy array in USM host memory. Synchronise before the host touches it."""
+    return _allocate(MemoryKind.HOST, shape, dtype, strides, order, stream).view(MappedNDArray)
+
+
+def pinned_array(
+    shape: Any, dtype: Any = np.float64, strides: Any = None, order: str = "C"
+) -> np.ndarray:
+    """An empty NumPy array in USM host memory, to and from which streams copy asynchronously."""
+    return _allocate(MemoryKind.HOST, shape, dtype, strides, order, 0)
+
+
+def mapped_array_like(
+    ary: Any, stream: StreamLike = 0, portable: bool = False, wc: bool = False
+) -> MappedNDArray:
+    """`mapped_array` with the shape, dtype and order of `ary`."""
+    return mapped_array(*described_like(ary), stream=stream)
+
+
+def pinned_array_like(ary: Any) -> np.ndarray:
+    """`pinned_array` with the shape, dtype and order of `ary`."""
+    return pinned_array(*described_like(ary))
+
+
+@contextlib.contextmanager
+def pinned(*arylist: np.ndarray) -> Iterator[None]:
+    """Accepted for numba.cuda's sake. SYCL cannot pin existing memory, so copies stay blocking."""
+    for array in arylist:
+        checked_host_array(array)
+    yield
+
+
+class _Mirror:
+    """Keeps device memory in step with a host array, around each use of it."""
+
+    def __init__(self, context: Context, region: Region, host: np.ndarray) -> None:
+        self._queue, self._region, self._host = context.default_queue, region, host
+
+    def acquire(self) -> None:
+        transfer.upload(self._queue, self._region, self._host)
+
+    def release(self) -> None:
+        if self._host.flags.writeable:
+            transfer.download(self._queue, self._host, self._region)
+
+
+def _map(context: Context, value: Any) -> DeviceNDArray:
+    if not isinstance(value, np.ndarray):
+        raise TypeError(f"mapped needs NumPy arrays, not {type(value).__name__}")
+    host = checked_host_array(value)
+    readonly = not host.flags.writeable
+    if (view := view_in_place(context, host, readonly)) is not None:
+        return view
+    memory, region, dtype = new_region(context, MemoryKind.DEVICE, *described_like(host))
+    memory.peer = _Mirror(context, region, host)
+    return DeviceNDArray.over(memory, region, dtype, readonly=readonly)
+
+
+@contextlib.contextmanager
+def mapped(*arylist: np.ndarray, stream: StreamLike = 0) -> Iterator[Any]:
+    """Device arrays that stand for host arrays: one array, or a list for several.
+
+    SYCL cannot map existing memory, so each use of such an array copies it in and back.
+    """
+    queue = queue_of(stream)
+    views = [_map(queue.context, array).bind(stream) for array in arylist]
+    yield views[0] if len(views) == 1 else views
+    queue.synchronize()

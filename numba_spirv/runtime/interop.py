@@ -1,0 +1,151 @@
+"""Memory shared with dpnp and other SYCL libraries, through `__sycl_usm_array_interface__`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from numba_spirv.errors import ForeignMemoryError
+from numba_spirv.runtime import layout, sycl
+from numba_spirv.runtime.context import Context, current_context
+from numba_spirv.runtime.kinds import checked_dtype
+from numba_spirv.runtime.layout import Region
+from numba_spirv.runtime.memory import Memory
+from numba_spirv.runtime.sycl import MemoryKind
+
+
+class Span(NamedTuple):
+    """An array as it passes between libraries."""
+
+    memory: Memory
+    region: Region
+    dtype: np.dtype
+    readonly: bool
+
+
+class QueuePeer:
+    """A library that works on the memory through SYCL queues of its own."""
+
+    def __init__(self, *queues: Any) -> None:
+        self._queues = queues
+
+    def acquire(self) -> None:
+        sycl.refuse_after_fork()
+        for queue in self._queues:
+            queue.wait()
+
+    def release(self) -> None:
+        """Our work has ended, so there is nothing to hand over."""
+
+
+def library_queue(context: Context) -> Any:
+    """The queue that dpnp uses on the context's device unless it is given another."""
+    return sycl.dpctl().get_device_cached_queue((context.sycl_context, context.device.sycl_device))
+
+
+def share(memory: Memory) -> None:
+    """Finish our work on memory that another library is about to get, and take turns from now."""
+    memory.context.synchronize()
+    if memory.peer is None:
+        memory.peer = QueuePeer(library_queue(memory.context))
+    else:
+        memory.peer.acquire()
+
+
+def element_strides(region: Region) -> tuple[int, ...] | None:
+    """The strides in elements, as both protocols count them, or None if they are not whole."""
+    if any(stride % region.itemsize for stride in region.strides):
+        return None
+    return tuple(stride // region.itemsize for stride in region.strides)
+
+
+def export_interface(span: Span) -> dict[str, Any]:
+    region = span.region
+    strides = element_strides(region)
+    if strides is None:
+        raise BufferError(f"strides {region.strides} are not whole elements of {span.dtype}")
+    share(span.memory)
+    low, _ = region.bounds()
+    return {
+        "data": (low, span.readonly),
+        "offset": (region.pointer - low) // region.itemsize,
+        "shape": region.shape,
+        "strides": None if region.is_contiguous("C") else strides,
+        "typestr": span.dtype.str,
+        "descr": span.dtype.descr,
+        "syclobj": library_queue(span.memory.context),
+        "version": 1,
+    }
+
+
+def adopt(
+    owner: object,
+    pointer: int,
+    shape: Sequence[int],
+    strides: Sequence[int] | None,
+    dtype: np.dtype,
+    readonly: bool,
+    queues: Sequence[Any] = (),
+) -> Span:
+    """Another library's array, with strides in elements, once it is known that we can reach it."""
+    context = current_context()
+    shape = layout.checked_shape(shape)
+    if strides is None:
+        steps = layout.contiguous_strides(shape, dtype.itemsize)
+    else:
+        steps = tuple(int(stride) * dtype.itemsize for stride in strides)
+    region = Region(pointer, shape, steps, dtype.itemsize)
+    if not region.nbytes:
+        empty = context.allocator.allocate(0)
+        return Span(empty, region._replace(pointer=empty.pointer), dtype, readonly)
+    low, high = region.bounds()
+    kind = context.allocator.kind_of(low)
+    if kind is MemoryKind.UNKNOWN or any(q.sycl_context != context.sycl_context for q in queues):
+        raise _foreign(context, "is not USM of the SYCL context")
+    if kind is MemoryKind.DEVICE and not context.allocator.is_local(low):
+        raise _foreign(context, "is on another device than the one")
+    memory = Memory(context, low, high - low, kind, owner)
+    memory.peer = QueuePeer(*(queues or [library_queue(context)]))
+    return Span(memory, region, dtype, readonly)
+
+
+def _foreign(context: Context, fault: str) -> ForeignMemoryError:
+    return ForeignMemoryError(
+        ForeignMemoryError.INVALID_CONTEXT,
+        f"the array's memory {fault} that kernels use, which is the default context of "
+        f"{context.device.describe()}: allocate it there, or copy it through the host",
+    )
+
+
+def has_interface(value: object) -> bool:
+    # Reading the attribute of one of our own arrays would export it.
+    name = "__sycl_usm_array_interface__"
+    return hasattr(type(value), name) or hasattr(value, name)
+
+
+def import_interface(value: Any) -> Span | None:
+    interface = getattr(value, "__sycl_usm_array_interface__", None)
+    return None if interface is None else from_interface(interface, value)
+
+
+def from_interface(interface: dict[str, Any], owner: object) -> Span:
+    dpctl = sycl.dpctl()
+    try:
+        pointer, readonly = interface["data"]
+        shape, dtype = interface["shape"], np.dtype(interface["typestr"])
+    except (KeyError, TypeError, ValueError) as error:
+        raise TypeError(f"malformed __sycl_usm_array_interface__: {error!r}") from None
+    # A type string cannot name a record or bfloat16.
+    declared = getattr(owner, "dtype", None)
+    if dtype.kind == "V" and isinstance(declared, np.dtype) and declared.itemsize == dtype.itemsize:
+        dtype = declared
+    # dpctl's memory objects set the flag to say that they are writable.
+    readonly = bool(readonly) and not hasattr(owner, "get_usm_type")
+    candidates = (interface.get("syclobj"), getattr(owner, "sycl_queue", None))
+    queues = [queue for queue in candidates if isinstance(queue, dpctl.SyclQueue)]
+    pointer += interface.get("offset", 0) * dtype.itemsize
+    strides = interface.get("strides")
+    keeper = interface if owner is None else owner
+    return adopt(keeper, pointer, shape, strides, checked_dtype(dtype), readonly, queues)

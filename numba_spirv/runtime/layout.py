@@ -1,0 +1,226 @@
+"""Shapes and strides: the arithmetic of views, which touches no memory."""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+Shape = tuple[int, ...]
+
+
+class Region(NamedTuple):
+    """Where an array's elements lie. `pointer` is the address of index 0 on every axis."""
+
+    pointer: int
+    shape: Shape
+    strides: Shape
+    itemsize: int
+
+    @classmethod
+    def of(cls, array: np.ndarray) -> Region:
+        return cls(array.ctypes.data, array.shape, array.strides, array.itemsize)
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.itemsize
+
+    def bounds(self) -> tuple[int, int]:
+        """The lowest address, and the one after the highest."""
+        low = high = self.pointer
+        if 0 in self.shape:
+            return low, high
+        for size, stride in zip(self.shape, self.strides):
+            if stride < 0:
+                low += (size - 1) * stride
+            else:
+                high += (size - 1) * stride
+        return low, high + self.itemsize
+
+    def is_contiguous(self, order: str) -> bool:
+        """As in NumPy, the stride of an axis of one element does not count."""
+        if 0 in self.shape:
+            return True
+        expected = self.itemsize
+        step = -1 if order == "C" else 1
+        for size, stride in zip(self.shape[::step], self.strides[::step]):
+            if size != 1 and stride != expected:
+                return False
+            expected *= size
+        return True
+
+    def is_dense(self) -> bool:
+        """Whether the elements fill their bounds exactly once, in any order of axes."""
+        if 0 in self.shape:
+            return True
+        expected = self.itemsize
+        for stride, size in sorted(zip(map(abs, self.strides), self.shape)):
+            if size != 1 and stride != expected:
+                return False
+            expected *= size
+        return True
+
+    def moves_like(self, other: Region) -> bool:
+        """Whether two regions of one shape keep their elements in the same arrangement."""
+        axes = zip(self.shape, self.strides, other.strides)
+        return all(size == 1 or mine == theirs for size, mine, theirs in axes)
+
+    def without_broadcast(self) -> Region:
+        """Each axis of stride 0 cut to one element."""
+        shape = tuple(n if stride else min(n, 1) for n, stride in zip(self.shape, self.strides))
+        return self._replace(shape=shape)
+
+
+def checked_shape(shape: Any) -> Shape:
+    try:
+        sizes = tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
+    except TypeError:
+        raise TypeError(f"a shape must be an integer or integers, got {shape!r}") from None
+    if any(size < 0 for size in sizes):
+        raise ValueError(f"a shape cannot have negative dimensions, got {sizes}")
+    return sizes
+
+
+def contiguous_strides(shape: Shape, itemsize: int, order: str = "C") -> Shape:
+    if order not in ("C", "F"):
+        raise ValueError(f"order must be 'C' or 'F', not {order!r}")
+    axes = range(len(shape))
+    return _packed(shape, itemsize, list(axes if order == "F" else reversed(axes)))
+
+
+def strides_like(shape: Shape, strides: Shape, itemsize: int) -> Shape:
+    """Strides without gaps that keep the order of the axes, as `numpy.empty_like` gives."""
+    region = Region(0, shape, strides, itemsize)
+    for order in "CF":
+        if region.is_contiguous(order):
+            return contiguous_strides(shape, itemsize, order)
+    fastest_first = sorted(reversed(range(len(shape))), key=lambda axis: abs(strides[axis]))
+    return _packed(shape, itemsize, fastest_first)
+
+
+def _packed(shape: Shape, itemsize: int, fastest_first: list[int]) -> Shape:
+    strides = [0] * len(shape)
+    for axis in fastest_first:
+        strides[axis] = itemsize
+        itemsize *= max(shape[axis], 1)
+    return tuple(strides)
+
+
+def index(region: Region, key: Any) -> tuple[Region, bool]:
+    """NumPy's basic indexing. Also tells whether the key picks one element and not a view."""
+    items = list(key) if isinstance(key, tuple) else [key]
+    ellipses = [position for position, item in enumerate(items) if item is Ellipsis]
+    indexed = sum(item is not None for item in items) - len(ellipses)
+    rank = len(region.shape)
+    if len(ellipses) > 1:
+        raise IndexError("an index can have only one ellipsis")
+    if indexed > rank:
+        raise IndexError(f"too many indices: the array has {rank} dimensions, got {indexed}")
+    rest = ellipses[0] if ellipses else len(items)
+    items[rest : rest + 1] = [slice(None)] * (rank - indexed)
+
+    pointer, shape, strides = region.pointer, [], []
+    axes = enumerate(zip(region.shape, region.strides))
+    for item in items:
+        if item is None:
+            shape.append(1)
+            strides.append(0)
+            continue
+        axis, (size, stride) = next(axes)
+        if isinstance(item, slice):
+            picked = range(size)[item]
+            shape.append(len(picked))
+            strides.append(stride * picked.step if picked else stride)
+            pointer += stride * picked.start if picked else 0
+        else:
+            pointer += stride * _position(item, axis, size)
+    view = Region(pointer, tuple(shape), tuple(strides), region.itemsize)
+    return view, not shape and not ellipses
+
+
+def _position(item: Any, axis: int, size: int) -> int:
+    if isinstance(item, bool) or not isinstance(item, int | np.integer):
+        raise IndexError(
+            "a device array takes integers, slices, None and ... as indices, "
+            f"not {type(item).__name__}: copy it to the host for other indexing"
+        )
+    if not -size <= item < size:
+        raise IndexError(f"index {item} is out of bounds for axis {axis} with size {size}")
+    return int(item) % size
+
+
+def _phantom(region: Region) -> np.ndarray:
+    """An array with the region's layout and no memory behind it, on which NumPy derives views."""
+    return as_strided(np.empty(1, f"V{region.itemsize}"), region.shape, region.strides)
+
+
+def reshape(region: Region, shape: Any, order: Any) -> Region:
+    try:
+        view = _phantom(region).reshape(shape, order=order, copy=False)
+    except ValueError as error:
+        if "copy" not in str(error):
+            raise
+        raise NotImplementedError(
+            f"reshaping an array of shape {region.shape} and strides {region.strides} to {shape} "
+            "would need a copy"
+        ) from None
+    return region._replace(shape=view.shape, strides=view.strides)
+
+
+def reinterpret(region: Region, itemsize: int) -> Region:
+    """The same bytes as elements of another size."""
+    view = _phantom(region).view(f"V{itemsize}")
+    return Region(region.pointer, view.shape, view.strides, itemsize)
+
+
+def unfold(region: Region, dtype: np.dtype) -> Region:
+    """The region with elements of `dtype`, whose own shape, if any, becomes the last axes."""
+    itemsize = dtype.base.itemsize
+    strides = region.strides + contiguous_strides(dtype.shape, itemsize)
+    return Region(region.pointer, region.shape + dtype.shape, strides, itemsize)
+
+
+def broadcast(region: Region, shape: Shape) -> Region:
+    """The region repeated to fill `shape`, for an assignment."""
+    extra = len(region.shape) - len(shape)
+    if extra > 0 and math.prod(region.shape[:extra]) != 1:
+        raise ValueError(f"Can't assign {len(region.shape)}-D array to {len(shape)}-D self")
+    sizes = ((1,) * -extra + region.shape)[max(extra, 0) :]
+    strides = ((0,) * -extra + region.strides)[max(extra, 0) :]
+    for axis, (size, wanted) in enumerate(zip(sizes, shape)):
+        if size not in (1, wanted):
+            raise ValueError(
+                f"Can't copy sequence with size {size} to array axis {axis} with dimension {wanted}"
+            )
+    strides = tuple(0 if size == 1 else stride for size, stride in zip(sizes, strides))
+    return region._replace(shape=shape, strides=strides)
+
+
+class _Exposed:
+    def __init__(self, interface: dict[str, Any], owner: object) -> None:
+        self.__array_interface__ = interface
+        self.owner = owner
+
+
+def as_ndarray(region: Region, dtype: np.dtype, owner: object) -> np.ndarray:
+    """A NumPy array at the region's address, which keeps `owner` alive."""
+    interface = {
+        "data": (region.pointer, False),
+        "shape": region.shape,
+        "strides": region.strides,
+        # The interface cannot describe every dtype.
+        "typestr": f"|V{region.itemsize}",
+        "version": 3,
+    }
+    return np.asarray(_Exposed(interface, owner)).view(dtype)
+
+
+def owner_of(array: np.ndarray) -> object:
+    """The `owner` behind an array that came from `as_ndarray`, or any view of one."""
+    base: object = array
+    while isinstance(base, np.ndarray):
+        base = base.base
+    return base.owner if isinstance(base, _Exposed) else None

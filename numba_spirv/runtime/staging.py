@@ -1,0 +1,119 @@
+"""Host arrays as kernel arguments: used in place if they are USM, else copied in and back."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from numba_spirv.abi import ArgumentPath
+from numba_spirv.runtime import transfer
+from numba_spirv.runtime.arrays import DeviceNDArray, DeviceNDArrayBase, DeviceRecord
+from numba_spirv.runtime.host_arrays import SharedNDArray
+from numba_spirv.runtime.kinds import checked_host_array
+from numba_spirv.runtime.layout import Region, owner_of
+from numba_spirv.runtime.memory import Memory
+from numba_spirv.runtime.queue import Queue
+from numba_spirv.runtime.sycl import MemoryKind
+
+#: Arrays that overlap keep their addresses modulo this, and so their alignment.
+_ALIGNMENT = 16
+
+
+@dataclass(slots=True)
+class _Guest:
+    """A host array that needs a copy on the device."""
+
+    path: ArgumentPath
+    host: np.ndarray
+    region: Region
+    low: int
+    high: int
+    copy_in: bool
+    copy_out: bool
+    view: DeviceNDArrayBase = field(repr=False)
+
+
+class Staging:
+    """The host arrays of one launch. Call `add` for each, `copy_in`, `copy_out` and `close`."""
+
+    def __init__(self, queue: Queue) -> None:
+        self._queue = queue
+        self._guests: list[_Guest] = []
+        self._blocks: list[Memory] = []
+        #: Whether the caller expects results on return, as numba.cuda gives after its copies.
+        self.blocking = False
+
+    def add(
+        self, path: ArgumentPath, value: np.ndarray | np.void, copy_in: bool, copy_out: bool
+    ) -> DeviceNDArrayBase:
+        """The device array that stands for `value`. It has no address until `copy_in`."""
+        host = checked_host_array(value)
+        context = self._queue.context
+        cls = DeviceRecord if isinstance(value, np.void) else DeviceNDArray
+        view = cls.__new__(cls)
+        region = Region.of(host)
+        low, high = region.bounds()
+        kind = context.allocator.kind_of(low)
+        shared = isinstance(value, SharedNDArray)
+        # `In` promises that the host array does not change, which takes a copy.
+        if kind is MemoryKind.UNKNOWN or not (copy_out or shared):
+            if kind is not MemoryKind.UNKNOWN:
+                self._queue.synchronize()
+            self._guests.append(_Guest(path, host, region, low, high, copy_in, copy_out, view))
+            self.blocking = True
+            return view
+        memory = owner_of(host)
+        if not (isinstance(memory, Memory) and memory.context is context):
+            memory = Memory(context, low, high - low, kind, owner=host)
+        view._place(memory, region, host.dtype, 0, not host.flags.writeable)
+        self.blocking |= not shared and self._queue is context.default_queue
+        return view
+
+    def _overlapping_groups(self) -> Iterator[list[_Guest]]:
+        group: list[_Guest] = []
+        end = 0
+        for guest in sorted(self._guests, key=lambda guest: guest.low):
+            if group and guest.low >= end:
+                yield group
+                group = []
+            group.append(guest)
+            end = max(end, guest.high)
+        if group:
+            yield group
+
+    def copy_in(self) -> None:
+        """Give each group of overlapping arrays one block, laid out as on the host."""
+        for group in self._overlapping_groups():
+            low, high = group[0].low, max(guest.high for guest in group)
+            lead = low % _ALIGNMENT if len(group) > 1 else 0
+            block = self._queue.context.allocator.borrow(lead + high - low)
+            self._blocks.append(block)
+            shift = block.pointer + lead - low
+            for guest in group:
+                pointer, shape, strides, itemsize = guest.region
+                region = Region(pointer + shift, shape, strides, itemsize)
+                readonly = guest.copy_out and not guest.host.flags.writeable
+                guest.view._place(block, region, guest.host.dtype, 0, readonly)
+            # A record's padding may be a neighbour's data, and it is copied back with the record.
+            wanted = [guest for guest in group if guest.copy_in or guest.host.dtype.names]
+            if transfer.is_sparse(high - low, sum(guest.host.nbytes for guest in wanted)):
+                for guest in wanted:
+                    transfer.upload(self._queue, guest.view._region, guest.host)
+            elif wanted:
+                self._queue.memcpy(low + shift, low, high - low)
+
+    def copy_out(self, written: Container[ArgumentPath]) -> None:
+        for guest in self._guests:
+            if not (guest.copy_out and guest.path in written):
+                continue
+            if guest.view._kind.layout == "A":
+                transfer.download(self._queue, guest.host, guest.view._region)
+            else:
+                self._queue.memcpy(guest.low, guest.view._pointer, guest.high - guest.low)
+
+    def close(self) -> None:
+        if self._blocks:
+            self._queue.wait()
+            self._queue.context.allocator.give_back(self._blocks)

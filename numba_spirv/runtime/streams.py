@@ -1,0 +1,205 @@
+"""Streams and events, as numba.cuda has them."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from numba_spirv.errors import CudaAPIError
+from numba_spirv.runtime.context import current_context
+from numba_spirv.runtime.queue import CallbackThread, Queue
+from numba_spirv.runtime.sycl import Marker
+
+if TYPE_CHECKING:
+    import asyncio
+
+
+class Stream:
+    """A sequence of launches and copies that run in order."""
+
+    def __init__(self, queue: Queue) -> None:
+        self.queue = queue
+        self.context = queue.context
+
+    def __del__(self) -> None:
+        if self.queue is not self.context.default_queue:
+            self.context.spare_queues.append(self.queue)
+
+    def __repr__(self) -> str:
+        name = "default" if self.queue is self.context.default_queue else hex(int(self))
+        return f"<stream {name} on {self.context.device!r}>"
+
+    def __int__(self) -> int:
+        return self.queue.handle
+
+    def __reduce__(self) -> str:
+        raise TypeError("a stream cannot be pickled or copied")
+
+    @property
+    def handle(self) -> ctypes.c_void_p:
+        """The stream's `DPCTLSyclQueueRef`."""
+        return ctypes.c_void_p(self.queue.handle)
+
+    @property
+    def sycl_queue(self) -> Any:
+        """The stream's `dpctl.SyclQueue`."""
+        return self.queue.sycl_queue
+
+    def synchronize(self) -> None:
+        """Wait for the stream's work, and deliver what its kernels printed or raised."""
+        # The queue does not count what others submit through `sycl_queue`.
+        self.queue.count()
+        self.queue.synchronize()
+
+    @contextlib.contextmanager
+    def auto_synchronize(self) -> Iterator[Stream]:
+        """Synchronise when the block ends."""
+        yield self
+        self.synchronize()
+
+    def add_callback(self, callback: Callable[[Stream, int, Any], object], arg: Any = None) -> None:
+        """Call `callback(stream, 0, arg)` on another thread once the work so far has ended.
+
+        Later work on the stream is submitted only after the callback has returned.
+        """
+        queue, previous = self.queue, self.queue.callback
+        if previous is None or not previous.is_alive():
+            queue.order()
+        marker = queue.mark()
+
+        def run() -> None:
+            marker.wait()
+            if previous is not None:
+                previous.join()
+            try:
+                callback(self, 0, arg)
+            except Exception as error:
+                warnings.warn(f"a stream's callback raised {error!r}", stacklevel=1)
+
+        thread = CallbackThread(target=run)
+        thread.start()
+        queue.callback = thread
+        # Every queue now has something new to be ordered against.
+        self.context.submitted += 1
+
+    def async_done(self) -> asyncio.Future[Stream]:
+        """A future that gives this stream once its work so far has ended, or a kernel's error."""
+        import asyncio
+
+        loop = asyncio.get_running_loop()
+        done = Event(timing=False)
+        done.record(self)
+
+        def wait() -> Stream:
+            done.synchronize()
+            return self
+
+        return loop.run_in_executor(None, wait)
+
+
+#: A stream, or 0 or None for the default stream.
+StreamLike = Stream | int | None
+
+
+def checked_stream(stream: object) -> Stream | None:
+    """The stream given, or None for the default stream of whichever device is current."""
+    if isinstance(stream, Stream):
+        return stream
+    if stream is None or (hasattr(stream, "__index__") and stream == 0):
+        return None
+    raise TypeError(f"a stream must come from stream(), or be 0 for the default; got {stream!r}")
+
+
+def queue_of(stream: StreamLike) -> Queue:
+    given = checked_stream(stream)
+    return given.queue if given else current_context().default_queue
+
+
+def stream() -> Stream:
+    """A new stream on the current device."""
+    return Stream(current_context().take_queue())
+
+
+_default_streams: dict[Queue, Stream] = {}
+_per_thread = threading.local()
+
+
+def default_stream() -> Stream:
+    """The stream that 0 stands for. It orders with all the others."""
+    queue = current_context().default_queue
+    return _default_streams.setdefault(queue, Stream(queue))
+
+
+def legacy_default_stream() -> Stream:
+    """The same as `default_stream()`."""
+    return default_stream()
+
+
+def per_thread_default_stream() -> Stream:
+    """A stream of the calling thread's own."""
+    streams = vars(_per_thread).setdefault("streams", {})
+    context = current_context()
+    if context not in streams:
+        streams[context] = stream()
+    return streams[context]
+
+
+class Event:
+    """A point in a stream, to wait for or to time."""
+
+    def __init__(self, timing: bool = True) -> None:
+        self._timing = timing
+        self._marker: Marker | None = None
+        self._reporter: Queue | None = None
+
+    def record(self, stream: StreamLike = 0) -> None:
+        """Place the event after the work submitted to `stream` so far."""
+        queue = queue_of(stream)
+        queue.order()
+        self._marker = queue.timestamp() if self._timing else queue.mark()
+        default = queue.context.default_queue
+        before = queue.context.queues if queue is default else [default, queue]
+        self._reporter = queue if any(other.report.pending for other in before) else None
+
+    def query(self) -> bool:
+        """Whether the work before the event has ended."""
+        return self._marker is None or self._marker.is_complete()
+
+    def synchronize(self) -> None:
+        """Wait for the work before the event, and deliver what it printed or raised."""
+        if self._marker is not None:
+            self._marker.wait()
+        reporter, self._reporter = self._reporter, None
+        if reporter is not None:
+            reporter.synchronize()
+
+    def wait(self, stream: StreamLike = 0) -> None:
+        """Make later work on `stream` wait for the event."""
+        if self._marker is not None:
+            queue_of(stream).follow(self._marker)
+
+    def elapsed_time(self, evtend: Event) -> float:
+        """The milliseconds from this event to `evtend`, waiting for both if need be."""
+        start = self._nanoseconds()
+        return (evtend._nanoseconds() - start) / 1e6
+
+    def _nanoseconds(self) -> int:
+        if self._marker is None or not self._timing:
+            reason = "was never recorded" if self._timing else "was made with timing=False"
+            raise CudaAPIError(CudaAPIError.INVALID_HANDLE, f"cannot time an event that {reason}")
+        self._marker.wait()
+        return self._marker.end_nanoseconds()
+
+
+def event(timing: bool = True) -> Event:
+    """A new event."""
+    return Event(timing)
+
+
+def event_elapsed_time(evtstart: Event, evtend: Event) -> float:
+    """The milliseconds between two events."""
+    return evtstart.elapsed_time(evtend)

@@ -1,0 +1,150 @@
+"""dpctl, loaded on first use, and the parts of its C interface that we call through ctypes.
+
+The C interface takes plain addresses, so a launch or a copy builds no Python object for each
+argument. It reports a failure by returning null.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import os
+from ctypes import c_bool, c_int, c_size_t, c_uint8, c_uint64, c_void_p
+from enum import IntEnum
+from typing import Any
+
+from numba_spirv.errors import CudaAPIError, CudaDriverError, CudaSupportError
+
+
+class ArgumentType(IntEnum):
+    """Members of `DPCTLKernelArgType`."""
+
+    UINT8 = 1
+    UINT16 = 3
+    UINT32 = 5
+    UINT64 = 7
+    POINTER = 10
+    WORK_GROUP_MEMORY = 12
+
+
+class MemoryKind(IntEnum):
+    """`DPCTLSyclUSMType`."""
+
+    UNKNOWN = 0
+    DEVICE = 1
+    SHARED = 2
+    HOST = 3
+
+
+_COMPLETE = 3
+_P = c_void_p
+_PROTOTYPES: dict[str, tuple[Any, list[Any] | None]] = {
+    # Launchers pass arguments that are converted already.
+    "DPCTLQueue_SubmitNDRange": (_P, None),
+    "DPCTLQueue_Memcpy": (_P, [_P, _P, _P, c_size_t]),
+    "DPCTLQueue_Memset": (_P, [_P, _P, c_uint8, c_size_t]),
+    "DPCTLQueue_SubmitBarrierForEvents": (_P, [_P, _P, c_size_t]),
+    "DPCTLQueue_SubmitBarrier": (_P, [_P]),
+    "DPCTLQueue_Wait": (None, [_P]),
+    "DPCTLEvent_Wait": (None, [_P]),
+    "DPCTLEvent_Delete": (None, [_P]),
+    "DPCTLEvent_GetCommandExecutionStatus": (c_int, [_P]),
+    "DPCTLEvent_GetProfilingInfoEnd": (c_uint64, [_P]),
+    "DPCTLaligned_alloc_device": (_P, [c_size_t, c_size_t, _P]),
+    "DPCTLaligned_alloc_shared": (_P, [c_size_t, c_size_t, _P]),
+    "DPCTLaligned_alloc_host": (_P, [c_size_t, c_size_t, _P]),
+    "DPCTLfree_with_context": (None, [_P, _P]),
+    "DPCTLUSM_GetPointerType": (c_int, [_P, _P]),
+    "DPCTLUSM_GetPointerDevice": (_P, [_P, _P]),
+    "DPCTLDevice_AreEq": (c_bool, [_P, _P]),
+    "DPCTLDevice_Delete": (None, [_P]),
+}
+
+
+class _Process:
+    """Whether this process may call the driver."""
+
+    started = False
+    #: Set in the child of a fork. The driver's threads are gone, so any call could hang.
+    forked = False
+
+
+process = _Process()
+
+
+def _after_fork() -> None:
+    process.forked = process.started
+
+
+os.register_at_fork(after_in_child=_after_fork)
+
+
+def refuse_after_fork() -> None:
+    """Raise in a process that was forked from one that had used a device."""
+    if process.forked:
+        raise CudaDriverError(
+            "CUDA initialized before forking: a device's driver does not survive fork(). Start "
+            "workers with multiprocessing.get_context('spawn'), or fork before using the device."
+        )
+
+
+@functools.cache
+def dpctl() -> Any:
+    """The dpctl package."""
+    try:
+        import dpctl as package
+        import dpctl.memory
+        import dpctl.program
+    except ImportError as error:
+        raise CudaSupportError(f"dpctl cannot be loaded ({error}): pip install dpctl") from error
+    return package
+
+
+@functools.cache
+def api() -> Any:
+    """libDPCTLSyclInterface. Its calls release the GIL."""
+    folder = os.path.dirname(dpctl().__file__)
+    library = ctypes.CDLL(os.path.join(folder, "libDPCTLSyclInterface.so"))
+    for name, (result, parameters) in _PROTOTYPES.items():
+        function = getattr(library, name)
+        function.restype = result
+        if parameters is not None:
+            function.argtypes = parameters
+    return library
+
+
+def refusal(what: str) -> CudaAPIError:
+    """The error for a command that the driver would not take."""
+    return CudaAPIError(
+        CudaAPIError.LAUNCH_FAILED,
+        f"the driver refused {what}. Set DPCTL_VERBOSITY=error to see its reason.",
+    )
+
+
+class Marker:
+    """A `sycl::event`: it completes when the command that returned it has."""
+
+    __slots__ = ("_api", "_process", "handle")
+
+    def __init__(self, handle: int | None) -> None:
+        # Held here because module globals may be gone when the finaliser runs.
+        self._api, self._process = api(), process
+        self.handle = handle
+        if not handle:
+            raise refusal("a command")
+
+    def __del__(self) -> None:
+        if self.handle and not self._process.forked:
+            self._api.DPCTLEvent_Delete(self.handle)
+
+    def wait(self) -> None:
+        refuse_after_fork()
+        self._api.DPCTLEvent_Wait(self.handle)
+
+    def is_complete(self) -> bool:
+        refuse_after_fork()
+        return self._api.DPCTLEvent_GetCommandExecutionStatus(self.handle) == _COMPLETE
+
+    def end_nanoseconds(self) -> int:
+        """The device's clock when the command ended. Only profiling queues record it."""
+        return self._api.DPCTLEvent_GetProfilingInfoEnd(self.handle)

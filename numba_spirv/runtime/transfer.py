@@ -1,0 +1,124 @@
+"""Copies of any strides between the host and a device. None writes a byte between elements."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from numba_spirv.runtime import layout
+from numba_spirv.runtime.layout import Region
+from numba_spirv.runtime.memory import Memory
+from numba_spirv.runtime.queue import Queue
+from numba_spirv.runtime.strided_copy import copy_strided
+from numba_spirv.runtime.sycl import MemoryKind
+
+
+def is_sparse(span: int, nbytes: int) -> bool:
+    """Whether moving all `span` bytes would cost much more than picking out `nbytes` of them."""
+    return span > 4 * nbytes + 2**20
+
+
+def _is_one_block(to: Region, source: Region) -> bool:
+    return to.moves_like(source) and to.is_dense()
+
+
+def _copy_block(queue: Queue, to: Region, source: Region) -> None:
+    queue.memcpy(to.bounds()[0], source.bounds()[0], to.nbytes)
+
+
+def _scratch_like(queue: Queue, region: Region) -> tuple[Memory, Region]:
+    memory = queue.context.allocator.allocate(region.nbytes)
+    strides = layout.strides_like(region.shape, region.strides, region.itemsize)
+    return memory, region._replace(pointer=memory.pointer, strides=strides)
+
+
+def _cut_broadcast(to: Region, source: Region) -> tuple[Region, Region]:
+    """Write each destination element once, where an axis of stride 0 repeats it."""
+    to = to.without_broadcast()
+    return to, source._replace(shape=to.shape)
+
+
+def copy_on_device(queue: Queue, to: Region, source: Region) -> None:
+    """Start a copy between regions of one shape. They may overlap."""
+    if not to.nbytes:
+        return
+    to, source = _cut_broadcast(to, source)
+    (low, high), (source_low, source_high) = to.bounds(), source.bounds()
+    if low < source_high and source_low < high:
+        _memory, scratch = _scratch_like(queue, to)
+        copy_on_device(queue, scratch, source)
+        copy_on_device(queue, to, scratch)
+    elif _is_one_block(to, source):
+        _copy_block(queue, to, source)
+    else:
+        copy_strided(queue, to, source)
+
+
+def _host_like(region: Region, dtype: np.dtype) -> np.ndarray:
+    """A new host array with the region's very strides."""
+    low, high = region.bounds()
+    buffer = np.empty(high - low, np.uint8)
+    return np.ndarray(region.shape, dtype, buffer, region.pointer - low, region.strides)
+
+
+def _hold_if_usm(queue: Queue, host: np.ndarray) -> Memory | None:
+    """A handle on a host array that the device can reach. Once dropped, it outlasts our work."""
+    pointer = host.ctypes.data
+    kind = queue.context.allocator.kind_of(pointer)
+    if kind is MemoryKind.UNKNOWN:
+        return None
+    return Memory(queue.context, pointer, host.nbytes, kind, owner=host)
+
+
+def upload(queue: Queue, to: Region, host: np.ndarray, asynchronous: bool = False) -> None:
+    """Copy a host array, broadcast to the region's shape. Only USM is copied asynchronously."""
+    source = layout.broadcast(Region.of(host), to.shape)
+    if not to.nbytes:
+        return
+    to, source = _cut_broadcast(to, source)
+    if _held := _hold_if_usm(queue, host):
+        copy_on_device(queue, to, source)
+        if not asynchronous:
+            queue.wait()
+        return
+    try:
+        if _is_one_block(to, source):
+            _copy_block(queue, to, source)
+            return
+        distinct = source.without_broadcast()
+        elements = layout.as_ndarray(distinct, np.dtype(f"V{to.itemsize}"), host)
+        if distinct.shape == to.shape and to.is_dense():
+            packed = _host_like(to, elements.dtype)
+            packed[...] = elements
+            _copy_block(queue, to, Region.of(packed))
+        else:
+            _memory, scratch = _scratch_like(queue, distinct)
+            upload(queue, scratch, elements)
+            copy_on_device(queue, to, layout.broadcast(scratch, to.shape))
+    finally:
+        queue.wait()
+
+
+def download(queue: Queue, host: np.ndarray, source: Region, asynchronous: bool = False) -> bool:
+    """Copy a region into a host array of its shape. Returns whether the copy is still running."""
+    if not source.nbytes:
+        return False
+    to = Region.of(host)
+    if asynchronous and (_held := _hold_if_usm(queue, host)):
+        copy_on_device(queue, to, source)
+        return True
+    try:
+        if _is_one_block(to, source):
+            _copy_block(queue, to, source)
+            return False
+        low, high = source.bounds()
+        if is_sparse(high - low, source.nbytes):
+            _memory, scratch = _scratch_like(queue, to)
+            copy_on_device(queue, scratch, source)
+            return download(queue, host, scratch)
+        raw = np.dtype(f"V{source.itemsize}")
+        mirror = _host_like(source, raw)
+        queue.memcpy(Region.of(mirror).bounds()[0], low, high - low)
+    finally:
+        queue.wait()
+    layout.as_ndarray(to, raw, host)[...] = mirror
+    return False
