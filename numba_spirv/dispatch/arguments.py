@@ -28,7 +28,7 @@ class ArgumentTypeError(TypingError, TypeError, ValueError):
     """A kernel cannot take an argument. numba.cuda raises each of the bases for some such case."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(message, highlighting=False)
+        TypingError.__init__(self, message, highlighting=False)
 
 
 def type_name(value: object) -> str:

@@ -223,7 +223,7 @@ def write_launcher(
         finish="if not settled: queue.synchronize()" if overload.function.options.debug else "",
     )
     kernel, table, codes, count = block.parameters
-    names = writer.names | {
+    names: dict[str, Any] = writer.names | {
         "context": context,
         "overload": overload,
         "variant": variant,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import math
 import operator
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
@@ -209,9 +210,8 @@ class DeviceNDArrayBase:
 
     def copy_to_device(self, ary: Any, stream: StreamLike = 0) -> None:
         """Fill this contiguous array from a host or device array of the same shape and dtype."""
-        source = as_device_array(ary)
-        if source is None:
-            source = checked_host_array(ary)
+        on_device = as_device_array(ary)
+        source = checked_host_array(ary) if on_device is None else on_device
         self._check_matches(source)
         if not self.size:
             return
@@ -362,6 +362,14 @@ class DeviceNDArray(DeviceNDArrayBase):
     @property
     def __sycl_usm_array_interface__(self) -> dict[str, Any]:
         return interop.export_interface(self._span())
+
+    @property
+    def __usm_ndarray__(self) -> Any:
+        """What `dpnp.asarray` asks for first. It cannot read negative strides any other way."""
+        tensor = sys.modules.get("dpnp.tensor")
+        if tensor is None or min(self._strides, default=0) >= 0:
+            raise AttributeError("__usm_ndarray__")
+        return tensor.from_dlpack(self)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return dlpack.device_of(self._memory.context)

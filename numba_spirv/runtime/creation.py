@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from numba_spirv.runtime import dlpack, interop, layout
+from numba_spirv.runtime import dlpack, interop, layout, transfer
 from numba_spirv.runtime.arrays import (
     DeviceNDArray,
     DeviceNDArrayBase,
@@ -15,7 +15,7 @@ from numba_spirv.runtime.arrays import (
     as_device_array,
     require_contiguous,
 )
-from numba_spirv.runtime.context import Context
+from numba_spirv.runtime.context import Context, current_context
 from numba_spirv.runtime.kinds import checked_dtype, checked_host_array
 from numba_spirv.runtime.layout import Region, Shape
 from numba_spirv.runtime.memory import Memory
@@ -110,13 +110,22 @@ def auto_device(
     return to_device(obj, stream, copy), True
 
 
+def view_in_place(context: Context, array: np.ndarray) -> DeviceNDArray | None:
+    """A device array over a NumPy array, if its memory is USM."""
+    memory = transfer.memory_behind(context, array)
+    if memory is None:
+        return None
+    readonly = not array.flags.writeable
+    return DeviceNDArray.over(memory, Region.of(array), array.dtype, readonly=readonly)
+
+
 def is_cuda_array(obj: Any) -> bool:
-    """Whether `obj` is one of our device arrays, or offers USM through either protocol."""
+    """Whether `obj` is a device array, a managed or mapped array, or another library's USM."""
     if isinstance(obj, np.ndarray):
-        return type(obj) is not np.ndarray and hasattr(obj, "__sycl_usm_array_interface__")
-    return (
-        isinstance(obj, DeviceNDArrayBase) or interop.has_interface(obj) or dlpack.is_exporter(obj)
-    )
+        return interop.has_interface(obj) and view_in_place(current_context(), obj) is not None
+    if isinstance(obj, DeviceNDArrayBase):
+        return True
+    return interop.has_interface(obj) or dlpack.is_exporter(obj)
 
 
 def as_cuda_array(obj: Any, sync: bool = True) -> Any:
@@ -126,4 +135,6 @@ def as_cuda_array(obj: Any, sync: bool = True) -> Any:
             f"{type(obj).__name__} offers neither __sycl_usm_array_interface__ nor DLPack "
             "on a oneAPI device"
         )
-    return obj._on_device() if isinstance(obj, np.ndarray) else as_device_array(obj)  # type: ignore[attr-defined]
+    if isinstance(obj, np.ndarray):
+        return view_in_place(current_context(), obj)
+    return as_device_array(obj)

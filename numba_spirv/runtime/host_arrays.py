@@ -11,25 +11,11 @@ import numpy as np
 from numba_spirv.runtime import layout, transfer
 from numba_spirv.runtime.arrays import DeviceNDArray
 from numba_spirv.runtime.context import Context, current_context
-from numba_spirv.runtime.creation import described_like, new_region
+from numba_spirv.runtime.creation import described_like, new_region, view_in_place
 from numba_spirv.runtime.kinds import checked_host_array
 from numba_spirv.runtime.layout import Region
-from numba_spirv.runtime.memory import Memory
 from numba_spirv.runtime.streams import StreamLike, queue_of
 from numba_spirv.runtime.sycl import MemoryKind
-
-
-def view_in_place(context: Context, array: np.ndarray, readonly: bool) -> DeviceNDArray | None:
-    """A device array over a NumPy array, if its memory is USM."""
-    region = Region.of(array)
-    low, high = region.bounds()
-    kind = context.allocator.kind_of(low)
-    if kind is MemoryKind.UNKNOWN:
-        return None
-    memory = layout.owner_of(array)
-    if not (isinstance(memory, Memory) and memory.context is context):
-        memory = Memory(context, low, high - low, kind, owner=array)
-    return DeviceNDArray.over(memory, region, array.dtype, readonly=readonly)
 
 
 class SharedNDArray(np.ndarray):
@@ -46,7 +32,7 @@ class SharedNDArray(np.ndarray):
         return np.asarray(self).__reduce_ex__(protocol)
 
     def _on_device(self) -> DeviceNDArray:
-        view = view_in_place(current_context(), self, not self.flags.writeable)
+        view = view_in_place(current_context(), self)
         if view is None:
             raise AttributeError("this array is a copy, in ordinary host memory")
         return view
@@ -153,12 +139,11 @@ def _map(context: Context, value: Any) -> DeviceNDArray:
     if not isinstance(value, np.ndarray):
         raise TypeError(f"mapped needs NumPy arrays, not {type(value).__name__}")
     host = checked_host_array(value)
-    readonly = not host.flags.writeable
-    if (view := view_in_place(context, host, readonly)) is not None:
+    if (view := view_in_place(context, host)) is not None:
         return view
     memory, region, dtype = new_region(context, MemoryKind.DEVICE, *described_like(host))
     memory.peer = _Mirror(context, region, host)
-    return DeviceNDArray.over(memory, region, dtype, readonly=readonly)
+    return DeviceNDArray.over(memory, region, dtype, readonly=not host.flags.writeable)
 
 
 @contextlib.contextmanager

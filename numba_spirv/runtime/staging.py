@@ -12,10 +12,9 @@ from numba_spirv.runtime import transfer
 from numba_spirv.runtime.arrays import DeviceNDArray, DeviceNDArrayBase, DeviceRecord
 from numba_spirv.runtime.host_arrays import SharedNDArray
 from numba_spirv.runtime.kinds import checked_host_array
-from numba_spirv.runtime.layout import Region, owner_of
+from numba_spirv.runtime.layout import Region
 from numba_spirv.runtime.memory import Memory
 from numba_spirv.runtime.queue import Queue
-from numba_spirv.runtime.sycl import MemoryKind
 
 #: Arrays that overlap keep their addresses modulo this, and so their alignment.
 _ALIGNMENT = 16
@@ -54,21 +53,15 @@ class Staging:
         cls = DeviceRecord if isinstance(value, np.void) else DeviceNDArray
         view = cls.__new__(cls)
         region = Region.of(host)
-        low, high = region.bounds()
-        kind = context.allocator.kind_of(low)
+        memory = transfer.memory_behind(context, host)
         shared = isinstance(value, SharedNDArray)
-        # `In` promises that the host array does not change, which takes a copy.
-        if kind is MemoryKind.UNKNOWN or not (copy_out or shared):
-            if kind is not MemoryKind.UNKNOWN:
-                self._queue.synchronize()
-            self._guests.append(_Guest(path, host, region, low, high, copy_in, copy_out, view))
-            self.blocking = True
+        if memory is not None and (copy_out or shared):
+            view._place(memory, region, host.dtype, 0, not host.flags.writeable)
+            self.blocking |= not shared and self._queue is context.default_queue
             return view
-        memory = owner_of(host)
-        if not (isinstance(memory, Memory) and memory.context is context):
-            memory = Memory(context, low, high - low, kind, owner=host)
-        view._place(memory, region, host.dtype, 0, not host.flags.writeable)
-        self.blocking |= not shared and self._queue is context.default_queue
+        # `In` promises that the host array does not change, which takes a copy even of USM.
+        self._guests.append(_Guest(path, host, region, *region.bounds(), copy_in, copy_out, view))
+        self.blocking = True
         return view
 
     def _overlapping_groups(self) -> Iterator[list[_Guest]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from numba_spirv.runtime import layout
+from numba_spirv.runtime.context import Context
 from numba_spirv.runtime.layout import Region
 from numba_spirv.runtime.memory import Memory
 from numba_spirv.runtime.queue import Queue
@@ -60,13 +61,16 @@ def _host_like(region: Region, dtype: np.dtype) -> np.ndarray:
     return np.ndarray(region.shape, dtype, buffer, region.pointer - low, region.strides)
 
 
-def _hold_if_usm(queue: Queue, host: np.ndarray) -> Memory | None:
-    """A handle on a host array that the device can reach. Once dropped, it outlasts our work."""
-    pointer = host.ctypes.data
-    kind = queue.context.allocator.kind_of(pointer)
+def memory_behind(context: Context, host: np.ndarray) -> Memory | None:
+    """The memory of a host array, if it is USM. Once dropped, it outlasts the work submitted."""
+    owner = layout.owner_of(host)
+    if isinstance(owner, Memory) and owner.context is context:
+        return owner
+    kind = context.allocator.kind_of(host.ctypes.data)
     if kind is MemoryKind.UNKNOWN:
         return None
-    return Memory(queue.context, pointer, host.nbytes, kind, owner=host)
+    low, high = Region.of(host).bounds()
+    return Memory(context, low, high - low, kind, owner=host)
 
 
 def upload(queue: Queue, to: Region, host: np.ndarray, asynchronous: bool = False) -> None:
@@ -75,7 +79,7 @@ def upload(queue: Queue, to: Region, host: np.ndarray, asynchronous: bool = Fals
     if not to.nbytes:
         return
     to, source = _cut_broadcast(to, source)
-    if _held := _hold_if_usm(queue, host):
+    if _held := memory_behind(queue.context, host):
         copy_on_device(queue, to, source)
         if not asynchronous:
             queue.wait()
@@ -103,7 +107,7 @@ def download(queue: Queue, host: np.ndarray, source: Region, asynchronous: bool 
     if not source.nbytes:
         return False
     to = Region.of(host)
-    if asynchronous and (_held := _hold_if_usm(queue, host)):
+    if asynchronous and (_held := memory_behind(queue.context, host)):
         copy_on_device(queue, to, source)
         return True
     try:
