@@ -75,6 +75,9 @@ def export_capsule(span: Span, max_version: tuple[int, int] | None) -> Any:
     capsule = carrier.__dlpack__(max_version=max_version)
     tensor, _ = _open(capsule)
     tensor.device_type, tensor.device_id = device_of(span.memory.context)
+    # dpnp takes `data` for the lowest address, which differs when a stride is negative.
+    low, _ = span.region.bounds()
+    tensor.data, tensor.byte_offset = low, span.region.pointer - low
     if bfloat:
         tensor.code = _BFLOAT
     return capsule

@@ -1,12 +1,13 @@
 """A kernel that copies between two strided regions, which no USM command can do.
 
-It is a few lines of LLVM IR, so slicing a device array loads no compiler.
+It is assembled here, so slicing a device array loads no compiler.
 """
 
 from __future__ import annotations
 
 import functools
 import math
+import struct
 from typing import TYPE_CHECKING
 
 from numba_spirv.runtime import sycl
@@ -17,64 +18,95 @@ if TYPE_CHECKING:
     from numba_spirv.runtime.context import Context
     from numba_spirv.runtime.queue import Queue
 
-_TRIPLE = "spirv64v1.3-unknown-unknown"
 _BLOCK_THREADS = 128
 _MAX_LAUNCH_THREADS = 2**30
 
-_KERNEL = """
-target triple = "{triple}"
-declare spir_func i64 @_Z13get_global_idj(i32)
-define spir_kernel void @copy(ptr addrspace(1) %to, ptr addrspace(1) %from,
-                              i64 %first, i64 %count{parameters}) {{
-  %id = call spir_func i64 @_Z13get_global_idj(i32 0)
-  %rest0 = add i64 %id, %first
-  %inside = icmp ult i64 %rest0, %count
-  br i1 %inside, label %body, label %done
-body:
-  %to0 = add i64 0, 0
-  %from0 = add i64 0, 0
-  {axes}
-  %source = getelementptr i{bits}, ptr addrspace(1) %from, i64 %from{rank}
-  %target = getelementptr i{bits}, ptr addrspace(1) %to, i64 %to{rank}
-  %word = load i{bits}, ptr addrspace(1) %source, align {width}
-  store i{bits} %word, ptr addrspace(1) %target, align {width}
-  br label %done
-done:
-  ret void
-}}
-"""
-_AXIS_PARAMETERS = ", i64 %size{0}, i64 %to.stride{0}, i64 %from.stride{0}"
-_AXIS = """
-  %index{0} = urem i64 %rest{0}, %size{0}
-  %rest{1} = udiv i64 %rest{0}, %size{0}
-  %to.step{0} = mul i64 %index{0}, %to.stride{0}
-  %from.step{0} = mul i64 %index{0}, %from.stride{0}
-  %to{1} = add i64 %to{0}, %to.step{0}
-  %from{1} = add i64 %from{0}, %from.step{0}
-"""
+# Numbers from the SPIR-V specification.
+_HEADER = (0x07230203, 0x00010000, 0)
+_OPCODES = {
+    "MemoryModel": 14, "EntryPoint": 15, "Capability": 17, "TypeVoid": 19, "TypeBool": 20,
+    "TypeInt": 21, "TypeVector": 23, "TypePointer": 32, "TypeFunction": 33, "Function": 54,
+    "FunctionParameter": 55, "FunctionEnd": 56, "Variable": 59, "Load": 61, "Store": 62,
+    "PtrAccessChain": 67, "Decorate": 71, "CompositeExtract": 81, "IAdd": 128, "IMul": 132,
+    "UDiv": 134, "UMod": 137, "ULessThan": 176, "Label": 248, "Branch": 249,
+    "BranchConditional": 250, "Return": 253,
+}  # fmt: skip
+_ADDRESSES, _KERNEL, _INT64 = 4, 6, 11
+_NARROW_INT_CAPABILITY = {1: 39, 2: 22}
+_PHYSICAL64 = _OPENCL = 2
+_BUILT_IN, _GLOBAL_INVOCATION_ID = 11, 28
+_INPUT, _CROSS_WORKGROUP = 1, 5
+_ALIGNED = 2
+
+
+class _Assembler:
+    def __init__(self) -> None:
+        self._words: list[int] = []
+        self._bound = 1
+
+    def new_id(self) -> int:
+        self._bound += 1
+        return self._bound - 1
+
+    def op(self, name: str, *operands: int) -> None:
+        self._words += [(len(operands) + 1) << 16 | _OPCODES[name], *operands]
+
+    def type(self, name: str, *operands: int) -> int:
+        self.op(f"Type{name}", result := self.new_id(), *operands)
+        return result
+
+    def value(self, name: str, result_type: int, *operands: int) -> int:
+        self.op(name, result_type, result := self.new_id(), *operands)
+        return result
+
+    def binary(self) -> bytes:
+        words = [*_HEADER, self._bound, 0, *self._words]
+        return struct.pack(f"<{len(words)}I", *words)
 
 
 def emit(rank: int, width: int) -> bytes:
-    """The SPIR-V that copies words of `width` bytes along `rank` axes, the fastest first."""
-    from llvmlite import binding
+    """The SPIR-V that copies words of `width` bytes along `rank` axes, one word a thread.
 
-    binding.initialize_all_targets()
-    binding.initialize_all_asmprinters()
-    source = _KERNEL.format(
-        triple=_TRIPLE,
-        parameters="".join(_AXIS_PARAMETERS.format(axis) for axis in range(rank)),
-        axes="".join(_AXIS.format(axis, axis + 1) for axis in range(rank)),
-        rank=rank,
-        width=width,
-        bits=8 * width,
-    )
-    machine = binding.Target.from_triple(_TRIPLE).create_target_machine(opt=0)
-    return machine.emit_object(binding.parse_assembly(source, binding.create_context()))
+    It takes both pointers, the index of the launch's first word and the number of words, and then
+    for each axis, fastest first, its size and both strides in words.
+    """
+    asm = _Assembler()
+    kernel, thread_ids, entry, body, done = (asm.new_id() for _ in range(5))
+    for capability in {_ADDRESSES, _KERNEL, _INT64, _NARROW_INT_CAPABILITY.get(width, _INT64)}:
+        asm.op("Capability", capability)
+    asm.op("MemoryModel", _PHYSICAL64, _OPENCL)
+    asm.op("EntryPoint", _KERNEL, kernel, *struct.unpack("<2I", b"strided\0"), thread_ids)
+    asm.op("Decorate", thread_ids, _BUILT_IN, _GLOBAL_INVOCATION_ID)
+
+    void, boolean, long = asm.type("Void"), asm.type("Bool"), asm.type("Int", 64, 0)
+    word = long if width == 8 else asm.type("Int", 8 * width, 0)
+    long3, pointer = asm.type("Vector", long, 3), asm.type("Pointer", _CROSS_WORKGROUP, word)
+    asm.op("Variable", asm.type("Pointer", _INPUT, long3), thread_ids, _INPUT)
+    parameters = [pointer, pointer] + [long] * (2 + 3 * rank)
+    asm.op("Function", void, kernel, 0, asm.type("Function", void, *parameters))
+    to, source, first, count, *axes = (asm.value("FunctionParameter", p) for p in parameters)
+
+    asm.op("Label", entry)
+    thread = asm.value("CompositeExtract", long, asm.value("Load", long3, thread_ids), 0)
+    rest = asm.value("IAdd", long, thread, first)
+    asm.op("BranchConditional", asm.value("ULessThan", boolean, rest, count), body, done)
+    asm.op("Label", body)
+    for size, to_stride, source_stride in zip(axes[::3], axes[1::3], axes[2::3]):
+        index, rest = asm.value("UMod", long, rest, size), asm.value("UDiv", long, rest, size)
+        to = asm.value("PtrAccessChain", pointer, to, asm.value("IMul", long, index, to_stride))
+        step = asm.value("IMul", long, index, source_stride)
+        source = asm.value("PtrAccessChain", pointer, source, step)
+    asm.op("Store", to, asm.value("Load", word, source, _ALIGNED, width), _ALIGNED, width)
+    asm.op("Branch", done)
+    asm.op("Label", done)
+    asm.op("Return")
+    asm.op("FunctionEnd")
+    return asm.binary()
 
 
 @functools.cache
 def _load(context: Context, rank: int, width: int) -> tuple[Program, ArgumentBlock]:
-    program = Program(context, emit(rank, width), "copy", "for strided copies", large_arrays=True)
+    program = Program(context, emit(rank, width), "strided", "strided_copy", large_arrays=True)
     return program, ArgumentBlock(program, [POINTER, POINTER] + ["q"] * (2 + 3 * rank))
 
 

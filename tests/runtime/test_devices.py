@@ -1,0 +1,96 @@
+"""Choosing and describing devices. GPUs are stood in for by descriptions of them."""
+
+import os
+from types import SimpleNamespace
+
+import pytest
+
+from numba_spirv import cuda, spirv
+from numba_spirv.doctor import gpu_advice
+from numba_spirv.runtime import discovery
+from numba_spirv.runtime.device import choose_devices
+from numba_spirv.runtime.program import Program, build_options
+
+
+def described(kind, backend, units=8, allocation=2**30):
+    return SimpleNamespace(
+        is_gpu=kind == "gpu",
+        is_cpu=kind == "cpu",
+        backend=SimpleNamespace(name=backend),
+        max_compute_units=units,
+        max_mem_alloc_size=allocation,
+        has_aspect_usm_device_allocations=True,
+    )
+
+
+def test_cuda_is_spirv_and_every_public_name_exists():
+    assert cuda is spirv
+    assert [name for name in spirv.__all__ if not hasattr(spirv, name)] == []
+
+
+def test_level_zero_gpus_come_first():
+    cpu, opencl = described("cpu", "opencl"), described("gpu", "opencl")
+    integrated, discrete = described("gpu", "level_zero", 96), described("gpu", "level_zero", 512)
+    assert choose_devices([cpu, opencl, integrated, discrete]) == [discrete, integrated]
+    assert choose_devices([cpu, opencl]) == [opencl]
+    assert choose_devices([described("gpu", "cuda"), cpu]) == [cpu]
+
+
+@pytest.mark.parametrize(
+    ("kind", "allocation", "large_arrays", "expected"),
+    [
+        ("gpu", 2**35, True, "-ze-opt-greater-than-4GB-buffer-required"),
+        ("gpu", 2**35, False, ""),
+        ("gpu", 2**32 - 8192, True, ""),
+        ("cpu", 2**35, True, ""),
+    ],
+)
+def test_large_buffer_option(kind, allocation, large_arrays, expected):
+    sycl_device = described(kind, "level_zero", allocation=allocation)
+    device = SimpleNamespace(sycl_device=sycl_device, backend="level_zero")
+    assert build_options(device, large_arrays) == expected
+
+
+def test_cpu_runtime_is_added_once_after_the_users_drivers(monkeypatch):
+    monkeypatch.setattr(discovery, "registered_late", False)
+    monkeypatch.setenv("OCL_ICD_FILENAMES", "libmine.so")
+    for _ in range(2):
+        discovery.register_cpu_runtime()
+    mine, ours = os.environ["OCL_ICD_FILENAMES"].split(":")
+    assert mine == "libmine.so"
+    assert os.path.isfile(ours)
+
+
+def test_cpu_runtime_is_found_outside_the_prefix(tmp_path, monkeypatch):
+    info = tmp_path / "lib/python3/site-packages/intel_opencl_rt-1.dist-info"
+    info.mkdir(parents=True)
+    (info / "RECORD").write_text("../../libintelocl.so,,\n")
+    (tmp_path / "lib/libintelocl.so").touch()
+    monkeypatch.syspath_prepend(info.parent)
+    assert discovery.find_cpu_runtime() == str(tmp_path / "lib/libintelocl.so")
+
+
+def test_selecting_and_closing_keep_arrays_valid():
+    array = spirv.to_device([1, 2])
+    spirv.close()
+    assert spirv.gpus.current is None
+    with spirv.gpus[0] as device:
+        assert spirv.gpus.current is device
+    assert spirv.gpus.current is None
+    assert spirv.select_device(0) is device
+    assert array.copy_to_host().tolist() == [1, 2]
+    with pytest.raises(IndexError, match="no device 99"):
+        spirv.select_device(99)
+
+
+def test_failed_build_says_how_to_look_into_it():
+    with pytest.raises(spirv.CudaAPIError, match=r"kernel broken.*NUMBA_SPIRV_DUMP"):
+        Program(spirv.current_context(), b"not SPIR-V!!" * 4, "k", "broken", large_arrays=False)
+
+
+def test_advice_for_a_gpu_without_a_driver(tmp_path):
+    assert "no Intel GPU" in gpu_advice(tmp_path, tmp_path)
+    (tmp_path / "renderD128/device").mkdir(parents=True)
+    (tmp_path / "renderD128/device/vendor").write_text("0x8086\n")
+    assert "intel-opencl-icd" in gpu_advice(tmp_path, tmp_path)
+    assert "group render" in gpu_advice(tmp_path, tmp_path / "absent")
