@@ -69,7 +69,8 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
         self._identity = uuid.uuid4().hex
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.py_func!r})"
+        # Numba puts this in typing errors, where programs look for numba.cuda's name.
+        return f"CUDADispatcher({self.py_func!r})"
 
     @property
     def _numba_type_(self) -> types.Type:

@@ -212,14 +212,15 @@ class DeviceNDArrayBase:
         """Fill this contiguous array from a host or device array of the same shape and dtype."""
         on_device = as_device_array(ary)
         source = checked_host_array(ary) if on_device is None else on_device
+        require_contiguous(self._region)
+        if on_device is not None:
+            require_contiguous(on_device._region)
         self._check_matches(source)
         if not self.size:
             return
-        require_contiguous(self._region)
         if isinstance(source, np.ndarray):
             self._store(source.reshape(self._shape), stream)
             return
-        require_contiguous(source._region)
         region = layout.reshape(source._region, self._shape, "C")
         if not region.moves_like(self._region):
             raise ValueError(f"incompatible strides: {self._strides} vs. {source.strides}")

@@ -24,6 +24,8 @@ class SharedNDArray(np.ndarray):
     NumPy gives this class to copies too, so each use checks where the memory is.
     """
 
+    _kept: tuple[object, DeviceNDArray] | None = None
+
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         """Results of arithmetic are ordinary arrays and scalars."""
         return array[()] if return_scalar else array
@@ -31,8 +33,20 @@ class SharedNDArray(np.ndarray):
     def __reduce_ex__(self, protocol: Any) -> Any:
         return np.asarray(self).__reduce_ex__(protocol)
 
+    def view_on(self, context: Context) -> DeviceNDArray | None:
+        """The device array over this one. It is kept, since launches ask for it again and again."""
+        # NumPy lets all of these be changed in place.
+        state = (context, self.shape, self.strides, self.dtype, self.flags.writeable)
+        if self._kept is not None and self._kept[0] == state:
+            return self._kept[1]
+        view = view_in_place(context, self)
+        # A view of memory that is not ours holds this array, and keeping it would make a cycle.
+        if view is not None and view._memory.owner is None:
+            self._kept = state, view
+        return view
+
     def _on_device(self) -> DeviceNDArray:
-        view = view_in_place(current_context(), self)
+        view = self.view_on(current_context())
         if view is None:
             raise AttributeError("this array is a copy, in ordinary host memory")
         return view

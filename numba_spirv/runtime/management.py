@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, ParamSpec, TypeVar
 
-from numba_spirv.errors import CudaSupportError
+from numba_spirv.errors import CudaDriverError
 from numba_spirv.runtime.context import current, current_context, device_at
 from numba_spirv.runtime.device import Device, all_devices, requested_target
 from numba_spirv.targets import GENERIC, Target
@@ -50,7 +50,7 @@ def is_available() -> bool:
     """Whether there is a device to run kernels on."""
     try:
         return bool(all_devices())
-    except CudaSupportError:
+    except CudaDriverError:
         return False
 
 

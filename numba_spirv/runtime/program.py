@@ -67,9 +67,11 @@ class Program:
                 f"({str(error) or type(error).__name__}). Set DPCTL_VERBOSITY=error to see the "
                 "driver's log, and NUMBA_SPIRV_DUMP=folder to write out every stage of the kernel.",
             ) from None
-        limit = device.target.max_work_group_size
-        #: A GPU allows fewer threads in a block for a kernel that needs many registers.
-        self.max_threads: int = min(self.kernel.work_group_size or limit, limit)
+        self.max_threads = device.target.max_work_group_size
+        # A GPU allows fewer for a kernel that needs many registers. The CPU device reports fewer
+        # for one with large local arrays and a barrier, but runs any block all the same.
+        if device.sycl_device.is_gpu:
+            self.max_threads = min(self.max_threads, self.kernel.work_group_size or 2**31)
         #: Held from packing the arguments until the driver has copied them.
         self.lock = threading.Lock()
 

@@ -130,9 +130,9 @@ class Queue:
         """Block until the commands submitted so far have ended."""
         sycl.refuse_after_fork()
         count = self.submitted
-        if count > self.completed:
-            self._api.DPCTLQueue_Wait(self.handle)
-            self.completed = max(self.completed, count)
+        # Even when our counts agree, since others can submit through `sycl_queue`.
+        self._api.DPCTLQueue_Wait(self.handle)
+        self.completed = max(self.completed, count)
 
     def synchronize(self) -> None:
         """Wait for this queue and those it follows, and deliver their kernels' reports."""

@@ -48,16 +48,17 @@ class Staging:
         self, path: ArgumentPath, value: np.ndarray | np.void, copy_in: bool, copy_out: bool
     ) -> DeviceNDArrayBase:
         """The device array that stands for `value`. It has no address until `copy_in`."""
-        host = checked_host_array(value)
         context = self._queue.context
+        if isinstance(value, SharedNDArray) and (known := value.view_on(context)) is not None:
+            return known
+        host = checked_host_array(value)
         cls = DeviceRecord if isinstance(value, np.void) else DeviceNDArray
         view = cls.__new__(cls)
         region = Region.of(host)
         memory = transfer.memory_behind(context, host)
-        shared = isinstance(value, SharedNDArray)
-        if memory is not None and (copy_out or shared):
+        if memory is not None and copy_out:
             view._place(memory, region, host.dtype, 0, not host.flags.writeable)
-            self.blocking |= not shared and self._queue is context.default_queue
+            self.blocking |= self._queue is context.default_queue
             return view
         # `In` promises that the host array does not change, which takes a copy even of USM.
         self._guests.append(_Guest(path, host, region, *region.bounds(), copy_in, copy_out, view))

@@ -51,8 +51,6 @@ class Stream:
 
     def synchronize(self) -> None:
         """Wait for the stream's work, and deliver what its kernels printed or raised."""
-        # The queue does not count what others submit through `sycl_queue`.
-        self.queue.count()
         self.queue.synchronize()
 
     @contextlib.contextmanager

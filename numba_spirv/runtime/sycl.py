@@ -6,9 +6,11 @@ argument. It reports a failure by returning null.
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
 import os
+import sys
 from ctypes import c_bool, c_int, c_size_t, c_uint8, c_uint64, c_void_p
 from enum import IntEnum
 from typing import Any
@@ -72,11 +74,21 @@ class _Process:
 process = _Process()
 
 
+def _before_fork() -> None:
+    """Notice a driver that dpnp or dpctl started: SYCL loads its adapters at the first query."""
+    if process.started or "dpctl" not in sys.modules:
+        return
+    for adapter in ("opencl", "level_zero", "level_zero_v2"):
+        with contextlib.suppress(OSError):
+            ctypes.CDLL(f"libur_adapter_{adapter}.so.0", os.RTLD_NOLOAD)
+            process.started = True
+
+
 def _after_fork() -> None:
     process.forked = process.started
 
 
-os.register_at_fork(after_in_child=_after_fork)
+os.register_at_fork(before=_before_fork, after_in_child=_after_fork)
 
 
 def refuse_after_fork() -> None:
