@@ -11,6 +11,10 @@ from typing import Any, NamedTuple
 #: A kernel argument's position, followed by its positions in the tuples that hold it.
 ArgumentPath = tuple[int, ...]
 
+MAX_GRID_BLOCKS = 2**31 - 1
+#: dpctl submits no more threads at once. A larger grid is launched in pieces.
+MAX_SUBMITTED_THREADS = 2**31 - 1
+
 SMALL_GRID_BLOCKS = 2**20
 SMALL_ARRAY_BYTES = 2**31
 # Half the range of int32, so that the sum of two such values still fits.
@@ -29,7 +33,7 @@ class SourceLine(NamedTuple):
 
 @dataclass(frozen=True)
 class LaunchFacts:
-    """What a variant of a kernel may assume about its launches. The default assumes nothing."""
+    """What a variant of a kernel may assume about its launches. The default assumes least."""
 
     #: No grid dimension has more than `SMALL_GRID_BLOCKS` blocks.
     small_grid: bool = False
@@ -38,6 +42,10 @@ class LaunchFacts:
     small_arrays: bool = False
     #: The integer arguments that lie in `range(SMALL_INT)`.
     small_ints: frozenset[ArgumentPath] = frozenset()
+    #: Blocks extend along x only.
+    linear_block: bool = False
+    #: The grid has more than `MAX_SUBMITTED_THREADS`. Such a variant serves no other launch.
+    in_pieces: bool = False
 
 
 class Role(Enum):
@@ -64,6 +72,9 @@ class Role(Enum):
     CONSTANT = "constant"
     #: `blockDim` along `axis` (0 is x), as int64. Only kernels with `flat_block` take it.
     BLOCK_DIM = "block_dim"
+    #: For a grid that is launched in pieces: `gridDim`, and this piece's first `blockIdx`.
+    GRID_DIM = "grid_dim"
+    FIRST_BLOCK = "first_block"
 
 
 class Parameter(NamedTuple):
@@ -95,6 +106,7 @@ class Slot(Enum):
     SIGNED = "q"
     UNSIGNED = "Q"
     FLOAT = "d"
+    SINGLE = "f"
     BOOL = "?"
 
     def decode(self, word: int) -> Any:

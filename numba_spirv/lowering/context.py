@@ -1,0 +1,142 @@
+"""What a lowering rule can do besides building operations: convert, call and raise."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from mlir import ir
+from numba.core import types
+from numba.core.typing import Signature, fold_arguments
+
+from numba_spirv.abi import (
+    REPORT_ERROR_VALUES,
+    REPORT_HEADER_WORDS,
+    ErrorSite,
+    Message,
+    Slot,
+    SourceLine,
+)
+from numba_spirv.frontend.callables import BuiltinMethod
+from numba_spirv.frontend.callees import find_callee, is_llvm_intrinsic
+from numba_spirv.frontend.pipeline import TypedFunction
+from numba_spirv.frontend.target import descriptor
+from numba_spirv.language.arrays import ALLOCATION_ADVICE
+from numba_spirv.lowering import core
+from numba_spirv.lowering.builder import Builder
+from numba_spirv.lowering.passes.exits import RAISE
+from numba_spirv.lowering.registry import find_rule
+from numba_spirv.lowering.values import Tree, Typed, Unsupported, leaves, rebuild
+from numba_spirv.options import CompileOptions
+
+if TYPE_CHECKING:
+    from numba_spirv.lowering.module import ModuleLowering
+
+
+class Context(Builder):
+    """The builder that rules receive as `ctx`."""
+
+    def __init__(self, unit: ModuleLowering, options: CompileOptions, where: SourceLine) -> None:
+        super().__init__(unit.module)
+        self.unit = unit
+        self.options = options
+        self.fastmath = options.fastmath
+        self.move_to(where)
+
+    def move_to(self, where: SourceLine) -> None:
+        """Attribute what is built from now on to this line."""
+        self.where = where
+        self.loc = core.location(where)
+
+    def cast(self, value: Tree, source: types.Type, target: types.Type) -> Tree:
+        if source == target or types.unliteral(source) == types.unliteral(target):
+            return value
+        convert = find_rule("convert", (source, target))
+        if convert is None:
+            raise Unsupported(f"a kernel cannot convert {source} to {target}")
+        return convert(self, value, source, target)
+
+    def apply(self, function: Any, *args: Typed) -> Typed:
+        """Type and lower a call to a Python function: an operator, built-in or routine."""
+        typing = descriptor.typing_context
+        function_type = typing.resolve_value_type(function)
+        sig = typing.resolve_function_type(function_type, tuple(arg.type for arg in args), {})
+        return Typed(self.invoke(Typed(None, function_type), args, {}, sig), sig.return_type)
+
+    def invoke(
+        self, function: Typed, args: Sequence[Typed], kws: Mapping[str, Typed], sig: Signature
+    ) -> Tree:
+        """Lower a typed call, by a rule if there is one, else by calling Python code."""
+        kind = function.type
+        if isinstance(kind, types.BoundFunction | BuiltinMethod):
+            args = [Typed(function.value, kind.this), *args]
+            sig = sig.as_function()
+        key = getattr(kind, "typing_key", type(kind))
+        lower = find_rule(key, sig.args)
+        if lower is not None:
+            if kws:
+                bound = sig.pysig.bind(*args, **kws).arguments
+                args = list(bound.values())
+            return lower(self, sig, *(self.cast(*arg, to) for arg, to in zip(args, sig.args)))
+        keyword_types = {name: arg.type for name, arg in kws.items()}
+        callee = find_callee(kind, [arg.type for arg in args], keyword_types)
+        if callee is None:
+            raise Unsupported(_no_rule(kind, key, sig))
+        result = self.call_function(callee, args, kws)
+        return self.cast(result, callee.signature.return_type, sig.return_type)
+
+    def call_function(
+        self, callee: TypedFunction, args: Sequence[Typed], kws: Mapping[str, Typed]
+    ) -> Tree:
+        folded = fold_arguments(
+            callee.ir.func_id.pysig,
+            tuple(args),
+            dict(kws),
+            lambda index, parameter, given: given,
+            lambda index, parameter, default: Typed(None, types.Omitted(default)),
+            lambda index, parameter, rest: Typed(
+                tuple(arg.value for arg in rest), types.Tuple([arg.type for arg in rest])
+            ),
+        )
+        values = tuple(
+            self.cast(arg.value, arg.type, to) for arg, to in zip(folded, callee.signature.args)
+        )
+        lowered = self.unit.callee(callee, values, self)
+        results = self.call(lowered.name, list(leaves(values)), lowered.result_types)
+        return rebuild(lowered.result, results)
+
+    def raise_error(
+        self, exception: type[BaseException], arguments: Sequence[Any], words: Sequence[ir.Value]
+    ) -> None:
+        """End the thread, and the current block. The host raises when it next synchronises."""
+        if len(words) > REPORT_HEADER_WORDS - REPORT_ERROR_VALUES:
+            raise Unsupported("this exception carries too many run-time values")
+        site = self.unit.add_error(ErrorSite(exception, tuple(arguments), self.where))
+        self.call_external(f"{RAISE}.{len(words)}", [self.const(site), *words])
+        # The call does not return, but a block needs a terminator that the inliner accepts.
+        forever = self.new_block()
+        self.jump(forever)
+        self.at_end(forever)
+        self.jump(forever)
+
+    def fail_if(
+        self, condition: ir.Value, exception: type[BaseException], template: str, *numbers: ir.Value
+    ) -> None:
+        """Raise where `condition` holds. Each `{}` in the message shows one of the i64 numbers."""
+        if core.constant_of(condition) is not False:
+            rest = self.fork(condition)
+            self.raise_error(exception, [Message(template, (Slot.SIGNED,) * len(numbers))], numbers)
+            self.at_end(rest)
+
+
+def _no_rule(kind: types.Type, key: Any, sig: Signature) -> str:
+    name = getattr(key, "__name__", None) or (key[1] if isinstance(key, tuple) else str(key))
+    if is_llvm_intrinsic(kind):
+        return (
+            f"{name} is an llvmlite @intrinsic, which cannot be compiled to SPIR-V. "
+            "Write it as a device function or an @overload in Python"
+        )
+    call = f"{name}({', '.join(str(types.unliteral(arg)) for arg in sig.args)})"
+    if isinstance(sig.return_type, types.Array):
+        return f"{call} makes a new array, but {ALLOCATION_ADVICE}"
+    return f"{call} is not supported in a kernel"

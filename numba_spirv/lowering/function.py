@@ -1,0 +1,233 @@
+"""Lowers one typed function: its blocks, statements and expressions."""
+
+from __future__ import annotations
+
+import operator
+from typing import TYPE_CHECKING, Any
+
+from numba.core import ir, types
+from numba.core.errors import NumbaError
+
+from numba_spirv.abi import SourceLine
+from numba_spirv.errors import CompileError
+from numba_spirv.frontend.callables import BuiltinMethod
+from numba_spirv.frontend.callees import find_attribute
+from numba_spirv.frontend.diagnostics import source_line
+from numba_spirv.frontend.pipeline import TypedFunction
+from numba_spirv.frontend.target import descriptor
+from numba_spirv.lowering.context import Context
+from numba_spirv.lowering.graphs import reverse_postorder
+from numba_spirv.lowering.joins import UNDEFINED, Join
+from numba_spirv.lowering.registry import find_rule
+from numba_spirv.lowering.rules import constants, iterators, records, reports
+from numba_spirv.lowering.values import Tree, Typed, Unsupported
+from numba_spirv.options import CompileOptions
+
+if TYPE_CHECKING:
+    from numba_spirv.lowering.module import ModuleLowering
+
+
+class FunctionLowering(Context):
+    """Owns the variables, the source location and the wrapping of errors."""
+
+    def __init__(
+        self,
+        unit: ModuleLowering,
+        typed: TypedFunction,
+        options: CompileOptions,
+        key: Any,
+        caller_line: SourceLine | None,
+    ) -> None:
+        """In library code, `caller_line` is the user's line, which all errors then name."""
+        super().__init__(unit, options, caller_line or typed.where)
+        self.typed = typed
+        self.key = key
+        self.caller_line = caller_line
+        self.variables: dict[str, Tree] = {}
+        self.arguments: tuple[Tree, ...] = ()
+        self.statement: Any = None
+        self.joins: dict[int, Join] = {}
+        self.exit = Join(self, (key, "return"), [typed.signature.return_type])
+
+    def lower(self, arguments: tuple[Tree, ...]) -> Tree:
+        """Build the body at the insertion point, which ends up where the function returns."""
+        self.arguments = arguments
+        blocks = self.typed.ir.blocks
+        targets = {label: block.terminator.get_targets() for label, block in blocks.items()}
+        order = reverse_postorder(min(blocks), targets.__getitem__)
+        position = {label: index for index, label in enumerate(order)}
+        loops = {to for at in order for to in targets[at] if position[to] <= position[at]}
+        try:
+            self._go(None, order[0])
+            for label in order:
+                values = self.joins[label].enter(label in loops)
+                self.variables.update(zip((p.target.name for p in _phis(blocks[label])), values))
+                for statement in blocks[label].body:
+                    self._statement(label, statement)
+            if not self.exit.edges:
+                self.at_end(self.new_block())
+                self.exit.arrive([UNDEFINED])
+            return self.exit.enter(is_loop=False)[0]
+        except Unsupported as error:
+            raise CompileError(str(error), self.where) from None
+        except NumbaError as error:
+            if isinstance(error, CompileError) and (error.where and self.caller_line is None):
+                raise
+            raise CompileError(getattr(error, "reason", str(error)), self.where) from None
+
+    def _get(self, variable: ir.Var) -> Typed:
+        kind = self.typed.typemap[variable.name]
+        value = self.variables.get(variable.name, UNDEFINED)
+        if value is UNDEFINED:
+            raise Unsupported(f"the variable {variable.unversioned_name!r} is never assigned")
+        return Typed(value, kind)
+
+    def _go(self, source: int | None, target: int) -> None:
+        phis = _phis(self.typed.ir.blocks[target])
+        kinds = [self.typed.typemap[phi.target.name] for phi in phis]
+        values = []
+        for phi, kind in zip(phis, kinds):
+            incoming = dict(zip(phi.value.incoming_blocks, phi.value.incoming_values)).get(source)
+            known = self.variables.get(getattr(incoming, "name", ""), UNDEFINED) is not UNDEFINED
+            values.append(self.cast(*self._get(incoming), kind) if known else UNDEFINED)
+        if target not in self.joins:
+            self.joins[target] = Join(self, (self.key, target), kinds)
+        self.joins[target].arrive(values)
+
+    def _statement(self, label: int, statement: ir.Stmt) -> None:
+        self.statement = statement
+        if self.caller_line is None and statement.loc.line not in (None, self.where.line):
+            self.move_to(source_line(statement.loc))
+        if isinstance(statement, ir.Assign):
+            if getattr(statement.value, "op", None) != "phi":
+                kind = self.typed.typemap[statement.target.name]
+                self.variables[statement.target.name] = self._value(statement.value, kind)
+        elif isinstance(statement, ir.Jump):
+            self._go(label, statement.target)
+        elif isinstance(statement, ir.Branch):
+            condition = self._get(statement.cond)
+            if isinstance(condition.value, iterators.LoopExit):
+                otherwise = condition.value.block
+            else:
+                otherwise = self.fork(self.apply(bool, condition).value)
+            self._go(label, statement.truebr)
+            self.at_end(otherwise)
+            self._go(label, statement.falsebr)
+        elif isinstance(statement, ir.Return):
+            self.exit.arrive([self.cast(*self._get(statement.value), self.exit.kinds[0])])
+        elif isinstance(statement, ir.StaticRaise | ir.DynamicRaise):
+            given = statement.exc_args or ()
+            arguments = [self._get(x) if isinstance(x, ir.Var) else x for x in given]
+            reports.raise_exception(self, statement.exc_class, arguments)
+        elif isinstance(statement, ir.Print):
+            reports.print_values(self, self._arguments(statement))
+        elif not isinstance(statement, ir.Del | ir.PopBlock):
+            self._store(statement)
+
+    def _store(self, statement: ir.Stmt) -> None:
+        if not isinstance(statement, ir.SetItem | ir.StaticSetItem | ir.SetAttr):
+            raise Unsupported("a kernel cannot use this statement")
+        target, value = self._get(statement.target), self._get(statement.value)
+        if isinstance(statement, ir.SetAttr):
+            records.set_field(self, target, statement.attr, value)
+        elif isinstance(statement, ir.StaticSetItem) and isinstance(target.type, types.Record):
+            records.set_field(self, target, statement.index, value)
+        else:
+            static = isinstance(statement, ir.StaticSetItem)
+            index = self._get(statement.index_var if static else statement.index)
+            self.apply(operator.setitem, target, index, value)
+
+    def _value(self, source: Any, kind: types.Type) -> Tree:
+        if isinstance(source, ir.Const | ir.Global | ir.FreeVar):
+            return constants.constant(self, source.value, kind)
+        if isinstance(source, ir.Var):
+            if self.variables.get(source.name, UNDEFINED) is UNDEFINED:
+                return UNDEFINED
+            return self.cast(*self._get(source), kind)
+        if isinstance(source, ir.Arg):
+            declared = self.typed.signature.args[source.index]
+            return self.cast(self.arguments[source.index], declared, kind)
+        if source.op == "undef":
+            return UNDEFINED
+        if source.op == "build_tuple":
+            items = [self._get(item) for item in source.items]
+            return tuple(self.cast(*item, part) for item, part in zip(items, kind))
+        if source.op == "getattr":
+            return self._attribute(self._get(source.value), source.attr, kind)
+        return self.cast(*self._expression(source, kind), kind)
+
+    def _arguments(self, call: Any) -> list[Typed]:
+        arguments = [self._get(argument) for argument in call.args]
+        if call.vararg is not None:
+            arguments += map(Typed, *self._get(call.vararg))
+        return arguments
+
+    def _expression(self, expression: ir.Expr, kind: types.Type) -> Typed:
+        op = expression.op
+        if op == "call":
+            sig = self.typed.calltypes[expression]
+            function = self._get(expression.func)
+            kws = {name: self._get(variable) for name, variable in expression.kws}
+            return Typed(
+                self.invoke(function, self._arguments(expression), kws, sig), sig.return_type
+            )
+        if op in ("binop", "inplace_binop"):
+            return self.apply(expression.fn, self._get(expression.lhs), self._get(expression.rhs))
+        value = self._get(expression.value)
+        if op == "unary":
+            return self.apply(expression.fn, value)
+        if op == "getitem":
+            return self.apply(operator.getitem, value, self._get(expression.index))
+        if op == "static_getitem":
+            return self._static_item(value, expression, kind)
+        if op == "cast":
+            return value
+        if op == "getiter":
+            return iterators.start(self, value)
+        if op == "iternext":
+            return iterators.advance(self, value)
+        if op in ("pair_first", "pair_second"):
+            pair = value.type.first_type, value.type.second_type
+            return Typed(value.value[op == "pair_second"], pair[op == "pair_second"])
+        if op == "exhaust_iter":
+            return iterators.unpack(self, value, expression.count)
+        raise Unsupported(f"a kernel cannot use this expression ({op})")
+
+    def _static_item(self, owner: Typed, expression: ir.Expr, kind: types.Type) -> Typed:
+        index = expression.index
+        sig = descriptor.typing_context.resolve_static_getitem(owner.type, index)
+        if sig is None:
+            return self.apply(operator.getitem, owner, self._get(expression.index_var))
+        if isinstance(owner.type, types.BaseTuple):
+            return Typed(owner.value[index], sig.return_type)
+        return Typed(self._attribute(owner, index, sig.return_type, is_item=True), sig.return_type)
+
+    def _attribute(self, owner: Typed, name: str, kind: types.Type, is_item: bool = False) -> Tree:
+        if isinstance(owner.type, types.Optional):
+            owner = Typed(self.cast(*owner, owner.type.type), owner.type.type)
+        if isinstance(kind, types.BoundFunction | BuiltinMethod):
+            return self.cast(*owner, kind.this)
+        if isinstance(owner.type, types.Module):
+            return constants.constant(self, getattr(owner.type.pymod, name), kind)
+        if isinstance(kind, types.DTypeSpec | types.StringLiteral):
+            return constants.constant(self, getattr(kind, "literal_value", None), kind)
+        # `records["size"]` is a field, even though `records.size` is not.
+        named = None if is_item else find_rule(("getattr", name), [owner.type])
+        get = named or find_rule(("getattr", None), [owner.type])
+        result = get and get(self, owner, name)
+        if result is None and (getter := find_attribute(owner.type, name)) is not None:
+            result = Typed(self.call_function(getter, [owner], {}), getter.signature.return_type)
+        if result is None:
+            raise Unsupported(
+                f"the attribute {name!r} of {owner.type} is not supported in a kernel"
+            )
+        return self.cast(result.value, result.type, kind)
+
+
+def _phis(block: ir.Block) -> list[ir.Assign]:
+    found = []
+    for statement in block.body:
+        if getattr(getattr(statement, "value", None), "op", None) != "phi":
+            break
+        found.append(statement)
+    return found

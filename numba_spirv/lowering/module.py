@@ -1,0 +1,167 @@
+"""Lowers a kernel and all that it calls into one `gpu.module`."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from mlir import ir
+from numba.core import types
+
+from numba_spirv.abi import ErrorSite, Message, Parameter, SourceLine
+from numba_spirv.errors import CompileError
+from numba_spirv.frontend.pipeline import TypedFunction
+from numba_spirv.lowering import core, entry
+from numba_spirv.lowering.context import Context
+from numba_spirv.lowering.evaluate import evaluate
+from numba_spirv.lowering.function import FunctionLowering
+from numba_spirv.lowering.joins import Restart
+from numba_spirv.lowering.values import Tree, Unsupported, leaves, map_leaves, rebuild
+
+# Errors in these modules' functions are reported at the user's call.
+_LIBRARIES = ("numba_spirv.", "numba.core.", "numba.cpython.", "numba.np.", "numba.misc.")
+
+
+@dataclass
+class Hints:
+    """What earlier attempts at lowering a kernel have found out."""
+
+    #: The types of a loop's block arguments, where a back edge widens them.
+    loop_types: dict[Any, list[ir.Type]] = field(default_factory=dict)
+    #: Whether constant arrays go to global memory, because one meets an array of another space.
+    constants_in_buffers: bool = False
+    #: The functions that are built anew for each set of constant arguments, to size an array.
+    need_constants: set[TypedFunction] = field(default_factory=set)
+
+
+class Callee(NamedTuple):
+    name: str
+    #: The shape of the returned value. Its leaves belong to the callee.
+    result: Tree
+    result_types: list[ir.Type]
+
+
+class ModuleLowering:
+    """The `memref` stage of one kernel, with what a launch needs to know about it."""
+
+    def __init__(self, kernel: TypedFunction, hints: Hints) -> None:
+        self.hints = hints
+        self.outer = ir.Module.parse("gpu.module @device {}")
+        self.module = self.outer.body.operations[0].operation
+        self.errors: dict[int, ErrorSite] = {}
+        self.prints: dict[int, Message] = {}
+        #: The bytes of each external global that holds a constant array, by its symbol.
+        self.buffers: dict[str, bytes] = {}
+        self.grid_sync: SourceLine | None = None
+        #: What rules have defined once for the whole module, under keys of their choice.
+        self.defined: dict[Any, Any] = {}
+        #: The functions being lowered, outermost first.
+        self.stack: list[FunctionLowering] = []
+        self._callees: dict[Any, Callee] = {}
+        self._name_counts: dict[str, int] = {}
+        # The prefix keeps a kernel called `main`, `sin` or `step` apart from OpenCL's names.
+        self.name = self.unique_name(f"kernel_{kernel.py_func.__name__}")
+        # The `gpu.func`, and what the launch passes for each of its arguments.
+        self.function, self.arguments = self._lower_kernel(kernel)
+        self.module.verify()
+
+    def unique_name(self, stem: str) -> str:
+        """A symbol that is the same in every run."""
+        stem = re.sub(r"\W", "_", stem, flags=re.ASCII)
+        count = self._name_counts[stem] = self._name_counts.get(stem, 0) + 1
+        return stem if count == 1 else f"{stem}.{count}"
+
+    def add_error(self, site: ErrorSite) -> int:
+        identity = _digest(site.exception.__module__, site)
+        self.errors[identity] = site
+        return identity
+
+    def add_print(self, message: Message) -> int:
+        identity = _digest(message)
+        self.prints[identity] = message
+        return identity
+
+    def _lower_kernel(self, kernel: TypedFunction) -> tuple[ir.Operation, list[Parameter]]:
+        if kernel.signature.return_type != types.none:
+            raise CompileError(
+                f"a kernel cannot return a value, but {kernel.py_func.__name__} returns "
+                f"{types.unliteral(kernel.signature.return_type)}. Write the result to an array "
+                "argument, or call the function from a kernel",
+                entry.line_of_return(kernel),
+            )
+        ctx = FunctionLowering(self, kernel, kernel.options, "kernel", None)
+        try:
+            function, arguments, parameters = entry.define_kernel(ctx, self.name, kernel)
+        except Unsupported as error:
+            raise CompileError(str(error), kernel.where) from None
+        self.stack.append(ctx)
+        ctx.lower(arguments)
+        self.stack.pop()
+        ctx.op("gpu.return")
+        core.update_signature(function)
+        return function, parameters
+
+    def callee(self, typed: TypedFunction, arguments: tuple[Tree, ...], caller: Context) -> Callee:
+        """The `func.func` for a call. Each combination of address spaces gets its own."""
+        own, inherited = typed.options, caller.options
+        options = replace(
+            inherited,
+            fastmath=own.fastmath or inherited.fastmath,
+            boundscheck=own.boundscheck or inherited.boundscheck,
+            debug=own.debug or inherited.debug,
+        )
+        in_library = (typed.py_func.__module__ or "").startswith(_LIBRARIES)
+        caller_line = caller.where if in_library else None
+        constants = ()
+        if typed in self.hints.need_constants:
+            constants = tuple(map(evaluate, leaves(arguments)))
+        key = typed, options, caller_line, constants, map_leaves(lambda x: str(x.type), arguments)
+        if key not in self._callees:
+            ctx = FunctionLowering(self, typed, options, key, caller_line)
+            self._callees[key] = self._lower_callee(ctx, arguments, constants)
+        return self._callees[key]
+
+    def _lower_callee(
+        self, ctx: FunctionLowering, arguments: tuple[Tree, ...], constants: tuple[Any, ...]
+    ) -> Callee:
+        name = self.unique_name(f"device_{ctx.typed.py_func.__name__}")
+        kinds = [leaf.type for leaf in leaves(arguments)]
+        ctx.at_end(self.module.regions[0].blocks[0])
+        function = ctx.function(name, kinds, [])
+        block = ir.Block.create_at_start(function.regions[0], kinds, [ctx.loc] * len(kinds))
+        ctx.at_end(block)
+        values = list(block.arguments)
+        for index, known in enumerate(constants):
+            if known is not None:
+                values[index] = ctx.const(known, kinds[index])
+        self.stack.append(ctx)
+        result = ctx.lower(rebuild(arguments, values))
+        self.stack.pop()
+        results = list(leaves(result))
+        ctx.op("func.return", results)
+        result_types = [value.type for value in results]
+        core.update_signature(function, result_types)
+        return Callee(name, result, result_types)
+
+    def ask_for_constants(self) -> None:
+        """Restart with the arguments of one more caller made constant, if there is one."""
+        for ctx in reversed(self.stack[1:]):
+            if ctx.typed not in self.hints.need_constants:
+                self.hints.need_constants.add(ctx.typed)
+                raise Restart
+
+
+def _digest(*site: object) -> int:
+    return int.from_bytes(hashlib.sha256(repr(site).encode()).digest()[:8], "little") >> 1 | 1
+
+
+def lower_kernel(kernel: TypedFunction) -> ModuleLowering:
+    """Call it inside `compiling()` and the MLIR context."""
+    hints = Hints()
+    while True:
+        try:
+            return ModuleLowering(kernel, hints)
+        except Restart:
+            continue

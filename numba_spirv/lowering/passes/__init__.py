@@ -1,0 +1,1 @@
+"""Passes from MLIR to MLIR. `lowering.pipeline` lists them in order."""

@@ -1,0 +1,107 @@
+"""Gives barriers and spin locks the meaning that they have on NVIDIA's GPUs.
+
+There a thread that has exited counts as arrived, and each thread makes progress by itself. OpenCL
+promises neither. Where the uniformity analysis cannot show that it makes no difference, the kernel
+is cut at each place where a thread waits, and runs in `rounds`.
+"""
+
+from __future__ import annotations
+
+from functools import partial
+
+from mlir import ir
+
+from numba_spirv.lowering import core, opencl
+from numba_spirv.lowering.builder import Builder
+from numba_spirv.lowering.core import I32
+from numba_spirv.lowering.graphs import reachable
+from numba_spirv.lowering.passes import control, loops, uniformity
+from numba_spirv.lowering.passes.pointers import Pointers
+from numba_spirv.lowering.passes.positions import is_warp_operation
+from numba_spirv.lowering.passes.rounds import Stop, Wait, run_in_rounds
+from numba_spirv.lowering.passes.ssa import Block, Edge, Graph, Node
+from numba_spirv.lowering.passes.unit import Kernel, Unit
+
+_WAITING_OPERATIONS = ("gpu.barrier", "func.call", "llvm.atomicrmw", "llvm.cmpxchg")
+
+
+def _lower_in_place(b: Builder, barrier: ir.Operation) -> None:
+    b.before(barrier)
+    opencl.work_group_barrier(b)
+    core.replace(barrier, *(opencl.count_in_block(b, vote) for vote in barrier.operands))
+
+
+def _edges_round_waits(
+    natural: dict[Block, set[Block]], waits: list[Node], cut: list[Edge]
+) -> list[Edge]:
+    """More back edges to cut, so that no thread resumes in the middle of a loop that remains.
+
+    Such a loop would have two entries, and drivers cannot vectorise that.
+    """
+    waiting, cut = {node.block for node in waits}, list(cut)
+
+    def onward(body: set[Block], block: Block) -> list[Block]:
+        edges = () if block in waiting else block.leaving
+        return [edge.target for edge in edges if edge.target in body and edge not in cut]
+
+    for head, body in sorted(natural.items(), key=lambda loop: len(loop[1])):
+        if waiting & body or any(edge.source in body for edge in cut):
+            inside = partial(onward, body)
+            if head in reachable(inside(head), inside):
+                cut += [edge for edge in head.entering if edge.is_back and edge not in cut]
+    return cut
+
+
+def _stop_on_edge(b: Builder, edge: Edge) -> Stop:
+    branch = core.terminator(edge.source.original)
+    jumps, side = control.jumps(branch), int(not edge.taken_if)
+    b.before(branch)
+    pause, resume = b.new_block(), b.new_block()
+    b.at_end(resume)
+    b.jump(*jumps[side])
+    jumps[side] = pause, []
+    control.redirect(b, branch, jumps)
+    return Stop(Wait.TURN, pause, resume)
+
+
+def _stop_at(node: Node) -> Stop:
+    op, block = node.op, node.op.block
+    if not uniformity.is_barrier(node):
+        return Stop(Wait.WARP, block, control.split_before(op))
+    resume = control.split_before(op, *[I32] * len(op.results))
+    vote = next(iter(op.operands), None)
+    core.replace(op, *resume.arguments)
+    return Stop(Wait.BLOCK, block, resume, vote)
+
+
+def _lower(unit: Unit, kernel: Kernel) -> None:
+    graph, b = Graph(kernel.function), unit.builder()
+    waits = list(filter(uniformity.is_barrier, graph.nodes))
+    natural = loops.natural_loops(graph)
+    spinning = loops.spinning_edges(natural)
+    blocks = {node.block for node in waits}
+    divergent = uniformity.divergent_blocks(graph, Pointers(unit)) if waits else ()
+    if not spinning and blocks.isdisjoint(divergent):
+        for node in waits:
+            _lower_in_place(b, node.op)
+        return
+    cut = _edges_round_waits(natural, waits, spinning)
+    if cut and kernel.uses_warps:
+        # Lanes now leave loops in different rounds, so they must gather before a warp operation.
+        calls = [node for node in graph.nodes if node.name == "func.call"]
+        waits = sorted(
+            {*waits, *(x for x in calls if is_warp_operation(x.op))}, key=lambda x: x.index
+        )
+        cut = _edges_round_waits(natural, waits, cut)
+    stops = [_stop_on_edge(b, edge) for edge in cut]
+    # In order, so that a count which is the next barrier's vote has been replaced by then.
+    stops += map(_stop_at, waits)
+    run_in_rounds(unit, kernel, stops)
+
+
+def lower_barriers(unit: Unit) -> None:
+    for kernel in unit.kernels:
+        for op in core.body_operations(kernel.function):
+            if op.name in _WAITING_OPERATIONS and not opencl.builtin_name(core.callee_of(op)):
+                _lower(unit, kernel)
+                break

@@ -1,0 +1,42 @@
+"""Turns the `math` dialect into calls to OpenCL's built-ins."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from numba_spirv.lowering import core, opencl
+from numba_spirv.lowering.passes.unit import Unit
+
+_SAME_NAME = (
+    "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 "
+    "floor fma log log10 log1p log2 round rsqrt sin sinh sqrt tan tanh trunc"
+)
+_BUILTINS = {f"math.{name}": name for name in _SAME_NAME.split()} | {
+    "math.absf": "fabs",
+    "math.powf": "pow",
+    "math.roundeven": "rint",
+    "math.ctlz": "clz",
+    "math.cttz": "ctz",
+    "math.ctpop": "popcount",
+    "arith.remf": "fmod",
+}
+#: These have a faster form for float32, which `fastmath` allows.
+_NATIVE = {"cos", "exp", "exp2", "log", "log10", "log2", "rsqrt", "sin", "sqrt", "tan"}
+
+
+def _may_approximate(op: ir.Operation) -> bool:
+    if core.element_of(op.results[0].type) != core.F32 or "fastmath" not in op.attributes:
+        return False
+    flags = str(op.attributes["fastmath"])
+    return "<fast>" in flags or "afn" in flags
+
+
+def call_builtins(unit: Unit) -> None:
+    b = unit.builder()
+    for function in core.functions(unit.module):
+        for op in core.body_operations(function):
+            name = _BUILTINS.get(op.name)
+            if name is not None:
+                b.before(op)
+                name = f"native_{name}" if name in _NATIVE and _may_approximate(op) else name
+                core.replace(op, opencl.call(b, name, list(op.operands)))

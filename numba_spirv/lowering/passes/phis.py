@@ -1,0 +1,70 @@
+"""Removes the block arguments that are never read, or that always get the same value."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from mlir import ir
+
+from numba_spirv.lowering import core
+from numba_spirv.lowering.builder import Builder
+from numba_spirv.lowering.graphs import reachable
+from numba_spirv.lowering.passes import control
+from numba_spirv.lowering.passes.unit import Unit
+
+Incoming = dict[ir.Value, list[ir.Value]]
+
+
+def _replace_constant_arguments(incoming: Incoming) -> None:
+    receivers = defaultdict(list)
+    for argument, values in incoming.items():
+        for value in values:
+            receivers[value].append(argument)
+    pending = list(incoming)
+    while pending:
+        argument = pending.pop()
+        distinct = set(incoming.get(argument, ())) - {argument}
+        if len(distinct) == 1:
+            (only,) = distinct
+            argument.replace_all_uses_with(only)
+            del incoming[argument]
+            for receiver in receivers.pop(argument, ()):
+                if receiver in incoming:
+                    incoming[receiver] = [only if x == argument else x for x in incoming[receiver]]
+                    receivers[only].append(receiver)
+                    pending.append(receiver)
+
+
+def _is_read(argument: ir.Value) -> bool:
+    for use in argument.uses:
+        name = use.owner.operation.name
+        if name != "cf.br" and (name != "cf.cond_br" or use.operand_number == 0):
+            return True
+    return False
+
+
+def _prune(b: Builder, function: ir.Operation) -> None:
+    blocks = control.sort_blocks(function)
+    incoming = control.incoming_values(blocks)
+    arguments = set(incoming)
+    _replace_constant_arguments(incoming)
+    dead = arguments - reachable(filter(_is_read, incoming), lambda x: incoming.get(x, ()))
+    if not dead:
+        return
+    for block in blocks:
+        branch = core.terminator(block)
+        old = control.jumps(branch)
+        new = [
+            (to, [x for x, a in zip(values, to.arguments) if a not in dead]) for to, values in old
+        ]
+        if new != old:
+            control.redirect(b, branch, new)
+    for block in blocks[1:]:
+        for index, argument in reversed(list(enumerate(block.arguments))):
+            if argument in dead:
+                block.erase_argument(index)
+
+
+def prune_block_arguments(unit: Unit) -> None:
+    for function in core.functions(unit.module):
+        _prune(unit.builder(), function)

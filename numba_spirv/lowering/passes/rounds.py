@@ -1,0 +1,172 @@
+"""Runs a kernel as one loop with one barrier, which every thread reaches until all are done.
+
+In each round a thread resumes where it left off, and runs until its next `Stop` or its end.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+from mlir import ir
+
+from numba_spirv.lowering import core, memrefs, opencl
+from numba_spirv.lowering.builder import Builder
+from numba_spirv.lowering.core import I1, I32, I64, INDEX
+from numba_spirv.lowering.graphs import immediate_dominators
+from numba_spirv.lowering.memrefs import Space
+from numba_spirv.lowering.passes import control, descriptors, storage
+from numba_spirv.lowering.passes.unit import Kernel, Unit
+
+_DONE = 0
+# Two flags, each with one word for even rounds and one for odd.
+_ALIVE, _BUSY = 0, 2
+
+
+class Wait(IntEnum):
+    """What a thread waits for."""
+
+    #: All other threads to be at a barrier, or done.
+    BLOCK = 0
+    #: No other lane of its warp to be waiting for a turn.
+    WARP = 1
+    #: Only the next round, so that the other threads get a turn.
+    TURN = 2
+
+
+class Stop(NamedTuple):
+    """A place where a thread waits."""
+
+    wait: Wait
+    #: The block before it, which has no terminator yet.
+    pause: ir.Block
+    #: The block after it. For a counting barrier, its argument gets the count.
+    resume: ir.Block
+    vote: ir.Value | None = None
+
+
+def _anyone(b: Builder, flags: ir.Value, round_number: ir.Value, which: int) -> ir.Value:
+    """The word that threads set to the round's number, to say that something holds for them.
+
+    A fast thread writes the next round's word while a slow one reads this one. No word needs
+    clearing: a stale number that happens to match costs one idle round.
+    """
+    index = b.resize(b.add(b.and_(round_number, 1), which), I64)
+    return descriptors.advance(b, flags, index, I32)
+
+
+def _dispatch(b: Builder, state: ir.Value, targets: list[tuple[int, control.Jump]]) -> None:
+    if len(targets) == 1:
+        b.jump(*targets[0][1])
+        return
+    middle = len(targets) // 2
+    upper = b.fork(b.cmp("slt", state, targets[middle][0]))
+    _dispatch(b, state, targets[:middle])
+    b.at_end(upper)
+    _dispatch(b, state, targets[middle:])
+
+
+def _end_round(
+    b: Builder, flags: ir.Value, stops: Sequence[Stop], head: ir.Block, last: ir.Block
+) -> None:
+    """`head` takes the round's number, the state, the vote, the count and whether to wait on."""
+    number, (state, vote) = head.arguments[0], last.arguments
+
+    def waits_for_at_least(wait: Wait) -> ir.Value:
+        return b.cmp("sgt", state, sum(stop.wait < wait for stop in stops))
+
+    b.at_end(last)
+    alive, busy = b.cmp("ne", state, _DONE), waits_for_at_least(Wait.WARP)
+    claims = {_ALIVE: alive, _BUSY: busy} if stops[-1].wait > Wait.BLOCK else {_ALIVE: alive}
+    words = {which: _anyone(b, flags, number, which) for which in claims}
+    for which, claim in claims.items():
+        with b.when(claim):
+            storage.store(b, number, words[which])
+    opencl.work_group_barrier(b)
+    anyone = {which: b.cmp("eq", storage.load(b, x, I32), number) for which, x in words.items()}
+    counts = any(stop.vote is not None for stop in stops)
+    count = opencl.count_in_block(b, vote) if counts else vote
+    held = b.not_(alive)
+    if _BUSY in anyone:
+        held = b.or_(held, b.and_(anyone[_BUSY], b.not_(busy)))
+    if any(stop.wait is Wait.WARP for stop in stops):
+        turn = waits_for_at_least(Wait.TURN)
+        held = b.or_(held, b.and_(b.cmp("ne", opencl.ballot(b, turn), 0), b.not_(turn)))
+    end = b.new_block()
+    b.branch(anyone[_ALIVE], head, end, [b.add(number, 1), state, vote, count, held])
+    b.at_end(end)
+    b.op("gpu.return")
+
+
+def run_in_rounds(unit: Unit, kernel: Kernel, stops: Sequence[Stop]) -> None:
+    """A thread's state is the number of its stop, counted from 1 in order of `Wait`."""
+    b, function = unit.builder(), kernel.function
+    stops = sorted(stops, key=lambda stop: stop.wait)
+    entry, pauses = core.entry_block(function), {stop.pause for stop in stops}
+    returns = [core.terminator(x) for x in function.regions[0].blocks if x not in pauses]
+    b.loc = function.location
+    b.at_end(entry)
+    head, last = b.new_block(I32, I32, I32, I32, I1), b.new_block(I32, I32)
+    for number, stop in enumerate(stops, 1):
+        b.at_end(stop.pause)
+        b.jump(last, [b.const(number, I32), b.const(0, I32) if stop.vote is None else stop.vote])
+    for op in returns:
+        if op.name == "gpu.return":
+            b.before(op)
+            b.jump(last, [b.const(_DONE, I32), b.const(0, I32)])
+            op.erase()
+
+    # The entry block runs once for every thread, so it stays before the loop.
+    start, starting = control.split_before(core.terminator(entry)), len(stops) + 1
+    b.loc = function.location
+    b.at_end(entry)
+    name = f"{core.symbol_of(function)}.rounds"
+    storage.define_global(unit, b, name, memrefs.plain_type([4], I32, Space.SHARED))
+    flags, zero = storage.address_of(b, name, Space.SHARED), b.const(0, I32)
+    b.jump(head, [b.const(1, I32), b.const(starting, I32), zero, zero, b.const(False, I1)])
+
+    _, state, vote, count, held = head.arguments
+    b.at_end(head)
+    running = b.new_block()
+    b.branch(held, last, running, [state, vote])
+    b.at_end(running)
+    resumes = [(stop.resume, [count] * len(stop.resume.arguments)) for stop in stops]
+    _dispatch(b, state, list(enumerate([*resumes, (start, [])], 1)))
+    _end_round(b, flags, stops, head, last)
+    _carry_values(b, function)
+    core.run_passes(unit.module, "mem2reg")
+
+
+def _dominance_spans(blocks: list[ir.Block]) -> dict[ir.Block, range]:
+    """Numbers the dominator tree, so that a block dominates those whose span starts in its own."""
+    parents = immediate_dominators(blocks, lambda block: block.predecessors)
+    sizes = dict.fromkeys(blocks, 1)
+    for block in reversed(blocks[1:]):
+        sizes[parents[block]] += sizes[block]
+    spans, free = {blocks[0]: range(len(blocks))}, {blocks[0]: 1}
+    for block in blocks[1:]:
+        first = free[parents[block]]
+        spans[block] = range(first, first + sizes[block])
+        free[parents[block]], free[block] = spans[block].stop, first + 1
+    return spans
+
+
+def _carry_values(b: Builder, function: ir.Operation) -> None:
+    """Keep in a variable each value that is used after a stop."""
+    blocks = control.sort_blocks(function)
+    spans = _dominance_spans(blocks)
+    for block in blocks[1:]:
+        results = (value for op in core.operations(block) for value in op.results)
+        for value in (*block.arguments, *results):
+            uses = [(use.owner.operation, use.operand_number) for use in value.uses]
+            later = [use for use in uses if spans[use[0].block].start not in spans[block]]
+            if not later:
+                continue
+            kind = I64 if value.type == INDEX else value.type
+            variable = storage.variable(b, function, kind)
+            b.before(core.terminator(block))
+            storage.store(b, b.resize(value, kind), variable)
+            for user, position in later:
+                b.before(user)
+                user.operands[position] = b.resize(storage.load(b, variable, kind), value.type)

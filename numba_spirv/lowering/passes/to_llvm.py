@@ -1,0 +1,67 @@
+"""The last steps in MLIR: settles the kernels' arguments, and converts to LLVM IR."""
+
+from __future__ import annotations
+
+from mlir import ir
+from mlir._mlir_libs._mlirDialectsLLVM import translate_module_to_llvmir
+
+from numba_spirv.errors import CompileError
+from numba_spirv.lowering import core
+from numba_spirv.lowering.passes import control
+from numba_spirv.lowering.passes.unit import Unit
+from numba_spirv.targets import WARP_SIZE
+
+_CONVERSION = (
+    "convert-cf-to-llvm,gpu.module(convert-gpu-to-llvm-spv{use-64bit-index=true}),"
+    "convert-to-llvm,reconcile-unrealized-casts"
+)
+# Without this, the binary forbids the driver to fuse a product and a sum, which CUDA does.
+_ALLOW_CONTRACTION = "\n!opencl.enable.FP_CONTRACT = !{}\n"
+
+
+def drop_unused_arguments(unit: Unit) -> None:
+    for kernel in unit.kernels if unit.private_abi else ():
+        block = core.entry_block(kernel.function)
+        for index in reversed(range(len(kernel.parameters))):
+            if not core.is_used(block.arguments[index]):
+                block.erase_argument(index)
+                del kernel.parameters[index]
+        core.update_signature(kernel.function)
+
+
+def _refuse_unconverted(module: ir.Operation) -> None:
+    """The translation would crash on them."""
+    left: list[ir.Operation] = []
+
+    def visit(op: ir.Operation) -> ir.WalkResult:
+        if op.name.startswith("llvm.") or op.name == "builtin.module":
+            return ir.WalkResult.ADVANCE
+        left.append(op)
+        return ir.WalkResult.ADVANCE
+
+    module.walk(visit)
+    if left:
+        # A cast is only what another operation left behind.
+        op = min(left, key=lambda op: op.name == "builtin.unrealized_conversion_cast")
+        raise CompileError(f"{op.name} cannot be compiled to SPIR-V", core.source_of(op))
+
+
+def translate(unit: Unit) -> str:
+    """The module as LLVM IR. It uses up the unit's functions."""
+    for function in core.functions(unit.module):
+        # SPIR-V wants each block after those that dominate it.
+        control.sort_blocks(function)
+        if function.name == "func.func":
+            function.attributes["llvm.linkage"] = core.parse_attribute("#llvm.linkage<internal>")
+    warps = {core.symbol_of(kernel.function) for kernel in unit.kernels if kernel.uses_warps}
+    core.run_passes(unit.outer.operation, _CONVERSION)
+    module = ir.Module.create(core.UNKNOWN)
+    for op in core.operations(unit.module.regions[0].blocks[0]):
+        if "sym_name" in op.attributes and core.symbol_of(op) in warps:
+            op.attributes["intel_reqd_sub_group_size"] = ir.IntegerAttr.get(core.I32, WARP_SIZE)
+        if "gpu.kernel" in op.attributes:
+            del op.attributes["gpu.kernel"]
+        module.body.append(op)
+    _refuse_unconverted(module.operation)
+    module.operation.verify()
+    return translate_module_to_llvmir(module.operation) + _ALLOW_CONTRACTION

@@ -1,0 +1,84 @@
+"""Finds out whether all threads of a block are sure to reach the same barriers together."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from numba_spirv.abi import Role
+from numba_spirv.lowering import core, opencl
+from numba_spirv.lowering.graphs import immediate_dominators, reachable, reverse_postorder
+from numba_spirv.lowering.memrefs import Space
+from numba_spirv.lowering.passes.descriptors import pointer_space
+from numba_spirv.lowering.passes.pointers import Pointers
+from numba_spirv.lowering.passes.ssa import PHI, Block, Graph, Node
+
+#: These give every thread the same result from the same operands.
+_DETERMINISTIC = (
+    "arith.", "math.", "vector.", "ub.", "llvm.getelementptr", "llvm.addrspacecast",
+    "llvm.mlir.", "llvm.ptrtoint", "gpu.block_id", "gpu.block_dim", "gpu.grid_dim", PHI,
+)  # fmt: skip
+
+
+def is_counting_barrier(node: Node) -> bool:
+    return node.name == "func.call" and core.callee_of(node.op) == opencl.COUNTING_BARRIER
+
+
+def is_barrier(node: Node) -> bool:
+    return node.name == "gpu.barrier" or is_counting_barrier(node)
+
+
+def _reads_fixed_memory(load: Node, pointers: Pointers) -> bool:
+    for origin in pointers.origins(load.operands[0].value):
+        if origin in pointers.arguments:
+            kernel, parameter = pointers.arguments[origin]
+            unwritten = parameter.role is Role.POINTER and parameter.path not in kernel.written
+            if not (unwritten or parameter.role is Role.CONSTANT):
+                return False
+        elif pointer_space(origin) != Space.CONSTANT:
+            return False
+    return True
+
+
+def _varies_by_itself(node: Node, pointers: Pointers) -> bool:
+    if node.name == "llvm.load":
+        return not _reads_fixed_memory(node, pointers)
+    if node.name == "func.call":
+        callee = core.callee_of(node.op)
+        return not opencl.builtin_name(callee) or opencl.is_collective(callee)
+    return not node.name.startswith(_DETERMINISTIC)
+
+
+def _meeting_points(graph: Graph) -> dict[Block | None, Block | None]:
+    """Each block's immediate post-dominator. None stands for the end of the thread."""
+    exits = [block for block in graph.blocks if not block.leaving]
+    order = reverse_postorder(None, lambda block: block.predecessors() if block else exits)
+    return immediate_dominators(order, lambda block: (block and block.successors()) or [None])
+
+
+def divergent_blocks(graph: Graph, pointers: Pointers) -> Iterator[Block]:
+    """The blocks that some threads may run while others do not."""
+    users, meeting = graph.users(), _meeting_points(graph)
+    branches = defaultdict(list)
+    for block in graph.blocks:
+        if len(block.leaving) == 2:
+            branches[block.leaving[0].condition].append(block)
+    pending = [x for x in graph.nodes if x.value is not None and _varies_by_itself(x, pointers)]
+    varying: set[Node] = set()
+    divergent: set[Block] = set()
+    while pending:
+        node = pending.pop()
+        if node in varying or is_counting_barrier(node):
+            continue
+        varying.add(node)
+        pending += users[node.index]
+        for block in branches.get(node, ()):
+            # A branch inside a divergent region meets again by the end of that region.
+            if block in divergent:
+                continue
+            merge = meeting.get(block)
+            pending += merge.phis if merge else ()
+            for inside in reachable(block.successors(), Block.successors, merge) - divergent:
+                divergent.add(inside)
+                pending += inside.phis
+                yield inside

@@ -1,0 +1,86 @@
+"""The module that the passes work on, and what they find out about its kernels."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from mlir import ir
+
+from numba_spirv.abi import ArgumentPath, LaunchFacts, Parameter, SourceLine
+from numba_spirv.lowering import core
+from numba_spirv.lowering.builder import Builder
+from numba_spirv.targets import Target
+
+
+class ArrayArgument(NamedTuple):
+    """What the type of an array argument says about its memory."""
+
+    rank: int
+    element_bytes: int
+    #: In bytes, of the first element.
+    alignment: int
+    contiguous: bool
+
+
+@dataclass
+class Kernel:
+    """One `gpu.func`."""
+
+    function: ir.Operation
+    #: The meaning of each of the function's arguments.
+    parameters: list[Parameter]
+    arrays: dict[ArgumentPath, ArrayArgument] = field(default_factory=dict)
+    written: dict[ArgumentPath, SourceLine] = field(default_factory=dict)
+    uses_warps: bool = False
+    flat_block: bool = False
+
+    def argument(self, parameter: Parameter, kind: ir.Type) -> ir.Value:
+        """The argument that receives `parameter`, added if it is new."""
+        block = core.entry_block(self.function)
+        if parameter not in self.parameters:
+            self.parameters.append(parameter)
+            block.add_argument(kind, self.function.location)
+            core.update_signature(self.function)
+        return block.arguments[self.parameters.index(parameter)]
+
+
+@dataclass
+class Unit:
+    """A `gpu.module` on its way to one target."""
+
+    #: The `builtin.module` that holds it, and nothing else.
+    outer: ir.Module
+    kernels: list[Kernel]
+    target: Target
+    fp64: str = "auto"
+    facts: LaunchFacts = field(default_factory=LaunchFacts)
+    #: Whether our own launcher starts the kernels, so that their arguments can be rearranged.
+    private_abi: bool = True
+    #: The parameter that passes the address of each external global, by its symbol.
+    externals: dict[str, Parameter] = field(default_factory=dict)
+    static_shared_bytes: int = 0
+    local_bytes: int = 0
+    demoted: SourceLine | None = None
+
+    @property
+    def module(self) -> ir.Operation:
+        return self.outer.body.operations[0].operation
+
+    @property
+    def drops_float64(self) -> bool:
+        return self.fp64 == "demote" or not self.target.fp64
+
+    def builder(self) -> Builder:
+        return Builder(self.module)
+
+    def kernel_of(self, function: ir.Operation) -> Kernel | None:
+        return next((kernel for kernel in self.kernels if kernel.function == function), None)
+
+    def stored(self, kind: ir.Type) -> ir.Type:
+        """The type that memory holds a value in: its bits, if the device lacks its type."""
+        if core.is_float(kind):
+            width = core.width_of(kind)
+            if width == 16 or (width == 64 and self.drops_float64):
+                return core.bits_type(kind)
+        return core.I64 if kind == core.INDEX else kind

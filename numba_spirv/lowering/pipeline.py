@@ -1,0 +1,86 @@
+"""The passes from the `memref` stage to SPIR-V, in order."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from numba_spirv.lowering import core, emit
+from numba_spirv.lowering.passes import (
+    accesses,
+    barriers,
+    builtins,
+    exits,
+    flat,
+    float_types,
+    inlining,
+    phis,
+    positions,
+    simplify,
+    to_llvm,
+)
+from numba_spirv.lowering.passes.unit import Unit
+
+#: A function of ours, or a pipeline of upstream passes.
+Pass = Callable[[Unit], None] | str
+
+_TIDY = f"{core.CANONICALIZE},cse"
+
+# Views are not canonicalised: MLIR would refuse constant ones that NumPy allows.
+_TO_FLAT: tuple[Pass, ...] = (
+    inlining.inline_calls,
+    exits.gather_raises,
+    phis.prune_block_arguments,
+    "mem2reg",
+    positions.lay_out_warps,
+    positions.place_pieces,
+    flat.flatten,
+    phis.prune_block_arguments,
+    _TIDY,
+    simplify.simplify_integers,
+    f"{_TIDY},symbol-dce",
+)
+_TO_LLVM: tuple[Pass, ...] = (
+    accesses.lower_accesses,
+    core.CANONICALIZE,
+    barriers.lower_barriers,
+    float_types.remove_float_types,
+    builtins.call_builtins,
+    "symbol-dce",
+    to_llvm.drop_unused_arguments,
+)
+
+#: The file name extension of each stage.
+EXTENSIONS = {"typed": "txt", "memref": "mlir", "flat": "mlir", "llvm": "ll", "spirv": "spv"}
+
+
+def _run(unit: Unit, passes: tuple[Pass, ...]) -> None:
+    for step in passes:
+        if isinstance(step, str):
+            core.run_passes(unit.module, step)
+        else:
+            step(unit)
+
+
+def stages(unit: Unit) -> Iterator[tuple[str, Callable[[], str | bytes]]]:
+    """Runs the passes. After each stage, yields its name and a function that reads it."""
+    yield "memref", lambda: str(unit.module)
+    _run(unit, _TO_FLAT)
+    yield "flat", lambda: str(unit.module)
+    _run(unit, _TO_LLVM)
+    text = to_llvm.translate(unit)
+    yield "llvm", lambda: text
+    binary = emit.emit_spirv(text)
+    yield "spirv", lambda: binary
+
+
+def dump_folder() -> Path | None:
+    folder = os.environ.get("NUMBA_SPIRV_DUMP")
+    return Path(folder) if folder else None
+
+
+def dump(folder: Path, stem: str, stage: str, content: str | bytes) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    data = content.encode() if isinstance(content, str) else content
+    (folder / f"{stem}.{stage}.{EXTENSIONS[stage]}").write_bytes(data)

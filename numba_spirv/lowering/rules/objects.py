@@ -1,0 +1,116 @@
+"""None, slices, enums, strings, types and exceptions: values that are mostly known early."""
+
+from __future__ import annotations
+
+import operator
+from functools import partial
+
+from mlir import ir
+from numba.core import types
+from numba.core.typing import Signature
+
+from numba_spirv import language
+from numba_spirv.lowering import memrefs
+from numba_spirv.lowering.context import Context
+from numba_spirv.lowering.core import I1
+from numba_spirv.lowering.registry import ANY, attribute, rule
+from numba_spirv.lowering.rules.operators import COMPARISONS
+from numba_spirv.lowering.values import Tree, Typed, Unsupported, scalar_type
+
+_STRING = (types.StringLiteral, types.UnicodeType)
+# Numba's stand-ins for a slice's missing bounds. They clamp to the ends of any array.
+FIRST, LAST = -(2**63), 2**63 - 1
+
+rule([type, types.ExceptionClass], ...)(lambda ctx, sig, *values: None)
+rule([bool, operator.truth], types.NoneType)(lambda ctx, sig, none: ctx.const(False, I1))
+rule(language.selp, ANY, ANY, ANY)(
+    lambda ctx, sig, test, yes, no: (
+        tuple(map(partial(ctx.select, test), yes, no))
+        if isinstance(yes, tuple)
+        else ctx.select(test, yes, no)
+    )
+)
+
+
+@rule(operator.truth, (types.Number, types.Boolean))
+def _truth(ctx: Context, sig: Signature, value: Tree) -> ir.Value:
+    return ctx.cast(value, sig.args[0], types.boolean)
+
+
+@rule([bool, operator.truth], types.Optional)
+def _present_and_true(ctx: Context, sig: Signature, value: Tree) -> ir.Value:
+    return ctx.and_(value[0], ctx.apply(bool, Typed(value[1], sig.args[0].type)).value)
+
+
+@rule(operator.not_, ANY)
+def _not(ctx: Context, sig: Signature, value: Tree) -> ir.Value:
+    return ctx.not_(ctx.apply(bool, Typed(value, sig.args[0])).value)
+
+
+@rule(operator.is_, ANY, ANY)
+def _identical(ctx: Context, sig: Signature, left: Tree, right: Tree) -> ir.Value:
+    first, second = map(types.unliteral, sig.args)
+    if first == types.none and isinstance(second, types.Optional):
+        return ctx.not_(right[0])
+    if second == types.none and isinstance(first, types.Optional):
+        return ctx.not_(left[0])
+    if isinstance(first, types.Optional) or isinstance(second, types.Optional):
+        raise Unsupported("`is` can only compare a value that may be None with None")
+    if first != second or left is None:
+        return ctx.const(first == second, I1)
+    if isinstance(first, types.Array):
+        if memrefs.space_of(left.type) != memrefs.space_of(right.type):
+            return ctx.const(False, I1)
+        described = (
+            [memrefs.address(ctx, x), *memrefs.shape(ctx, x), *memrefs.byte_strides(ctx, x)]
+            for x in (left, right)
+        )
+        return ctx.all([ctx.cmp("eq", x, y) for x, y in zip(*described)])
+    return ctx.apply(operator.eq, Typed(left, first), Typed(right, second)).value
+
+
+rule(operator.is_not, ANY, ANY)(lambda ctx, *call: ctx.not_(_identical(ctx, *call)))
+
+
+def make_slice(ctx: Context, start: Tree, stop: Tree, step: Tree = None) -> Tree:
+    """From i64 values, or None for those left out."""
+    step = ctx.const(1) if step is None else step
+    backwards = ctx.cmp("slt", step, 0)
+    start = ctx.select(backwards, LAST, 0) if start is None else start
+    return start, ctx.select(backwards, FIRST, LAST) if stop is None else stop, step
+
+
+rule(slice, ANY)(lambda ctx, sig, stop: make_slice(ctx, None, stop))
+rule(slice, ANY, ANY, ...)(lambda ctx, sig, *parts: make_slice(ctx, *parts))
+
+
+@attribute(types.SliceType)
+def _slice_part(ctx: Context, owner: Typed, name: str) -> Typed:
+    return Typed(owner.value[("start", "stop", "step").index(name)], types.intp)
+
+
+@attribute(types.EnumClass)
+def _member(ctx: Context, owner: Typed, name: str) -> Typed:
+    kind = owner.type.member_type
+    if scalar_type(kind) is None:
+        raise Unsupported("the values of an enum in a kernel must be real numbers")
+    return Typed(ctx.const(owner.type.instance_class[name].value, scalar_type(kind)), kind)
+
+
+attribute(types.EnumMember, "value")(lambda ctx, owner, name: Typed(owner.value, owner.type.dtype))
+
+
+def _compare_members(name: str, ctx: Context, sig: Signature, *members: ir.Value) -> ir.Value:
+    values = (Typed(member, kind.dtype) for member, kind in zip(members, sig.args))
+    return ctx.apply(COMPARISONS[name], *values).value
+
+
+def _compare_strings(name: str, ctx: Context, sig: Signature, left: str, right: str) -> ir.Value:
+    return ctx.const(COMPARISONS[name](left, right), I1)
+
+
+for _name, _function in COMPARISONS.items():
+    rule(_function, types.EnumMember, types.EnumMember)(partial(_compare_members, _name))
+    rule(_function, _STRING, _STRING)(partial(_compare_strings, _name))
+rule(len, _STRING)(lambda ctx, sig, text: ctx.const(len(text)))
+rule(operator.add, _STRING, _STRING)(lambda ctx, sig, left, right: left + right)

@@ -1,0 +1,94 @@
+"""`raise` and `print`. Kernels write numbers to the report buffer, and the host makes the text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from mlir import ir
+from numba.core import types
+
+from numba_spirv.abi import REPORT_HEADER_WORDS, REPORT_PRINT_WORDS, Message, Slot
+from numba_spirv.language.threads import Dim3Type
+from numba_spirv.lowering import memrefs
+from numba_spirv.lowering.context import Context
+from numba_spirv.lowering.core import I32, I64
+from numba_spirv.lowering.passes import exits
+from numba_spirv.lowering.rules import threads
+from numba_spirv.lowering.rules.conversions import is_signed
+from numba_spirv.lowering.values import Typed, Unsupported
+
+
+def _word(ctx: Context, number: Typed) -> tuple[Slot, ir.Value] | None:
+    kind = number.type.dtype if isinstance(number.type, types.EnumMember) else number.type
+    if isinstance(kind, types.Float):
+        # Narrow floats keep their width, so that printing one needs no float64.
+        slot, real = (Slot.FLOAT, kind) if kind == types.float64 else (Slot.SINGLE, types.float32)
+        value = ctx.cast(number.value, kind, real)
+        return slot, ctx.resize(ctx.bitcast(value, I64 if slot is Slot.FLOAT else I32), I64)
+    if isinstance(kind, types.Boolean):
+        return Slot.BOOL, ctx.resize(number.value, I64)
+    if isinstance(kind, types.Integer):
+        signed = is_signed(kind)
+        return Slot.SIGNED if signed else Slot.UNSIGNED, ctx.resize(number.value, I64, signed)
+    return None
+
+
+def raise_exception(ctx: Context, exception: Any, arguments: Sequence[Any]) -> None:
+    """An argument is a constant, or a `Typed` that is only known at run time."""
+    if exception is None:
+        raise Unsupported("a kernel cannot re-raise. Name the exception")
+    described, words = [], []
+    for argument in arguments:
+        if isinstance(argument, Typed) and not isinstance(argument.value, str):
+            word = _word(ctx, argument)
+            if word is None:
+                raise Unsupported(f"an exception cannot carry a value of type {argument.type}")
+            described.append(word[0])
+            words.append(word[1])
+        else:
+            described.append(argument.value if isinstance(argument, Typed) else argument)
+    ctx.raise_error(exception, described, words)
+
+
+def _template(ctx: Context, item: Typed, words: list[tuple[Slot, ir.Value]]) -> str:
+    value, kind = item
+    if isinstance(value, str):
+        return value.replace("{", "{{").replace("}", "}}")
+    if kind == types.none:
+        return "None"
+    if isinstance(kind, Dim3Type):
+        value = tuple(threads.coordinate(ctx, item, axis).value for axis in "xyz")
+        kind = types.UniTuple(types.int32, 3)
+    if isinstance(kind, types.BaseTuple):
+        parts = [_template(ctx, part, words) for part in map(Typed, value, kind)]
+        return f"({', '.join(parts)}{',' * (len(parts) == 1)})"
+    if isinstance(kind, types.Complex):
+        real, imaginary = (_template(ctx, Typed(x, kind.underlying_float), words) for x in value)
+        return f"({real}{imaginary.replace(':', ':+')}j)"
+    word = _word(ctx, item)
+    if word is None:
+        raise Unsupported(f"a kernel cannot print {kind}. It prints numbers, tuples and strings")
+    words.append(word)
+    # Floats look as they do in numba.cuda, which uses printf's %f.
+    return "{:f}" if word[0] in (Slot.FLOAT, Slot.SINGLE) else "{}"
+
+
+def print_values(ctx: Context, items: Sequence[Typed]) -> None:
+    words: list[tuple[Slot, ir.Value]] = []
+    template = " ".join([_template(ctx, item, words) for item in items]) + "\n"
+    site = ctx.unit.add_print(Message(template, tuple(slot for slot, _ in words)))
+    record = [ctx.const(site), *(word for _, word in words)]
+    report = exits.report_buffer(ctx)
+    cursor = memrefs.view(ctx, report, I32, shift=4)
+    # Once the buffer is full the cursor rests, so that it cannot wrap around.
+    with ctx.when(ctx.cmp("ule", memrefs.load(ctx, cursor), REPORT_PRINT_WORDS)):
+        reserved = memrefs.atomic(ctx, "addi", ctx.const(len(record), I32), cursor)
+        start = ctx.resize(reserved, I64, signed=False)
+        fits = ctx.cmp("sle", start, REPORT_PRINT_WORDS - len(record))
+        with ctx.when(ctx.cmp("sle", start, REPORT_PRINT_WORDS)):
+            first = ctx.add(start, REPORT_HEADER_WORDS)
+            memrefs.store(ctx, ctx.select(fits, record[0], 0), report, [first])
+            with ctx.when(fits):
+                for index, word in enumerate(record[1:], 1):
+                    memrefs.store(ctx, word, report, [ctx.add(first, index)])

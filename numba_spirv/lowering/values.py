@@ -1,0 +1,122 @@
+"""How a value of each Numba type is held in MLIR.
+
+A value is a tree. Its leaves are MLIR values, and what is known at compile time:
+
+    number, enum, date      one scalar
+    complex, vector, tuple  a tuple of the parts
+    array, record           one memref; of bytes, with strides in bytes, unless its elements are
+                            a whole number of elements apart (see `storage_type`)
+    optional                (is present, value)
+    slice, range            (start, stop, step)
+    iterator                a tuple that holds its state in a private memref
+    bound method            its receiver
+    string                  a Python str
+    all else                None: the type says it all
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from mlir import ir
+from numba.core import types
+
+from numba_spirv.language.dtypes import Vector, bfloat16
+from numba_spirv.lowering import core, memrefs
+from numba_spirv.lowering.builder import Builder
+from numba_spirv.lowering.core import BF16, I1, I8, I64
+
+Tree = Any
+TIME_TYPES = (types.NPDatetime, types.NPTimedelta)
+
+
+class Typed(NamedTuple):
+    """A value with its Numba type."""
+
+    value: Tree
+    type: types.Type
+
+
+class Unsupported(Exception):
+    """Raised by a rule. The lowering loop adds the user's line."""
+
+
+def leaves(tree: Tree) -> Iterator[ir.Value]:
+    if isinstance(tree, tuple):
+        for branch in tree:
+            yield from leaves(branch)
+    elif isinstance(tree, ir.Value):
+        yield tree
+
+
+def map_leaves(function: Callable[[ir.Value], Any], tree: Tree) -> Tree:
+    if isinstance(tree, tuple):
+        return tuple(map_leaves(function, branch) for branch in tree)
+    return function(tree) if isinstance(tree, ir.Value) else tree
+
+
+def rebuild(template: Tree, values: Iterable[ir.Value]) -> Tree:
+    """A tree shaped like `template`, with `values` as its leaves."""
+    source = iter(values)
+    return map_leaves(lambda _: next(source), template)
+
+
+def scalar_type(kind: types.Type) -> ir.Type | None:
+    """The MLIR type of a value that is one scalar."""
+    kind = types.unliteral(kind)
+    if isinstance(kind, types.Boolean):
+        return I1
+    if isinstance(kind, types.Integer):
+        return core.parse_type(f"i{kind.bitwidth}")
+    if isinstance(kind, types.Float):
+        return BF16 if kind == bfloat16 else core.parse_type(f"f{kind.bitwidth}")
+    if isinstance(kind, types.EnumMember):
+        return scalar_type(kind.dtype)
+    return I64 if isinstance(kind, TIME_TYPES) else None
+
+
+def components(kind: types.Type) -> list[types.Type] | None:
+    """The types of the parts of a value that is held as a tuple of them."""
+    if isinstance(kind, types.Complex):
+        return [kind.underlying_float] * 2
+    if isinstance(kind, Vector):
+        return [kind.element] * kind.count
+    if isinstance(kind, types.BaseTuple):
+        return list(kind)
+    if isinstance(kind, types.Optional):
+        return [types.boolean, kind.type]
+    if isinstance(kind, types.SliceType):
+        return [types.intp] * 3
+    return [kind.dtype] * 3 if isinstance(kind, types.RangeType) else None
+
+
+def storage_type(element: types.Type) -> ir.Type | None:
+    """The element type of an array's memref. None if it has to be addressed by bytes."""
+    if isinstance(element, types.Boolean):
+        return I8
+    if isinstance(element, types.Complex | Vector):
+        parts = components(element) or []
+        part = scalar_type(parts[0])
+        # A vector of three takes the room of four in LLVM, but not in NumPy.
+        vector = core.parse_type(f"vector<{len(parts)}x{part}>")
+        return {1: part, 3: None}.get(len(parts), vector)
+    stored = scalar_type(element)
+    if stored is None and not isinstance(element, types.Record):
+        raise Unsupported(f"a kernel cannot use an array of {element}")
+    return stored
+
+
+def zero(b: Builder, kind: types.Type) -> Tree:
+    """What a variable holds before it is assigned, and what an absent optional holds."""
+    if (scalar := scalar_type(kind)) is not None:
+        return b.const(0, scalar)
+    if (parts := components(kind)) is not None:
+        return tuple(zero(b, part) for part in parts)
+    if isinstance(kind, types.Array | types.Record):
+        rank, element = (kind.ndim, kind.dtype) if isinstance(kind, types.Array) else (0, kind)
+        nowhere = memrefs.array_type(rank, storage_type(element) or I8, memrefs.Space.GLOBAL)
+        return b.value("ub.poison", [], nowhere, value=core.parse_attribute("#ub.poison"))
+    if isinstance(kind, types.IteratorType):
+        raise Unsupported("an iterator must be assigned on every path that reaches its use")
+    return kind.literal_value if isinstance(kind, types.StringLiteral) else None
