@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import linecache
+import warnings
 
 from numba.core.errors import NumbaWarning, TypingError
 
@@ -30,6 +31,14 @@ class DemotionWarning(NumbaWarning):
 
     def __init__(self, message: str) -> None:
         super().__init__(message, highlighting=False)
+
+
+def warn_of_demotion(kernel: str, first_use: SourceLine) -> None:
+    message = (
+        f"kernel {kernel} uses float64, which this device lacks, so it is computed in float32. "
+        f"fp64='demote' accepts that. First use:\n{quote_line(first_use)}"
+    )
+    warnings.warn_explicit(DemotionWarning(message), DemotionWarning, *first_use)
 
 
 class CudaDriverError(Exception):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, replace
 
 # CUDA's limit. Programs size shared arrays by it, so a device that allows more is held to it.
@@ -91,3 +92,14 @@ def named_target(name: str) -> Target:
     if name not in TARGETS:
         raise ValueError(f"unknown target {name!r}: choose one of {', '.join(TARGETS)}")
     return TARGETS[name]
+
+
+def requested_target() -> Target | None:
+    """The target that `NUMBA_SPIRV_TARGET` names."""
+    name = os.environ.get("NUMBA_SPIRV_TARGET", "").strip()
+    return named_target(name) if name else None
+
+
+def offline_target(name: str | None = None) -> Target:
+    """What to compile for without a device."""
+    return named_target(name) if name is not None else requested_target() or GENERIC

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numba import typeof
@@ -18,6 +18,9 @@ from numba_spirv.language.dtypes import from_dtype
 from numba_spirv.runtime.arrays import DeviceNDArrayBase, as_device_array
 from numba_spirv.runtime.kinds import checked_host_array, kind_of
 from numba_spirv.runtime.layout import Region
+
+if TYPE_CHECKING:
+    from numba_spirv.dispatch.configuration import ConfiguredKernel
 
 #: The types of values that decide the kernel's code and are not passed at all.
 CONSTANT_TYPES = (types.NoneType, types.Dispatcher, types.DTypeSpec, types.TypeRef)
@@ -96,7 +99,9 @@ def small_int_limit(argtype: types.Integer) -> int:
     return min(SMALL_INT, argtype.maxval + 1)
 
 
-def facts_of(args: Sequence[Any], argtypes: Sequence[types.Type], small_grid: bool) -> LaunchFacts:
+def facts_of(
+    args: Sequence[Any], argtypes: Sequence[types.Type], config: ConfiguredKernel
+) -> LaunchFacts:
     """Everything that holds for one launch."""
     small_arrays = True
     small_ints = set()
@@ -106,7 +111,13 @@ def facts_of(args: Sequence[Any], argtypes: Sequence[types.Type], small_grid: bo
         elif isinstance(argtype, types.Integer) and isinstance(value, int | np.integer):
             if not isinstance(value, enum.Enum) and 0 <= value < small_int_limit(argtype):
                 small_ints.add(path)
-    return LaunchFacts(small_grid, small_arrays, frozenset(small_ints))
+    return LaunchFacts(
+        config.small_grid,
+        small_arrays,
+        frozenset(small_ints),
+        config.linear_block,
+        config.in_pieces,
+    )
 
 
 def common_facts(one: LaunchFacts, other: LaunchFacts) -> LaunchFacts:
@@ -114,4 +125,6 @@ def common_facts(one: LaunchFacts, other: LaunchFacts) -> LaunchFacts:
         one.small_grid and other.small_grid,
         one.small_arrays and other.small_arrays,
         one.small_ints & other.small_ints,
+        one.linear_block and other.linear_block,
+        one.in_pieces,
     )

@@ -5,12 +5,12 @@ from __future__ import annotations
 import inspect
 import math
 import operator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from numba_spirv.abi import SMALL_GRID_BLOCKS
+from numba_spirv.abi import MAX_GRID_BLOCKS, MAX_SUBMITTED_THREADS, SMALL_GRID_BLOCKS
 from numba_spirv.errors import LaunchError
 from numba_spirv.runtime.context import current, current_context
-from numba_spirv.runtime.device import MAX_GRID_BLOCKS
 from numba_spirv.runtime.program import nd_range
 from numba_spirv.runtime.streams import StreamLike, checked_stream
 from numba_spirv.targets import MAX_BLOCK_THREADS
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Dim3 = tuple[int, int, int]
 
 _FORALL_THREADS = 256
-#: Drivers count the threads of a launch in 64 bits.
+#: Kernels number their threads with 64 bits.
 _MAX_LAUNCH_THREADS = 2**63 - 1
 
 
@@ -65,11 +65,24 @@ class ConfiguredKernel:
         self.threads = block[0] * block[1] * block[2]
         self.blocks = grid[0] * grid[1] * grid[2]
         self.small_grid = max(grid) <= SMALL_GRID_BLOCKS
+        self.linear_block = self.threads == block[0]
+        self.in_pieces = self.blocks * self.threads > MAX_SUBMITTED_THREADS
         self._check_bounds()
         self.ranges = nd_range(grid, block)
         self.flat_ranges = nd_range(grid, (self.threads, 1, 1))
-        self.longest_axis = max(map(operator.mul, grid, block))
-        self.longest_flat_axis = max(grid[0] * self.threads, grid[1], grid[2])
+
+    def pieces(self, flat: bool) -> Iterator[tuple[Dim3, bytes, bytes]]:
+        """The first block and the ranges of each submission, for a grid too large for one."""
+        room, steps = MAX_SUBMITTED_THREADS // self.threads, []
+        for extent in self.griddim:
+            steps.append(min(extent, room))
+            room //= steps[-1]
+        block = (self.threads, 1, 1) if flat else self.blockdim
+        for z in range(0, self.griddim[2], steps[2]):
+            for y in range(0, self.griddim[1], steps[1]):
+                for x in range(0, self.griddim[0], steps[0]):
+                    left = map(operator.sub, self.griddim, (x, y, z))
+                    yield (x, y, z), *nd_range(list(map(min, steps, left)), block)
 
     def refusal(self, reason: str) -> LaunchError:
         name = self.dispatcher.py_func.__name__

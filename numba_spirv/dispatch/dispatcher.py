@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import linecache
 import uuid
-import warnings
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -26,7 +25,7 @@ from numba_spirv.dispatch.inspection import InspectableFunction
 from numba_spirv.dispatch.launcher import Launcher, check_limits, write_launcher
 from numba_spirv.dispatch.overload import Overload, Variant
 from numba_spirv.dispatch.signatures import ArgumentTypes
-from numba_spirv.errors import DemotionWarning, ForeignMemoryError, quote_line
+from numba_spirv.errors import ForeignMemoryError, quote_line, warn_of_demotion
 from numba_spirv.options import CompileOptions
 from numba_spirv.runtime import sycl
 from numba_spirv.runtime.arrays import DeviceNDArrayBase, as_device_array
@@ -274,8 +273,14 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
                 raise ForeignMemoryError(
                     ForeignMemoryError.INVALID_CONTEXT, self._blame(path, reason)
                 )
+            if array._kind.oversized:
+                limit = context.device.target.max_allocation
+                raise config.refusal(
+                    f"{self._describe(path)} has shape {array.shape} and strides {array.strides}, "
+                    f"but this device addresses at most {limit} bytes in one array"
+                )
 
-        facts = facts_of(args, argtypes, config.small_grid)
+        facts = facts_of(args, argtypes, config)
         with global_compiler_lock:
             overload = self.overloads.get(key) or Overload(self, key)
             variant = overload.variant_for(argtypes, context.device.target, facts)
@@ -325,11 +330,7 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
         line = variant.binary.demoted
         if line is None or self.options.fp64 != "auto" or self._warned_of_demotion:
             return
-        message = (
-            f"kernel {self.py_func.__name__} uses float64, which this device lacks, so it is "
-            f"computed in float32. fp64='demote' accepts that. First use:\n{quote_line(line)}"
-        )
-        warnings.warn_explicit(DemotionWarning(message), DemotionWarning, *line)
+        warn_of_demotion(self.py_func.__name__, line)
         self._warned_of_demotion = True
 
     def _reduce_states(self) -> dict[str, Any]:

@@ -36,11 +36,11 @@ class InspectableFunction(DeviceFunction):
         """The kernel's MLIR before ("memref") or after ("flat") its views are flattened."""
         if stage not in _MLIR_STAGES:
             raise ValueError(f"stage must be one of {', '.join(_MLIR_STAGES)}, not {stage!r}")
-        return self._query(signature, lambda overload: overload.shown().compiled.stage(stage))
+        return self._query(signature, lambda overload: overload.shown().stage(stage))
 
     def inspect_llvm(self, signature: Any = None) -> Any:
         """The kernel's LLVM IR."""
-        return self._query(signature, lambda overload: overload.shown().compiled.stage("llvm"))
+        return self._query(signature, lambda overload: overload.shown().stage("llvm"))
 
     def inspect_spirv(self, signature: Any = None) -> Any:
         """The kernel's SPIR-V binary."""

@@ -9,6 +9,7 @@ keeps to its variant's facts and limits. Otherwise it submits the kernel and ret
 from __future__ import annotations
 
 import enum
+import textwrap
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -31,8 +32,6 @@ if TYPE_CHECKING:
 
 Launcher = Callable[["ConfiguredKernel", Queue | None, tuple[Any, ...], bool], Variant | None]
 
-#: Intel's GPUs number the threads along an axis with 32 bits.
-_GPU_AXIS_THREADS = 2**32 - 1
 _UNSIGNED_CODES = {1: "B", 2: "H", 4: "I", 8: "Q"}
 
 _TEMPLATE = """\
@@ -42,7 +41,12 @@ def launch(config, queue, args, settled):
         return None
     if context.submitted - queue.submitted != queue.others_seen:
         queue.order()
-    grid, block = config.{ranges}
+{submissions}
+    overload.latest = variant
+    {finish}
+    return variant
+"""
+_SUBMISSION = """\
     with {locks}:
         pack(buffer, 0, {values})
         event = submit(
@@ -55,9 +59,6 @@ def launch(config, queue, args, settled):
     context.submitted += 1
     if not queue.submitted % {pace}:
         queue.pace()
-    overload.latest = variant
-    {finish}
-    return variant
 """
 
 
@@ -75,11 +76,6 @@ def check_limits(config: ConfiguredKernel, variant: Variant, context: Context) -
             f"its grid has {config.blocks} blocks, but a grid-wide barrier is only safe with 1, "
             "since blocks may not run at the same time. Split the kernel at the barrier:\n"
             + quote_line(binary.grid_sync)
-        )
-    longest = config.longest_flat_axis if binary.flat_block else config.longest_axis
-    if target.is_gpu and longest > _GPU_AXIS_THREADS:
-        raise config.refusal(
-            f"it has {longest} threads along one axis, but the limit is {_GPU_AXIS_THREADS}"
         )
     program, _ = variant.load(context)
     config.check_block(program.max_threads, "the limit for this kernel on this device is")
@@ -145,11 +141,11 @@ class _Writer:
         self.require(f"config.sharedmem <= {target.shared_memory - binary.static_shared_bytes}")
         if binary.grid_sync is not None:
             self.require("config.blocks == 1")
+        if self.variant.facts.linear_block:
+            self.require("config.linear_block")
         if self.variant.facts.small_grid:
             self.require("config.small_grid")
-        elif target.is_gpu:
-            axis = "longest_flat_axis" if binary.flat_block else "longest_axis"
-            self.require(f"config.{axis} <= {_GPU_AXIS_THREADS}")
+        self.require("config.in_pieces" if self.variant.facts.in_pieces else "not config.in_pieces")
         if self.arrays:
             peers = " or ".join(f"{name}._memory.peer" for name in self.arrays)
             self.require(f"settled or not ({peers})")
@@ -180,6 +176,10 @@ class _Writer:
                 return POINTER, str(self.constants[axis]._pointer)
             case Role.BLOCK_DIM:
                 return "q", f"config.blockdim[{axis}]"
+            case Role.GRID_DIM:
+                return "q", f"config.griddim[{axis}]"
+            case Role.FIRST_BLOCK:
+                return "q", f"first_block[{axis}]"
 
     def scalar(self, name: str, part: int, value: Any, argtype: types.Type) -> tuple[str, str]:
         if isinstance(value, enum.Enum):
@@ -214,12 +214,20 @@ def write_launcher(
     parameters = [writer.parameter(parameter) for parameter in binary.parameters]
     block = ArgumentBlock(program, [code for code, _ in parameters])
     reports = any(parameter.role is Role.REPORT for parameter in binary.parameters)
-    source = _TEMPLATE.format(
-        checks="\n".join(writer.lines),
-        ranges="flat_ranges" if binary.flat_block else "ranges",
+    submission = _SUBMISSION.format(
         locks="queue.report.lock, lock" if reports else "lock",
         values=", ".join(map(str, block.arrange([value for _, value in parameters]))),
         pace=PACE_INTERVAL,
+    )
+    if variant.facts.in_pieces:
+        loop = f"    for first_block, grid, block in config.pieces({binary.flat_block}):\n"
+        submissions = loop + textwrap.indent(submission, "    ")
+    else:
+        ranges = "flat_ranges" if binary.flat_block else "ranges"
+        submissions = f"    grid, block = config.{ranges}\n{submission}"
+    source = _TEMPLATE.format(
+        checks="\n".join(writer.lines),
+        submissions=submissions,
         finish="if not settled: queue.synchronize()" if overload.function.options.debug else "",
     )
     kernel, table, codes, count = block.parameters

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numba.core import types
@@ -18,9 +18,6 @@ from numba_spirv.runtime.creation import to_device
 from numba_spirv.runtime.management import current_target
 from numba_spirv.runtime.program import Program
 from numba_spirv.targets import Target
-
-if TYPE_CHECKING:
-    from numba_spirv.compiler import Compiled
 
 #: After this many variants that assume something, the next assumes nothing.
 MAX_SPECIAL_VARIANTS = 3
@@ -39,11 +36,17 @@ class Variant:
 
         self.argtypes = argtypes
         self.facts = facts
-        self.compiled: Compiled = compile_kernel(function, argtypes, target, facts)
-        self.binary: KernelBinary = self.compiled.binary
-        self._name = function.py_func.__name__
+        self.binary: KernelBinary = compile_kernel(function, argtypes, target, facts)
+        self._function = function
+        self._target = target
         self._loaded: dict[Context, tuple[Program, list[Any]]] = {}
         self._lock = threading.Lock()
+
+    def stage(self, name: str) -> str:
+        """The kernel's IR at one stage of its compilation."""
+        from numba_spirv.compiler import show_stage
+
+        return show_stage(self._function, self.argtypes, self._target, self.facts, name)
 
     def load(self, context: Context) -> tuple[Program, list[Any]]:
         """The kernel built for a device, and device copies of its constants."""
@@ -51,7 +54,8 @@ class Variant:
             if context not in self._loaded:
                 binary = self.binary
                 large = not self.facts.small_arrays
-                program = Program(context, binary.spirv, binary.name, self._name, large)
+                name = self._function.py_func.__name__
+                program = Program(context, binary.spirv, binary.name, name, large)
                 with context.device:
                     constants = [to_device(np.frombuffer(c, np.uint8)) for c in binary.constants]
                 self._loaded[context] = program, constants
@@ -65,18 +69,18 @@ class Overload:
         self.function = function
         self.argument_types = argtypes
         self.signature = types.void(*argtypes)
-        self.variants: dict[tuple[ArgumentTypes, Target], list[Variant]] = {}
+        self.variants: dict[tuple[ArgumentTypes, Target, bool], list[Variant]] = {}
         self.latest: Variant | None = None
 
     def variant_for(self, argtypes: ArgumentTypes, target: Target, facts: LaunchFacts) -> Variant:
         """A variant that assumes no more than `facts`, compiled if there is none yet."""
         with global_compiler_lock:
-            known = self.variants.setdefault((argtypes, target), [])
+            known = self.variants.setdefault((argtypes, target, facts.in_pieces), [])
             for variant in known:
                 if common_facts(variant.facts, facts) == variant.facts:
                     return variant
             if len(known) >= MAX_SPECIAL_VARIANTS:
-                facts = LaunchFacts()
+                facts = LaunchFacts(in_pieces=facts.in_pieces)
             elif known:
                 facts = common_facts(known[-1].facts, facts)
             known.append(Variant(self.function, argtypes, target, facts))

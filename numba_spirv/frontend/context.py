@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,11 @@ class TypingContext(typing.BaseContext):
             return device_twin(value).numba_type
         if isinstance(value, DUFunc):
             return device_twin(value._dispatcher).numba_type
-        if callable(value) and type(value).__hash__ and (value in TYPERS or value in _FREQUENT):
+        if (
+            callable(value)
+            and isinstance(value, Hashable)
+            and (value in TYPERS or value in _FREQUENT)
+        ):
             return BuiltinFunction(value)
         if isinstance(value, tuple):
             items = [self.resolve_value_type(item) for item in value]

@@ -117,7 +117,9 @@ def named_dtype(spelling: types.Type) -> types.Type:
         try:
             return from_dtype(np.dtype(spelling.literal_value))
         except TypeError:
-            raise TypingError(f"Invalid NumPy dtype specified: {spelling.literal_value!r}") from None
+            raise TypingError(
+                f"Invalid NumPy dtype specified: {spelling.literal_value!r}"
+            ) from None
     if getattr(spelling, "typing_key", None) in _PYTHON_DTYPES:
         return _PYTHON_DTYPES[spelling.typing_key]
     raise TypingError(f"expected a dtype such as numba.float32, but got a value of type {spelling}")

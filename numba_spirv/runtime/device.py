@@ -6,22 +6,16 @@ import os
 import threading
 from typing import Any
 
+from numba_spirv.abi import MAX_GRID_BLOCKS
 from numba_spirv.errors import CudaSupportError
 from numba_spirv.runtime import discovery, sycl
-from numba_spirv.targets import MAX_BLOCK_THREADS, WARP_SIZE, Target, named_target
+from numba_spirv.targets import MAX_BLOCK_THREADS, WARP_SIZE, Target, requested_target
 
 #: Block indices are 32-bit signed integers in kernels.
-MAX_GRID_BLOCKS = 2**31 - 1
 #: Programs test this to choose features. It names a generation whose features we provide.
 NOMINAL_COMPUTE_CAPABILITY = (7, 5)
 
 _BACKENDS = ("level_zero", "opencl")
-
-
-def requested_target() -> Target | None:
-    """The target that `NUMBA_SPIRV_TARGET` names."""
-    name = os.environ.get("NUMBA_SPIRV_TARGET", "").strip()
-    return named_target(name) if name else None
 
 
 def _read_target(device: Any) -> Target:

@@ -29,6 +29,8 @@ class ArrayKind:
     aligned: bool
     #: Whether `LaunchFacts.small_arrays` holds for it.
     small: bool
+    #: Whether it reaches further than any allocation, which kernels assume that none does.
+    oversized: bool
     readonly: bool
     context: Context | None
 
@@ -60,7 +62,12 @@ def kind_of(
         and max((math.prod(shape), *shape)) < SMALL_INT
         and max(map(abs, strides), default=0) < SMALL_INT * itemsize
     )
-    fields = (dtype, None if record else len(shape), layout, aligned, small, readonly, context)
+    oversized = False
+    if context is not None and not small:
+        reach = high - low if layout == "A" else max(high - low, max(shape) * itemsize)
+        oversized = reach > context.device.target.max_allocation
+    ndim = None if record else len(shape)
+    fields = (dtype, ndim, layout, aligned, small, oversized, readonly, context)
     # Record dtypes that differ only in this flag compare equal, but are typed apart.
     key = (*fields, dtype.isalignedstruct)
     return _kinds.get(key) or _kinds.setdefault(key, ArrayKind(*fields))

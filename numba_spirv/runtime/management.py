@@ -10,8 +10,8 @@ from typing import Any, ParamSpec, TypeVar
 
 from numba_spirv.errors import CudaDriverError
 from numba_spirv.runtime.context import current, current_context, device_at
-from numba_spirv.runtime.device import Device, all_devices, requested_target
-from numba_spirv.targets import GENERIC, Target
+from numba_spirv.runtime.device import Device, all_devices
+from numba_spirv.targets import Target, offline_target
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -61,9 +61,7 @@ def is_float16_supported() -> bool:
 
 def current_target() -> Target:
     """What to compile for: the current device, or with none the named or generic target."""
-    if is_available():
-        return current_context().device.target
-    return requested_target() or GENERIC
+    return current_context().device.target if is_available() else offline_target()
 
 
 def get_current_device() -> Device:

@@ -1,0 +1,134 @@
+"""Takes a kernel from Python to a SPIR-V binary. It needs no device."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from mlir import ir
+from numba.core import sigutils, types
+
+from numba_spirv.abi import KernelBinary, LaunchFacts, Parameter, Role
+from numba_spirv.errors import CompileError, warn_of_demotion
+from numba_spirv.frontend.function import DeviceFunction
+from numba_spirv.frontend.pipeline import TypedFunction
+from numba_spirv.frontend.target import compiling
+from numba_spirv.lowering import core, emit, pipeline
+from numba_spirv.lowering.module import ModuleLowering, lower_kernel
+from numba_spirv.lowering.passes.exits import REPORT
+from numba_spirv.lowering.passes.unit import Kernel, Unit
+from numba_spirv.options import CompileOptions
+from numba_spirv.targets import Target, offline_target
+
+# CUDA's limit. A driver that is asked for much more can end the process.
+_MAX_LOCAL_BYTES = 512 * 1024
+
+
+@contextlib.contextmanager
+def _typed(function: DeviceFunction, argtypes: Sequence[types.Type]) -> Iterator[TypedFunction]:
+    """Holds the compiler's lock, and gives every failure inside a line of the user's code."""
+    with compiling(), core.CONTEXT:
+        typed = function.typed(argtypes)
+        try:
+            yield typed
+        except ir.MLIRError as error:
+            reason = f"numba-spirv made invalid MLIR of this kernel, which is a bug: {error}"
+            raise CompileError(reason, typed.where) from None
+        except CompileError as error:
+            if error.where is not None:
+                raise
+            raise CompileError(error.reason, typed.where) from None
+
+
+class Compilation:
+    """One run of the compiler."""
+
+    def __init__(self, typed: TypedFunction, target: Target, facts: LaunchFacts) -> None:
+        self.typed = typed
+        self.lowered: ModuleLowering = lower_kernel(typed)
+        externals = {REPORT: Parameter(Role.REPORT)}
+        for index, name in enumerate(self.lowered.buffers):
+            externals[name] = Parameter(Role.CONSTANT, axis=index)
+        self.kernel = Kernel(self.lowered.function, self.lowered.arguments)
+        fp64 = typed.options.fp64
+        self.unit = Unit(
+            self.lowered.outer, [self.kernel], target, fp64, facts, externals=externals
+        )
+
+    def stages(self) -> Iterator[tuple[str, Callable[[], Any]]]:
+        yield "typed", self.typed.listing
+        yield from pipeline.stages(self.unit)
+
+    def finish(self) -> KernelBinary:
+        unit, kernel, lowered = self.unit, self.kernel, self.lowered
+        folder = pipeline.dump_folder()
+        for stage, read in self.stages():
+            if folder is not None:
+                pipeline.dump(folder, self._dump_name(), stage, read())
+        if unit.local_bytes > _MAX_LOCAL_BYTES:
+            raise CompileError(
+                f"this kernel's local arrays take {unit.local_bytes} bytes for each thread, but "
+                f"the limit is {_MAX_LOCAL_BYTES}. Pass a device array as scratch space"
+            )
+        return KernelBinary(
+            name=lowered.name,
+            spirv=read(),
+            parameters=tuple(kernel.parameters),
+            written=kernel.written,
+            static_shared_bytes=unit.static_shared_bytes,
+            local_bytes=unit.local_bytes,
+            flat_block=kernel.flat_block,
+            grid_sync=lowered.grid_sync,
+            demoted=unit.demoted,
+            constants=tuple(lowered.buffers.values()),
+            errors=lowered.errors,
+            prints=lowered.prints,
+        )
+
+    def _dump_name(self) -> str:
+        typed, unit = self.typed, self.unit
+        variant = typed.where, typed.signature, typed.options, unit.target.name, unit.facts
+        digest = hashlib.sha256(repr(variant).encode()).hexdigest()[:8]
+        return f"{self.lowered.name.removeprefix('kernel_')}-{digest}"
+
+
+def compile_kernel(
+    function: DeviceFunction, argtypes: Sequence[types.Type], target: Target, facts: LaunchFacts
+) -> KernelBinary:
+    emit.warm_up()
+    with _typed(function, argtypes) as typed:
+        return Compilation(typed, target, facts).finish()
+
+
+def show_stage(
+    function: DeviceFunction,
+    argtypes: Sequence[types.Type],
+    target: Target,
+    facts: LaunchFacts,
+    stage: str,
+) -> str:
+    """The text of one stage. It is made anew, since printing it would slow every compilation."""
+    with _typed(function, argtypes) as typed:
+        stages = Compilation(typed, target, facts).stages()
+        return next(read() for name, read in stages if name == stage)
+
+
+def check_kernel(function: DeviceFunction, argtypes: Sequence[types.Type]) -> None:
+    """Raise if no target could run the kernel."""
+    with _typed(function, argtypes) as typed:
+        lower_kernel(typed)
+
+
+def compile_spirv(pyfunc: Any, sig: Any, target: str | None) -> tuple[bytes, types.Type]:
+    function = pyfunc
+    if not isinstance(pyfunc, DeviceFunction):
+        function = DeviceFunction(getattr(pyfunc, "py_func", pyfunc), CompileOptions.from_jit({}))
+    argtypes, return_type = sigutils.normalize_signature(sig)
+    if return_type not in (None, types.none):
+        raise TypeError(f"a kernel must have void return type, not {return_type}")
+    binary = compile_kernel(function, argtypes, offline_target(target), LaunchFacts())
+    if binary.demoted is not None and function.options.fp64 == "auto":
+        warn_of_demotion(function.py_func.__name__, binary.demoted)
+    return binary.spirv, types.none

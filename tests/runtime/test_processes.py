@@ -1,0 +1,178 @@
+"""What takes a process of its own: importing, forking, exiting and the environment."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+NO_DEVICE = {"ONEAPI_DEVICE_SELECTOR": "!*:*"}
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Runs a script or a module, in an environment that names no OpenCL driver."""
+
+    def run(source=None, arguments=(), status=0, **variables):
+        if source is not None:
+            arguments = [tmp_path / "script.py"]
+            arguments[0].write_text(textwrap.dedent(source))
+        environment = {k: v for k, v in os.environ.items() if k != "OCL_ICD_FILENAMES"} | variables
+        command = [sys.executable, *arguments]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=200)
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    return run
+
+
+def test_import_is_lazy_and_compiling_needs_no_device(python):
+    python(
+        """
+        import sys
+        from numba_spirv import spirv
+        assert not {"dpctl", "mlir", "numba.cuda"} & set(sys.modules)
+        assert not spirv.is_available()
+
+        @spirv.jit("void(float32[:])")
+        def kernel(a):
+            a[0] = 1
+
+        assert all(kernel.inspect_spirv().values())
+        try:
+            spirv.device_array(1)
+        except spirv.CudaSupportError as error:
+            assert "ONEAPI_DEVICE_SELECTOR" in str(error)
+        else:
+            sys.exit("no error")
+        """,
+        **NO_DEVICE,
+    )
+
+
+@pytest.mark.parametrize("modules", ["numba_spirv, dpnp", "dpnp, numba_spirv"])
+def test_dpnp_sees_the_device(python, modules):
+    pytest.importorskip("dpnp")
+    python(f"import {modules}; dpnp.empty(3); assert numba_spirv.spirv.is_available()")
+
+
+def test_fork_is_refused_only_once_dpctl_has_used_a_device(python):
+    done = python(
+        """
+        import os
+        import dpctl
+        from numba_spirv import spirv
+
+        for _ in range(2):
+            if os.fork() == 0:
+                print(spirv.is_available(), flush=True)
+                os._exit(0)
+            os.wait()
+            dpctl.get_devices()
+        """
+    )
+    assert done.stdout.split() == ["True", "False"]
+
+
+def test_doctor(python):
+    doctor = ["-m", "numba_spirv", "doctor"]
+    assert "OK: a kernel ran" in python(arguments=doctor).stdout
+    assert "matches none" in python(arguments=doctor, status=1, **NO_DEVICE).stdout
+
+
+def test_named_target_limits_launches_and_warns_once(python):
+    python(
+        """
+        import warnings
+        import numpy as np
+        from numba_spirv import spirv
+
+        @spirv.jit
+        def scale(a, n):
+            a[0] = a[0] * 0.1 + n
+
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            scale[1, 1](np.ones(1, np.float32), 1)
+            scale[1, 1](np.ones(1, np.float32), -1)
+        (warning,) = [w for w in caught if w.category is spirv.DemotionWarning]
+        assert "a[0] * 0.1" in str(warning.message)
+        try:
+            scale[1, 1024](np.ones(1, np.float32), 1)
+        except spirv.LaunchError as error:
+            assert "512" in str(error)
+        else:
+            raise SystemExit("no error")
+        """,
+        NUMBA_SPIRV_TARGET="xe-lp",
+    )
+
+
+def test_spawn_works_and_fork_is_refused(python):
+    done = python(
+        """
+        import multiprocessing, os, sys
+        import numpy as np
+        from numba_spirv import spirv
+
+        def make(step):
+            helper = spirv.jit(lambda x: x + step, device=True)
+
+            @spirv.jit
+            def kernel(a):
+                a[0] = helper(a[0])
+
+            return kernel
+
+        def use(kernel):
+            a = np.ones(1, np.int64)
+            kernel[1, 1](a)
+            return a[0]
+
+        if __name__ == "__main__":
+            kernel, array = make(4), spirv.device_array(1, np.int64)
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                print(pool.apply(use, (kernel,)), flush=True)
+            kernel[1, 1](array)
+            if os.fork() == 0:
+                for action in (lambda: kernel[1, 1](array), array.copy_to_host, spirv.synchronize):
+                    try:
+                        action()
+                    except spirv.CudaDriverError as error:
+                        print("spawn" in str(error))
+                sys.exit(0)
+            print(os.wait()[1])
+        """
+    )
+    assert done.stdout.split() == ["5", "True", "True", "True", "0"]
+
+
+def test_many_launches_stay_small_and_exit_delivers_prints(python):
+    done = python(
+        """
+        import resource
+        import numpy as np
+        from numba_spirv import spirv
+
+        @spirv.jit
+        def count(total):
+            total[0] += 1
+
+        @spirv.jit
+        def show(total):
+            print(total[0])
+
+        def peak_after(launches):
+            for _ in range(launches):
+                count[1, 1](total)
+            return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+        total = spirv.to_device(np.zeros(1, np.int64))
+        show[1, 1](total)
+        before = peak_after(10_000)
+        assert peak_after(300_000) - before < 8 * 1024
+        show[1, 1](total)
+        """
+    )
+    assert (done.stdout, done.stderr) == ("0\n310000\n", "")
