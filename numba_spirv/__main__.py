@@ -13,9 +13,17 @@ def _doctor(arguments: argparse.Namespace) -> int:
     return 0 if examine() else 1
 
 
+def _run(argv: list[str]) -> int:
+    from numba_spirv.compat.run import run
+
+    return run(argv)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m numba_spirv")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    commands.add_parser("run", help="run a numba.cuda program: SCRIPT or -m MODULE, and arguments")
 
     doctor = commands.add_parser("doctor", help="list versions and devices, and run a kernel")
     doctor.set_defaults(handler=_doctor)
@@ -24,7 +32,11 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return the exit status."""
-    arguments = _parser().parse_args(argv)
+    words = list(sys.argv[1:] if argv is None else argv)
+    # argparse would take options, and "--", that are meant for the program.
+    if words[:1] == ["run"]:
+        return _run(words[1:])
+    arguments = _parser().parse_args(words)
     return arguments.handler(arguments)
 
 
