@@ -4,9 +4,10 @@ import importlib
 from typing import Any
 
 from numba_spirv._version import __version__
+from numba_spirv.compat.redirect import install
 from numba_spirv.runtime.discovery import register_cpu_runtime
 
-__all__ = ["__version__", "cuda", "spirv"]
+__all__ = ["__version__", "cuda", "install", "spirv"]
 
 # OpenCL reads its list of drivers once, and dpnp may be the first to ask for a device.
 register_cpu_runtime()

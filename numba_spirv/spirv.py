@@ -5,6 +5,8 @@ from typing import Any
 from numba.core import config
 
 from numba_spirv import language
+from numba_spirv.compat import finder as _finder
+from numba_spirv.compat import tree as _tree
 from numba_spirv.dispatch.decorator import jit
 from numba_spirv.dispatch.hints import In, InOut, Out
 from numba_spirv.errors import (
@@ -73,6 +75,21 @@ __all__ = [
     "require_context", "select_device", "stream", "synchronize", "to_device",
 ]  # fmt: skip
 __all__ += language.__all__
+
+# As a package, this module has numba.cuda's submodules: `from numba_spirv.cuda.random import ...`.
+__path__: list[str] = []
+_finder.serve("numba_spirv.cuda")
+_finder.serve(__name__)
+
+
+def __getattr__(name: str) -> Any:
+    """The names that are slow to import or seldom used. `compat/tree.py` lists them."""
+    value = globals()[name] = _tree.look_up("", name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_tree.names_in("")})
 
 
 def compile_spirv(pyfunc: Any, sig: Any, target: Any = None) -> tuple[bytes, Any]:

@@ -1,0 +1,82 @@
+"""Makes `numba.cuda` ours, in this process and in the Python processes that it starts."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import os
+import runpy
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from numba_spirv.compat import finder, tree
+
+_ROOT = "numba.cuda"
+#: Its `sitecustomize` redirects each interpreter that inherits our PYTHONPATH.
+_STARTUP = str(Path(__file__).with_name("startup"))
+
+
+def install() -> None:
+    """Make `numba.cuda` the same module as `numba_spirv.cuda`, here and in child processes.
+
+    Call it before importing code that defines kernels. Calling it again does no harm.
+    """
+    redirect()
+    importlib.import_module(_ROOT)
+
+
+def redirect() -> None:
+    """`install` without importing Numba, so that a program can still set its variables first."""
+    _pass_on_by_environment()
+    if finder.is_served(_ROOT):
+        return
+    stock = sys.modules.get(_ROOT)
+    for name in [name for name in sys.modules if f"{name}.".startswith(f"{_ROOT}.")]:
+        del sys.modules[name]
+    finder.serve(_ROOT)
+    _pass_on_by_multiprocessing()
+    if stock is not None:
+        _take_over(stock)
+
+
+def _take_over(stock: ModuleType) -> None:
+    """Replace a numba.cuda that was imported earlier, also for those who already hold it."""
+    from numba.np.ufunc import GUVectorize, Vectorize
+
+    ours = importlib.import_module(_ROOT)
+    if stock is not ours:
+        vars(stock).clear()
+        vars(stock).update(vars(ours))
+    for builder, name in ((Vectorize, "CUDAVectorize"), (GUVectorize, "CUDAGUFuncVectorize")):
+        if builder.target_registry.pop("cuda", None):
+            load = functools.partial(tree.look_up, "vectorizers", name)
+            builder.target_registry.ondemand["cuda"] = load
+
+
+def _pass_on_by_environment() -> None:
+    inherited = os.environ.get("PYTHONPATH")
+    entries = inherited.split(os.pathsep) if inherited else []
+    if _STARTUP not in entries:
+        os.environ["PYTHONPATH"] = os.pathsep.join([_STARTUP, *entries])
+
+
+class _RedirectOnArrival:
+    """Redirects the process that unpickles it, whose sys.path may not lead to us yet."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return runpy.run_path, (os.path.join(_STARTUP, "sitecustomize.py"),)
+
+
+def _pass_on_by_multiprocessing() -> None:
+    """Reach the workers that miss our PYTHONPATH: under -I or -E, or from an older fork server."""
+    from multiprocessing import spawn
+
+    describe_parent = spawn.get_preparation_data
+
+    @functools.wraps(describe_parent)
+    def with_redirect(name: str) -> dict[str, Any]:
+        return {**describe_parent(name), "numba_spirv": _RedirectOnArrival()}
+
+    spawn.get_preparation_data = with_redirect

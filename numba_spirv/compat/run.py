@@ -1,0 +1,99 @@
+"""`python -m numba_spirv run`: runs a program as `python` does, with numba.cuda redirected."""
+
+from __future__ import annotations
+
+import builtins
+import io
+import os
+import pkgutil
+import runpy
+import sys
+from importlib.machinery import SourceFileLoader, SourcelessFileLoader
+from types import ModuleType, TracebackType
+
+from numba_spirv.compat.redirect import redirect
+
+_USAGE = """\
+usage: python -m numba_spirv run (script.py | -m module | -c command | -) [args...]
+
+Runs a program as python does, with numba.cuda redirected to numba-spirv.
+Options for Python itself go before "-m numba_spirv"."""
+
+
+def run(argv: list[str]) -> int:
+    """Run the program that `argv` names, as `__main__`. Its `SystemExit` passes through."""
+    if argv[:1] == ["--"]:
+        argv = argv[1:]
+    if argv[:1] in (["-h"], ["--help"]):
+        print(_USAGE)
+        return 0
+    if argv and argv[0][:2] in ("-m", "-c") and argv[0][2:]:
+        argv = [argv[0][:2], argv[0][2:], *argv[1:]]
+    first = argv[0] if argv else "--"
+    if first.startswith("-") and first != "-" and (first not in ("-m", "-c") or len(argv) < 2):
+        print(_USAGE, file=sys.stderr)
+        return 2
+    if not first.startswith("-") and pkgutil.get_importer(first) is None:
+        try:
+            os.close(os.open(first, os.O_RDONLY))
+        except OSError as error:
+            reason = f"[Errno {error.errno}] {error.strerror}"
+            path = os.path.abspath(first)
+            print(f"{sys.executable}: can't open file {path!r}: {reason}", file=sys.stderr)
+            return 2
+
+    redirect()
+    try:
+        _execute(first, argv[1:])
+    except (SystemExit, KeyboardInterrupt):
+        # Python turns these into the exit status, the second by way of the signal.
+        raise
+    except BaseException as error:
+        traceback = _without_our_frames(error.__traceback__)
+        sys.excepthook(type(error), error.with_traceback(traceback), traceback)
+        return 1
+    return 0
+
+
+def _execute(first: str, rest: list[str]) -> None:
+    # The program's module stays in place afterwards, for its threads and exit handlers.
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    vars(main).update(__builtins__=builtins, __annotations__={})
+    sys.argv[:] = [first, *(rest[1:] if first in ("-m", "-c") else rest)]
+    if first == "-m":
+        _search_first(os.getcwd())
+        # This is what `python -m` itself calls.
+        runpy._run_module_as_main(rest[0])  # type: ignore[attr-defined]
+    elif first in ("-c", "-"):
+        _search_first("")
+        source, name = (rest[0], "<string>") if first == "-c" else (sys.stdin.read(), "<stdin>")
+        exec(compile(source, name, "exec", dont_inherit=True), vars(main))
+    elif pkgutil.get_importer(first) is not None:
+        _search_first(os.path.abspath(first), always=True)
+        runpy._run_module_as_main("__main__", alter_argv=False)  # type: ignore[attr-defined]
+    else:
+        _search_first(os.path.dirname(os.path.realpath(first)))
+        _execute_file(os.path.join(os.getcwd(), first), main)
+
+
+def _execute_file(path: str, main: ModuleType) -> None:
+    with io.open_code(path) as file:
+        content = file.read()
+    compiled = pkgutil.read_code(io.BytesIO(content))
+    loader = SourcelessFileLoader if compiled else SourceFileLoader
+    vars(main).update(__file__=path, __cached__=None, __loader__=loader("__main__", path))
+    exec(compiled or compile(content, path, "exec", dont_inherit=True), vars(main))
+
+
+def _search_first(folder: str, always: bool = False) -> None:
+    """Replace the entry that Python put at the front of sys.path for us, unless under -P or -I."""
+    if not sys.flags.safe_path:
+        sys.path[0] = folder
+    elif always:
+        sys.path.insert(0, folder)
+
+
+def _without_our_frames(traceback: TracebackType | None) -> TracebackType | None:
+    while traceback is not None and traceback.tb_frame.f_globals is globals():
+        traceback = traceback.tb_next
+    return traceback
