@@ -15,6 +15,7 @@ from numba_spirv.lowering.passes import (
     flat,
     float_types,
     inlining,
+    latches,
     phis,
     positions,
     simplify,
@@ -48,6 +49,7 @@ _TO_LLVM: tuple[Pass, ...] = (
     float_types.remove_float_types,
     builtins.call_builtins,
     "symbol-dce",
+    latches.merge_latches,
     to_llvm.drop_unused_arguments,
 )
 

@@ -32,6 +32,8 @@ class Integers:
         self.inputs: list[list[Interval]] = [[]] * count
         #: What a launch promises about a node.
         self.promised: dict[Node, Interval] = {}
+        #: Until the loops' ranges have settled, a single value is only a guess and no constant.
+        self.settled = False
         self.facts = Facts(self.range)
         self._rules: dict[str, Callable[..., None]] = {
             "arith.addi": self._sum,
@@ -41,6 +43,7 @@ class Integers:
             "arith.select": self._selection,
             **dict.fromkeys(_RESIZES, self._resize),
             **dict.fromkeys([*intervals.BINARY, *intervals.SIGNED_TWINS], self._binary),
+            "arith.shli": self._shift_left,
         }
 
     def at(self, node: Node) -> Interval:
@@ -63,7 +66,7 @@ class Integers:
         fits = within(bounds, whole)
         self.range[index] = bounds if fits else whole
         self.same[index] = node
-        if fits and bounds[0] == bounds[1]:
+        if fits and bounds[0] == bounds[1] and (self.settled or node.name == "arith.constant"):
             self.form[index] = constant(bounds[0])
         elif fits and form is not None and len(form.terms) <= _MAX_TERMS:
             self.form[index] = form
@@ -97,15 +100,23 @@ class Integers:
         self.exact[node.index] = self.define(node, bounds, form) and node.width > 1
 
     def _product(self, node: Node, x: Interval, y: Interval) -> None:
-        left, right = node.operands
+        first, second = (self.form[operand.index] for operand in node.operands)
         form = None
-        if y[0] == y[1]:
-            form = self.form[left.index].times(y[0])
-        elif x[0] == x[1]:
-            form = self.form[right.index].times(x[0])
+        if not second.terms:
+            form = first.times(second.offset)
+        elif not first.terms:
+            form = second.times(first.offset)
         # A promise bounds the whole product of an array's dimensions, even if a part wraps.
         self.exact[node.index] = within(intervals.product(x, y), of_width(node.width))
         self.define(node, intervals.product(x, y), form)
+
+    def _shift_left(self, node: Node, x: Interval, y: Interval) -> None:
+        if within(y, (0, node.width - 1)):
+            form = self.form[node.operands[0].index].times(1 << y[0]) if y[0] == y[1] else None
+            bounds = intervals.product(x, (1 << y[0], 1 << y[1]))
+            self.exact[node.index] = self.define(node, bounds, form)
+        else:
+            self.exact[node.index] = self.define(node, EVERYTHING)
 
     def _resize(self, node: Node, x: Interval) -> None:
         (source,) = node.operands
@@ -137,8 +148,7 @@ class Integers:
         elif x[0] >= 0 and self._keeps_left(name, left, right):
             self._copy(node, left)
         else:
-            fits = self.define(node, intervals.BINARY[name](x, y))
-            self.exact[node.index] = fits and name == "arith.shli"
+            self.define(node, intervals.BINARY[name](x, y))
             if name == "arith.remsi" and y[0] > 0:
                 for sign in (1, -1):
                     self.facts.learn(self.form[right.index].plus(self.form[node.index], sign), 1)

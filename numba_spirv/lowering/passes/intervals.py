@@ -62,10 +62,6 @@ def _shifted_right(x: Interval, y: Interval) -> Interval:
     return min(x[0] >> y[0], x[0] >> y[1]), max(x[1] >> y[0], x[1] >> y[1])
 
 
-def _shifted_left(x: Interval, y: Interval) -> Interval:
-    return product(x, (1 << y[0], 1 << y[1])) if within(y, (0, 63)) else EVERYTHING
-
-
 def _all_bits(x: Interval, y: Interval) -> Interval:
     """Every number that has no more bits than these."""
     top = 1 << max(x[1], y[1], ~x[0], ~y[0]).bit_length()
@@ -87,7 +83,6 @@ BINARY: dict[str, Callable[[Interval, Interval], Interval]] = {
     "arith.divsi": _quotient,
     "arith.remsi": _remainder,
     "arith.shrsi": _shifted_right,
-    "arith.shli": _shifted_left,
     "arith.andi": _both_bits,
     "arith.ori": _either_bits,
     "arith.xori": _all_bits,

@@ -12,7 +12,6 @@ from numba_spirv.lowering import core, opencl
 from numba_spirv.lowering.builder import Builder
 from numba_spirv.lowering.core import I64, INDEX
 from numba_spirv.lowering.passes.unit import Kernel, Unit
-from numba_spirv.targets import WARP_SIZE
 
 #: The x, y and z that stand in for a `gpu` operation, by its name.
 Coordinates = dict[str, list[ir.Value]]
@@ -78,8 +77,8 @@ def lay_out_warps(unit: Unit) -> None:
         first = next(filter(is_warp_operation, core.body_operations(kernel.function)), None)
         if first is None:
             continue
-        if WARP_SIZE not in unit.target.sub_group_sizes:
-            reason = f"warp operations need sub-groups of {WARP_SIZE}, which this device lacks"
+        if kernel.sub_group_size not in unit.target.sub_group_sizes:
+            reason = f"warp operations need sub-groups of {kernel.sub_group_size}, which this device lacks"
             raise CompileError(reason, core.source_of(first))
         kernel.uses_warps = True
         kernel.flat_block = unit.private_abi and not unit.facts.linear_block

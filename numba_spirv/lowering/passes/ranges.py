@@ -93,6 +93,7 @@ class Ranges(Integers):
 
     def _sweep(self, final: bool) -> None:
         """Only the final sweep skips dead branches. Before it, they may yet come alive."""
+        self.settled = final
         self.passed.clear()
         self.live.clear()
         if not final:

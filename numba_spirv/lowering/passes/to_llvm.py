@@ -9,7 +9,6 @@ from numba_spirv.errors import CompileError
 from numba_spirv.lowering import core
 from numba_spirv.lowering.passes import control
 from numba_spirv.lowering.passes.unit import Unit
-from numba_spirv.targets import WARP_SIZE
 
 _CONVERSION = (
     "convert-cf-to-llvm,gpu.module(convert-gpu-to-llvm-spv{use-64bit-index=true}),"
@@ -53,12 +52,13 @@ def translate(unit: Unit) -> str:
         control.sort_blocks(function)
         if function.name == "func.func":
             function.attributes["llvm.linkage"] = core.parse_attribute("#llvm.linkage<internal>")
-    warps = {core.symbol_of(kernel.function) for kernel in unit.kernels if kernel.uses_warps}
+    warps = {core.symbol_of(k.function): k.sub_group_size for k in unit.kernels if k.uses_warps}
     core.run_passes(unit.outer.operation, _CONVERSION)
     module = ir.Module.create(core.UNKNOWN)
     for op in core.operations(unit.module.regions[0].blocks[0]):
         if "sym_name" in op.attributes and core.symbol_of(op) in warps:
-            op.attributes["intel_reqd_sub_group_size"] = ir.IntegerAttr.get(core.I32, WARP_SIZE)
+            size = ir.IntegerAttr.get(core.I32, warps[core.symbol_of(op)])
+            op.attributes["intel_reqd_sub_group_size"] = size
         if "gpu.kernel" in op.attributes:
             del op.attributes["gpu.kernel"]
         module.body.append(op)

@@ -10,7 +10,7 @@ from mlir import ir
 from numba_spirv.abi import ArgumentPath, LaunchFacts, Parameter, SourceLine
 from numba_spirv.lowering import core
 from numba_spirv.lowering.builder import Builder
-from numba_spirv.targets import Target
+from numba_spirv.targets import WARP_SIZE, Target
 
 
 class ArrayArgument(NamedTuple):
@@ -33,6 +33,7 @@ class Kernel:
     arrays: dict[ArgumentPath, ArrayArgument] = field(default_factory=dict)
     written: dict[ArgumentPath, SourceLine] = field(default_factory=dict)
     uses_warps: bool = False
+    sub_group_size: int = WARP_SIZE
     flat_block: bool = False
 
     def argument(self, parameter: Parameter, kind: ir.Type) -> ir.Value:

@@ -1,0 +1,1 @@
+"""Kernels beside their OpenCL C twins. Run `python -m benchmarks`."""

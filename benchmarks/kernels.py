@@ -1,0 +1,207 @@
+"""The workloads, written as they would be for numba.cuda."""
+
+import math
+
+from numba import float32, int32
+
+from numba_spirv import cuda
+
+TILE = 16
+THREADS = 256
+
+
+@cuda.jit
+def axpy(alpha, x, y, out):
+    i = cuda.blockIdx.x * cuda.blockDim.x + cuda.threadIdx.x
+    if i < out.size:
+        out[i] = alpha * x[i] + y[i]
+
+
+@cuda.jit
+def grid_stride(x, y, out):
+    for i in range(cuda.grid(1), out.shape[0], cuda.gridsize(1)):
+        out[i] = x[i] * y[i]
+
+
+@cuda.jit(device=True)
+def normal_cdf(d):
+    k = float32(1.0) / (float32(1.0) + float32(0.2316419) * abs(d))
+    series = float32(-1.821255978) + k * float32(1.330274429)
+    series = float32(-0.356563782) + k * (float32(1.781477937) + k * series)
+    series = k * (float32(0.31938153) + k * series)
+    tail = float32(0.3989422804) * math.exp(float32(-0.5) * d * d) * series
+    return float32(1.0) - tail if d > 0 else tail
+
+
+@cuda.jit
+def black_scholes(spot, strike, years, rate, volatility, call):
+    i = cuda.grid(1)
+    if i >= call.shape[0]:
+        return
+    spread = volatility * math.sqrt(years[i])
+    drift = (rate + float32(0.5) * volatility * volatility) * years[i]
+    d = (math.log(spot[i] / strike[i]) + drift) / spread
+    discounted = strike[i] * math.exp(-rate * years[i])
+    call[i] = spot[i] * normal_cdf(d) - discounted * normal_cdf(d - spread)
+
+
+@cuda.jit
+def stencil_1d(a, out):
+    i = cuda.grid(1)
+    if 0 < i < a.size - 1:
+        out[i] = (a[i - 1] + a[i] + a[i + 1]) * float32(1 / 3)
+
+
+@cuda.jit
+def stencil_2d(a, out):
+    j, i = cuda.grid(2)
+    rows, columns = a.shape
+    if i >= 1 and i < rows - 1 and j >= 1 and j < columns - 1:
+        out[i, j] = float32(0.2) * (a[i, j] + a[i - 1, j] + a[i + 1, j] + a[i, j - 1] + a[i, j + 1])
+
+
+@cuda.jit
+def matmul(a, b, out):
+    a_tile = cuda.shared.array((TILE, TILE), float32)
+    b_tile = cuda.shared.array((TILE, TILE), float32)
+    column, row = cuda.grid(2)
+    tx, ty = cuda.threadIdx.x, cuda.threadIdx.y
+    total = float32(0.0)
+    for tile in range((a.shape[1] + TILE - 1) // TILE):
+        a_tile[ty, tx] = 0
+        b_tile[ty, tx] = 0
+        if row < a.shape[0] and tx + tile * TILE < a.shape[1]:
+            a_tile[ty, tx] = a[row, tx + tile * TILE]
+        if column < b.shape[1] and ty + tile * TILE < b.shape[0]:
+            b_tile[ty, tx] = b[ty + tile * TILE, column]
+        cuda.syncthreads()
+        for k in range(TILE):
+            total += a_tile[ty, k] * b_tile[k, tx]
+        cuda.syncthreads()
+    if row < out.shape[0] and column < out.shape[1]:
+        out[row, column] = total
+
+
+@cuda.jit
+def reduction(a, sums):
+    partial = cuda.shared.array(THREADS, float32)
+    t, i = cuda.threadIdx.x, cuda.grid(1)
+    partial[t] = a[i] if i < a.size else float32(0.0)
+    cuda.syncthreads()
+    step = cuda.blockDim.x // 2
+    while step > 0:
+        if t < step:
+            partial[t] += partial[t + step]
+        cuda.syncthreads()
+        step //= 2
+    if t == 0:
+        sums[cuda.blockIdx.x] = partial[0]
+
+
+@cuda.jit
+def scan(a, out):
+    running = cuda.shared.array(THREADS, float32)
+    t, i = cuda.threadIdx.x, cuda.grid(1)
+    running[t] = a[i] if i < a.size else float32(0.0)
+    cuda.syncthreads()
+    offset = 1
+    while offset < cuda.blockDim.x:
+        earlier = float32(0.0)
+        if t >= offset:
+            earlier = running[t - offset]
+        cuda.syncthreads()
+        running[t] += earlier
+        cuda.syncthreads()
+        offset *= 2
+    if i < a.size:
+        out[i] = running[t]
+
+
+@cuda.jit
+def histogram(data, counts):
+    bins = cuda.shared.array(256, int32)
+    t = cuda.threadIdx.x
+    bins[t] = 0
+    cuda.syncthreads()
+    for i in range(cuda.grid(1), data.size, cuda.gridsize(1)):
+        cuda.atomic.add(bins, data[i], 1)
+    cuda.syncthreads()
+    cuda.atomic.add(counts, t, bins[t])
+
+
+@cuda.jit
+def nbody(position, mass, acceleration):
+    i = cuda.grid(1)
+    if i >= position.shape[0]:
+        return
+    here = position[i]
+    ax = ay = az = float32(0.0)
+    for j in range(position.shape[0]):
+        there = position[j]
+        dx, dy, dz = there[0] - here[0], there[1] - here[1], there[2] - here[2]
+        squared = dx * dx + dy * dy + dz * dz + float32(0.01)
+        pull = mass[j] / (squared * math.sqrt(squared))
+        ax += dx * pull
+        ay += dy * pull
+        az += dz * pull
+    result = acceleration[i]
+    result[0], result[1], result[2] = ax, ay, az
+
+
+@cuda.jit
+def spmv(starts, columns, values, x, y):
+    row = cuda.grid(1)
+    if row < y.size:
+        total = float32(0.0)
+        for k in range(starts[row], starts[row + 1]):
+            total += values[k] * x[columns[k]]
+        y[row] = total
+
+
+@cuda.jit
+def distances(a, b, out):
+    j, i = cuda.grid(2)
+    if i < a.shape[0] and j < b.shape[0]:
+        total = float32(0.0)
+        for k in range(a.shape[1]):
+            total += (a[i, k] - b[j, k]) ** 2
+        out[i, j] = math.sqrt(total)
+
+
+@cuda.jit(device=True)
+def squared_distance(p, q):
+    total = float32(0.0)
+    for k in range(len(p)):
+        difference = p[k] - q[k]
+        total += difference * difference
+    return total
+
+
+@cuda.jit
+def kmeans(points, centres, labels):
+    i = cuda.grid(1)
+    if i < points.shape[0]:
+        nearest, shortest = 0, float32(math.inf)
+        for c in range(centres.shape[0]):
+            distance = squared_distance(points[i], centres[c])
+            if distance < shortest:
+                nearest, shortest = c, distance
+        labels[i] = nearest
+
+
+@cuda.jit
+def sliding_window(a, width, out):
+    i = cuda.grid(1)
+    if i < out.size:
+        total = float32(0.0)
+        for value in a[i : i + width]:
+            total += value
+        out[i] = total / float32(width)
+
+
+@cuda.jit
+def vector_copy(a, out):
+    source, target = a.view(cuda.float32x4), out.view(cuda.float32x4)
+    i = cuda.grid(1)
+    if i < target.size:
+        target[i] = source[i]

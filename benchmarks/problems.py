@@ -1,0 +1,201 @@
+"""Each workload's data, launch shape and right answer. It needs only NumPy."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+f32, i32 = np.float32, np.int32
+
+
+@dataclass
+class Problem:
+    """Every implementation takes `arguments`, and writes its result to the last of them."""
+
+    grid: tuple[int, ...]
+    block: tuple[int, ...]
+    arguments: list[Any]
+    #: What the twin takes as further `int` arguments, since a pointer has no shape.
+    extents: tuple[int, ...]
+    expected: Callable[[], np.ndarray]
+    tolerance: float = 1e-4
+
+    def check(self, found: np.ndarray) -> None:
+        np.testing.assert_allclose(found, self.expected(), self.tolerance, self.tolerance)
+
+
+#: By name. Each takes the factor by which to shrink its data: 1 for timing, more for a check.
+PROBLEMS: dict[str, Callable[[int], Problem]] = {}
+
+
+def problem(make: Callable[[int], Problem]) -> Callable[[int], Problem]:
+    PROBLEMS[make.__name__] = make
+    return make
+
+
+def _random(*shape: int, seed: int = 0) -> np.ndarray:
+    return np.random.default_rng(seed).random(shape, f32)
+
+
+def _cover(*extents: int, block: tuple[int, ...] = (256,)) -> tuple[Any, Any]:
+    return tuple(-(-n // threads) for n, threads in zip(extents, block)), block
+
+
+@problem
+def axpy(shrink: int) -> Problem:
+    n = 2**23 // shrink**2
+    x, y = _random(n), _random(n, seed=1)
+    return Problem(*_cover(n), [f32(1.5), x, y, np.zeros(n, f32)], (n,), lambda: 1.5 * x + y)
+
+
+@problem
+def grid_stride(shrink: int) -> Problem:
+    n = 2**22 // shrink**2
+    x, y = _random(n), _random(n, seed=1)
+    return Problem((1024,), (256,), [x, y, np.zeros(n, f32)], (n,), lambda: x * y)
+
+
+@problem
+def black_scholes(shrink: int) -> Problem:
+    n = 2**21 // shrink**2
+    spot, strike, years = (
+        5 + 25 * _random(n),
+        1 + 99 * _random(n, seed=1),
+        0.25 + _random(n, seed=2),
+    )
+    rate, volatility = f32(0.02), f32(0.3)
+
+    def expected() -> np.ndarray:
+        def normal(d: np.ndarray) -> np.ndarray:
+            return np.frompyfunc(math.erfc, 1, 1)(-d / math.sqrt(2)).astype(float) / 2
+
+        spread = volatility * np.sqrt(years)
+        d = (np.log(spot / strike) + (rate + volatility**2 / 2) * years) / spread
+        return spot * normal(d) - strike * np.exp(-rate * years) * normal(d - spread)
+
+    arguments = [spot, strike, years, rate, volatility, np.zeros(n, f32)]
+    return Problem(*_cover(n), arguments, (n,), expected)
+
+
+@problem
+def stencil_1d(shrink: int) -> Problem:
+    n = 2**23 // shrink**2
+    a = _random(n)
+    arguments = [a, np.zeros(n, f32)]
+    return Problem(*_cover(n), arguments, (n,), lambda: np.pad(a[:-2] + a[1:-1] + a[2:], 1) / 3)
+
+
+@problem
+def stencil_2d(shrink: int) -> Problem:
+    n = 2048 // shrink
+    a = _random(n, n)
+
+    def expected() -> np.ndarray:
+        return (
+            np.pad(a[1:-1, 1:-1] + a[:-2, 1:-1] + a[2:, 1:-1] + a[1:-1, :-2] + a[1:-1, 2:], 1) / 5
+        )
+
+    return Problem(*_cover(n, n, block=(32, 8)), [a, np.zeros_like(a)], (n, n), expected)
+
+
+@problem
+def matmul(shrink: int) -> Problem:
+    n = 512 // shrink + 8
+    a, b = _random(n, n), _random(n, n, seed=1)
+    return Problem(
+        *_cover(n, n, block=(16, 16)), [a, b, np.zeros_like(a)], (n, n, n), lambda: a @ b
+    )
+
+
+@problem
+def reduction(shrink: int) -> Problem:
+    n = 2**21 // shrink**2
+    a = _random(n)
+    arguments = [a, np.zeros(n // 256, f32)]
+    return Problem(*_cover(n), arguments, (n,), lambda: a.reshape(-1, 256).sum(axis=1))
+
+
+@problem
+def scan(shrink: int) -> Problem:
+    n = 2**20 // shrink**2
+    a = _random(n)
+    arguments = [a, np.zeros(n, f32)]
+    return Problem(*_cover(n), arguments, (n,), lambda: a.reshape(-1, 256).cumsum(axis=1).ravel())
+
+
+@problem
+def histogram(shrink: int) -> Problem:
+    n = 2**21 // shrink**2
+    data = (_random(n) ** 2 * 256).astype(np.uint8)
+    arguments = [data, np.zeros(256, i32)]
+    return Problem((128,), (256,), arguments, (n,), lambda: np.bincount(data, minlength=256), 0)
+
+
+@problem
+def nbody(shrink: int) -> Problem:
+    n = 4096 // shrink
+    position, mass = _random(n, 3), _random(n, seed=1) / n
+
+    def expected() -> np.ndarray:
+        offset = position[None] - position[:, None]
+        pull = mass * ((offset**2).sum(axis=2) + 0.01) ** -1.5
+        return np.einsum("ijk,ij->ik", offset, pull)
+
+    arguments = [position, mass, np.zeros((n, 3), f32)]
+    return Problem(*_cover(n, block=(128,)), arguments, (n,), expected, 1e-3)
+
+
+@problem
+def spmv(shrink: int) -> Problem:
+    n = 2**18 // shrink**2
+    rng = np.random.default_rng(0)
+    starts = np.concatenate([[0], rng.integers(8, 24, n).cumsum()]).astype(i32)
+    rows = np.repeat(np.arange(n), np.diff(starts))
+    columns = ((rows + rng.integers(-500, 500, rows.size)) % n).astype(i32)
+    values, x = _random(rows.size), _random(n, seed=1)
+    arguments = [starts, columns, values, x, np.zeros(n, f32)]
+    return Problem(*_cover(n), arguments, (n,), lambda: np.bincount(rows, values * x[columns]))
+
+
+@problem
+def distances(shrink: int) -> Problem:
+    n, features = 1024 // shrink, 32
+    a, b = _random(n, features), _random(n, features, seed=1)
+
+    def expected() -> np.ndarray:
+        return np.linalg.norm(a[:, None] - b[None], axis=2)
+
+    arguments = [a, b, np.zeros((n, n), f32)]
+    return Problem(*_cover(n, n, block=(16, 16)), arguments, (n, n, features), expected)
+
+
+@problem
+def kmeans(shrink: int) -> Problem:
+    n, clusters, features = 2**17 // shrink**2, 16, 12
+    centres = _random(clusters, features)
+    labels = np.random.default_rng(1).integers(0, clusters, n)
+    points = centres[labels] + _random(n, features, seed=2) / 50
+    arguments = [points, centres, np.zeros(n, i32)]
+    return Problem(*_cover(n), arguments, (n, clusters, features), lambda: labels, 0)
+
+
+@problem
+def sliding_window(shrink: int) -> Problem:
+    n, width = 2**21 // shrink**2, 32
+    a = _random(n + width - 1)
+
+    def expected() -> np.ndarray:
+        return np.convolve(a, np.ones(width) / width, "valid")
+
+    return Problem(*_cover(n), [a, i32(width), np.zeros(n, f32)], (n,), expected)
+
+
+@problem
+def vector_copy(shrink: int) -> Problem:
+    n = 2**23 // shrink**2
+    a = _random(n)
+    return Problem(*_cover(n // 4), [a, np.zeros(n, f32)], (n // 4,), lambda: a, 0)

@@ -1,0 +1,22 @@
+"""Times several ways to do one thing, in turns, so that all see the same machine."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Callable, Mapping
+
+
+def seconds(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def interleave(actions: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+    """The median seconds of each action. The order is reversed in every other round."""
+    samples: dict[str, list[float]] = {name: [] for name in actions}
+    for turn in range(rounds):
+        for name in list(actions)[:: -1 if turn % 2 else 1]:
+            samples[name].append(seconds(actions[name]))
+    return {name: statistics.median(times) for name, times in samples.items()}
