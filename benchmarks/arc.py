@@ -75,12 +75,12 @@ def compile_for_arc(program: bytes | str) -> Code:
         )
         # Older versions of ocloc name the parts in the first way, and newer ones in the second.
         code, *_ = *folder.glob("parts/*KernelHeap.dat"), *folder.glob("parts/.text.*")
-        facts, *_ = *folder.glob("parts/PTM.txt"), *folder.glob("parts/.ze_info")
         listing = run("iga64", "-d", "-p=12p71", code)
-        simd = re.findall(r"(?:LargestCompiledSIMDSize|simd_size:) +(\d+)", facts.read_text())
     lines = [line.split("//")[0].strip() for line in listing.splitlines()]
     count = sum(1 for line in lines if line and line[-1] != ":" and line not in ("illegal", "nop"))
-    return Code(count, int(simd[0]), "spill" in log, listing)
+    # An instruction shows its lanes as (count|Mfirst). Those marked (W) belong to no thread.
+    lanes = re.findall(r"\((\d+)\|M(\d+)\)", "\n".join(x for x in lines if not x.startswith("(W")))
+    return Code(count, max(int(n) + int(first) for n, first in lanes), "spill" in log, listing)
 
 
 def measure(name: str, problem: Problem) -> dict[str, Code]:
