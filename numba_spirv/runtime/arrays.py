@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import math
 import operator
-import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
@@ -364,13 +364,19 @@ class DeviceNDArray(DeviceNDArrayBase):
     def __sycl_usm_array_interface__(self) -> dict[str, Any]:
         return interop.export_interface(self._span())
 
+    @functools.cached_property
+    def _dpctl_memory(self) -> Any:
+        return interop.dpctl_memory(self._span())
+
+    @property
+    def sycl_queue(self) -> Any:
+        """dpnp's queue. `dpnp.asarray` copies unless this is the very object in its result."""
+        return self._dpctl_memory.sycl_queue
+
     @property
     def __usm_ndarray__(self) -> Any:
-        """What `dpnp.asarray` asks for first. It cannot read negative strides any other way."""
-        tensor = sys.modules.get("dpnp.tensor")
-        if tensor is None or min(self._strides, default=0) >= 0:
-            raise AttributeError("__usm_ndarray__")
-        return tensor.from_dlpack(self)
+        """What `dpnp.asarray` asks for first."""
+        return interop.export_tensor(self._span(), self._dpctl_memory)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return dlpack.device_of(self._memory.context)

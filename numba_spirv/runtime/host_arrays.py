@@ -67,6 +67,14 @@ class SharedNDArray(np.ndarray):
     def __sycl_usm_array_interface__(self) -> dict[str, Any]:
         return self._on_device().__sycl_usm_array_interface__
 
+    @property
+    def sycl_queue(self) -> Any:
+        return self._on_device().sycl_queue
+
+    @property
+    def __usm_ndarray__(self) -> Any:
+        return self._on_device().__usm_ndarray__
+
 
 class ManagedNDArray(SharedNDArray):
     """An array in USM shared memory, which the driver moves between the host and the device."""

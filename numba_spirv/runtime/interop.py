@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,18 +56,17 @@ def share(memory: Memory) -> None:
         memory.peer.acquire()
 
 
-def element_strides(region: Region) -> tuple[int, ...] | None:
-    """The strides in elements, as both protocols count them, or None if they are not whole."""
+def element_strides(span: Span) -> tuple[int, ...]:
+    """The strides in elements, as dpctl counts them."""
+    region = span.region
     if any(stride % region.itemsize for stride in region.strides):
-        return None
+        raise BufferError(f"strides {region.strides} are not whole elements of {span.dtype}")
     return tuple(stride // region.itemsize for stride in region.strides)
 
 
 def export_interface(span: Span) -> dict[str, Any]:
     region = span.region
-    strides = element_strides(region)
-    if strides is None:
-        raise BufferError(f"strides {region.strides} are not whole elements of {span.dtype}")
+    strides = element_strides(span)
     share(span.memory)
     low, _ = region.bounds()
     return {
@@ -78,6 +79,38 @@ def export_interface(span: Span) -> dict[str, Any]:
         "syclobj": library_queue(span.memory.context),
         "version": 1,
     }
+
+
+def dpctl_memory(span: Span) -> Any:
+    """A `dpctl.memory` object over the array's bytes, which keeps them alive."""
+    low, high = span.region.bounds()
+    # dpctl has no memory of no bytes, and an empty view may point past its allocation.
+    pointer, size = (low, high - low) if high > low else (span.memory.pointer, 1)
+    interface = {
+        "data": (pointer, False),
+        "shape": (size,),
+        "typestr": "|u1",
+        "syclobj": library_queue(span.memory.context),
+        "version": 1,
+    }
+    holder = SimpleNamespace(__sycl_usm_array_interface__=interface, memory=span.memory)
+    return sycl.dpctl().memory.as_usm_memory(holder)
+
+
+def export_tensor(span: Span, buffer: Any) -> Any:
+    """dpnp's `usm_ndarray` of an array, over its `dpctl_memory`."""
+    tensor = sys.modules.get("dpnp.tensor")
+    if tensor is None:
+        raise AttributeError("__usm_ndarray__ needs dpnp to be imported")
+    region = span.region
+    offset = (region.pointer - region.bounds()[0]) // region.itemsize
+    strides = element_strides(span)
+    if not region.nbytes:
+        return tensor.empty(region.shape, dtype=span.dtype, sycl_queue=buffer.sycl_queue)
+    array = tensor.usm_ndarray(region.shape, span.dtype, strides, buffer, offset)
+    array.flags.writable = not span.readonly
+    share(span.memory)
+    return array
 
 
 def adopt(

@@ -85,7 +85,17 @@ def _before_fork() -> None:
 
 
 def _after_fork() -> None:
-    process.forked = process.started
+    if process.started and not process.forked:
+        process.forked = True
+        _skip_driver_shutdown()
+
+
+def _skip_driver_shutdown() -> None:
+    """End the process once Python has: the driver's destructor would wait for its lost threads."""
+    libc = ctypes.CDLL(None)
+    # Exit handlers run last first, and those of `on_exit` are given the status.
+    libc.on_exit(libc["_exit"], None)
+    libc["__cxa_atexit"](libc.fflush, None, None)
 
 
 os.register_at_fork(before=_before_fork, after_in_child=_after_fork)

@@ -59,6 +59,17 @@ def test_exported_arrays_stay_shared(export, key):
     assert_array_equal(dpnp.asnumpy(theirs), expected[key] + 1)
 
 
+@pytest.mark.parametrize("make", [spirv.device_array, spirv.managed_array, spirv.mapped_array])
+def test_asarray_shares_every_view(make):
+    ours, expected = make((4, 6), np.int32), np.zeros((4, 6), np.int32)
+    ours[...] = 0
+    for key in (np.s_[:], np.s_[1:, ::-2], np.s_[2], np.s_[3:3], np.s_[1, 2, ...], np.s_[:, None]):
+        theirs = dpnp.asarray(ours[key], copy=False)
+        theirs += dpnp.ones(theirs.shape, dtype=np.int32)
+        expected[key] += 1
+    assert_array_equal(ours.copy_to_host(), expected)
+
+
 def test_dlpack_round_trip_of_bfloat16():
     host = np.arange(6).astype(pytest.importorskip("ml_dtypes").bfloat16)
     view = spirv.as_cuda_array(OnlyDLPack(spirv.to_device(host)[::-2]))
@@ -85,6 +96,7 @@ def test_read_only_dpnp_array():
 
 def test_foreign_context():
     device = spirv.get_current_device().sycl_device
-    queue = dpctl.SyclQueue(dpctl.SyclContext(device), device)
+    # Given a device, and not a list, dpctl returns the default context.
+    queue = dpctl.SyclQueue(dpctl.SyclContext([device]), device)
     with pytest.raises(spirv.ForeignMemoryError, match=r"'values'.*context"):
         increment[1, 4](dpnp.zeros(4, dtype=np.int32, sycl_queue=queue))

@@ -20,7 +20,7 @@ def python(tmp_path):
             arguments[0].write_text(textwrap.dedent(source))
         environment = {k: v for k, v in os.environ.items() if k != "OCL_ICD_FILENAMES"} | variables
         command = [sys.executable, *arguments]
-        done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=200)
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
         assert done.returncode == status, done.stdout + done.stderr
         return done
 
@@ -125,6 +125,11 @@ def test_spawn_works_and_fork_is_refused(python):
 
             return kernel
 
+        @spirv.jit
+        def spin(a):
+            for _ in range(30_000_000):
+                spirv.atomic.add(a, 0, 1)
+
         def use(kernel):
             a = np.ones(1, np.int64)
             kernel[1, 1](a)
@@ -135,17 +140,19 @@ def test_spawn_works_and_fork_is_refused(python):
             with multiprocessing.get_context("spawn").Pool(1) as pool:
                 print(pool.apply(use, (kernel,)), flush=True)
             kernel[1, 1](array)
+            # Work in flight at the fork must not keep the child from exiting.
+            spin[1, 1](array)
             if os.fork() == 0:
                 for action in (lambda: kernel[1, 1](array), array.copy_to_host, spirv.synchronize):
                     try:
                         action()
                     except spirv.CudaDriverError as error:
                         print("spawn" in str(error))
-                sys.exit(0)
-            print(os.wait()[1])
+                sys.exit(3)
+            print(os.waitstatus_to_exitcode(os.wait()[1]))
         """
     )
-    assert done.stdout.split() == ["5", "True", "True", "True", "0"]
+    assert done.stdout.split() == ["5", "True", "True", "True", "3"]
 
 
 def test_many_launches_stay_small_and_exit_delivers_prints(python):
