@@ -11,6 +11,14 @@ from numba_spirv.runtime.arrays import require_contiguous
 from numba_spirv.runtime.layout import Region, Shape
 
 
+class FakeCUDAArray:
+    """For `isinstance` checks that also allow for Numba's simulator. Nothing here is one."""
+
+
+class FakeCUDAKernel:
+    """Like `FakeCUDAArray`."""
+
+
 def is_cuda_ndarray(obj: Any) -> bool:
     """Whether `obj` is a device array or record."""
     return getattr(obj, "__cuda_ndarray__", False)

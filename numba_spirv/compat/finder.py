@@ -11,8 +11,8 @@ from types import ModuleType
 
 from numba_spirv.compat import tree
 
-#: Numba's tests, and the helpers that other packages' tests use, are loaded from Numba as they are.
-_STOCK = ("testing", "tests")
+#: Loaded from Numba as they are: CUDA's constants, and Numba's tests and their helpers.
+_STOCK = ("cudadrv.enums", "testing", "tests")
 
 
 class TreeFinder:
@@ -35,7 +35,7 @@ class TreeFinder:
         if tree.has_module(path) and name != tree.PUBLIC:
             return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
         if path in _STOCK and self.root == "numba.cuda":
-            folder = Path(sys.modules["numba"].__path__[0], "cuda")
+            folder = Path(sys.modules["numba"].__path__[0], "cuda", *path.split(".")[:-1])
             return PathFinder.find_spec(name, [str(folder)])
         if path in _STOCK and is_served("numba.cuda"):
             # `from numba.cuda import testing` asks by the name that our module has.

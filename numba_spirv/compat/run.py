@@ -67,6 +67,8 @@ def _execute(first: str, rest: list[str]) -> None:
     elif first in ("-c", "-"):
         _search_first("")
         source, name = (rest[0], "<string>") if first == "-c" else (sys.stdin.read(), "<stdin>")
+        if first == "-":
+            vars(main).update(__file__=name, __cached__=None)
         exec(compile(source, name, "exec", dont_inherit=True), vars(main))
     elif pkgutil.get_importer(first) is not None:
         _search_first(os.path.abspath(first), always=True)

@@ -38,6 +38,7 @@ ALIASES = {
     "core.config": "numba.core.config",
     "core.errors": "numba.core.errors",
     "core.sigutils": "numba.core.sigutils",
+    "misc.special": "numba.misc.special",
     "np.numpy_support": "numba.np.numpy_support",
     "typing.templates": "numba.core.typing.templates",
     "typing.typeof": "numba.core.typing.typeof",
@@ -62,11 +63,13 @@ GATHERED: dict[str, dict[str, str]] = {
             compile_ptx_for_current_device declare_device external_stream
             from_cuda_array_interface open_ipc_array set_memory_manager
             Archive CUSource Cubin Fatbin LTOIR LinkableCode Object PTXSource""",
-        "numba.core.types": """boolean bool_ complex64 complex128 float16 float32 float64 int8
-            int16 int32 int64 intp uint8 uint16 uint32 uint64 uintp void""",
+        "numba.core.types": """bool_ boolean complex64 complex128 double float16 float32 float64
+            int8 int16 int32 int64 int_ intc intp uint8 uint16 uint32 uint64 uintc uintp void""",
+        "numba": "literal_unroll literally",
     },
     "api_util": {_DEVICEARRAY: "prepare_shape_strides_dtype"},
     "compiler": {
+        "numba_spirv.dispatch.dispatcher": "Dispatcher",
         _NVIDIA: """compile compile_cuda compile_for_current_device compile_ptx
             compile_ptx_for_current_device declare_device_function=declare_device""",
     },
@@ -108,6 +111,9 @@ GATHERED: dict[str, dict[str, str]] = {
             NvvmWarning""",
     },
     "cudadrv.libs": {_TOOLKIT: "check_static_lib get_cudalib", _NVIDIA: "open_cudalib"},
+    "cudadrv.linkable_code": {
+        _NVIDIA: "Archive CUSource Cubin Fatbin LTOIR LinkableCode Object PTXSource",
+    },
     "cudadrv.nvvm": {
         _TOOLKIT: "get_supported_ccs is_available",
         _NVIDIA: "NVVM NvvmError NvvmSupportError compile_ir",
@@ -120,12 +126,17 @@ GATHERED: dict[str, dict[str, str]] = {
     "descriptor": {_NVIDIA: "cuda_target"},
     "dispatcher": {
         "numba_spirv.dispatch.configuration": "ForAll",
-        "numba_spirv.dispatch.dispatcher": "CUDADispatcher=Dispatcher",
+        "numba_spirv.dispatch.dispatcher": "CUDADispatcher=Dispatcher Dispatcher",
     },
     "errors": {_DRIVER: "KernelRuntimeError", _ERRORS: "CudaLoweringError=CompileError"},
     "extending": {_EXTENDING: "intrinsic", "numba.extending": "*"},
     "kernels": {},
+    "misc": {},
     "np": {},
+    "simulator": {},
+    "simulator.cudadrv": {},
+    "simulator.cudadrv.devicearray": {_DEVICEARRAY: "FakeCUDAArray"},
+    "simulator.kernel": {_DEVICEARRAY: "FakeCUDAKernel"},
     "types": {"numba_spirv.language.dtypes": "bfloat16", "numba.core.types": "*"},
     "typing": {"numba.core.typing": "*"},
     "vector_types": {_EXTENDING: "vector_types"},

@@ -1,6 +1,7 @@
 """`run` against `python` itself: a program must not be able to tell them apart."""
 
 import py_compile
+import signal
 import subprocess
 import sys
 import zipfile
@@ -91,7 +92,8 @@ def test_exit_status_and_traceback(folder, source, status):
 
 
 def test_interrupt_ends_by_the_signal(folder):
-    assert compare(folder, "-c", "raise KeyboardInterrupt")[0] == -2
+    status, _, message = observe(folder, "-m", "numba_spirv", "run", "-craise KeyboardInterrupt")
+    assert status == -signal.SIGINT and message.endswith("KeyboardInterrupt\n")
 
 
 def test_missing_program(folder):
