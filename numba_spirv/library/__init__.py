@@ -1,0 +1,1 @@
+"""Reductions, ufuncs and random numbers, written as ordinary kernels."""

@@ -1,0 +1,277 @@
+"""`guvectorize`: a function of small arrays, applied along the leading axes of larger ones."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numba.core import types
+from numba.np.ufunc.sigparse import parse_signature
+
+from numba_spirv.language.dtypes import from_dtype
+from numba_spirv.library.core import KERNEL_OPTIONS, require_device_target
+from numba_spirv.library.loops import Argument, Passing, broadcast_shape, run_loop
+from numba_spirv.library.operands import (
+    Operand,
+    as_operand,
+    clobbers,
+    deliver,
+    on_device,
+    packed_copy,
+)
+from numba_spirv.library.ufuncs import Loop, UFuncBase, element_dtype, listed, signature_list
+from numba_spirv.runtime.arrays import DeviceNDArray
+from numba_spirv.runtime.creation import device_array
+from numba_spirv.runtime.layout import Shape
+from numba_spirv.runtime.streams import StreamLike
+
+__all__ = ["GUVectorize", "guvectorize"]
+
+#: The cast of last resort is one that would be safe the other way round. numba.cuda makes it too.
+_CASTS = ("no", "scalars", "safe", "same_kind", "reverse")
+
+
+def _casts(operand: Operand, dtype: np.dtype, rule: Any) -> bool:
+    if rule == "scalars":
+        rule = "no" if operand.ndim else "same_kind"
+    if rule == "reverse":
+        return np.can_cast(dtype, operand.dtype) or np.can_cast(operand.dtype, dtype, "same_kind")
+    return np.can_cast(operand.dtype, dtype, rule)
+
+
+def _positional(count: int) -> str:
+    return f"{count} positional argument{'s' * (count != 1)}"
+
+
+class GUVectorize(UFuncBase):
+    """A generalised ufunc on the device. One thread runs the function for each loop index."""
+
+    def __init__(
+        self,
+        func: Any,
+        sig: str,
+        identity: Any = None,
+        cache: bool = False,
+        targetoptions: dict[str, Any] | None = None,
+        writable_args: Sequence[Any] = (),
+    ) -> None:
+        targetoptions = targetoptions or {}
+        if not targetoptions.get("nopython", True):
+            raise TypeError("nopython flag must be True")
+        if unknown := sorted(targetoptions.keys() - KERNEL_OPTIONS - {"nopython", "is_dynamic"}):
+            names = ", ".join(map(repr, unknown))
+            raise TypeError(f"The following target options are not supported: {names}")
+        if writable_args:
+            raise TypeError("writable_args are not supported: pass a device array to write to it")
+        super().__init__(func, identity, cache, targetoptions)
+        self.signature = sig
+        inputs, outputs = parse_signature(sig)
+        self.nin, self.nout = len(inputs), len(outputs)
+        #: The names of each argument's core dimensions.
+        self._dimensions: list[tuple[str, ...]] = inputs + outputs
+        count = self.py_func.__code__.co_argcount
+        if not inputs or len(self._dimensions) != count:
+            raise TypeError(
+                f"the layout {sig!r} has {self.nin} inputs and {self.nout} outputs, "
+                f"but {self.__name__} takes {count} arguments"
+            )
+
+    def add(self, sig: Any) -> Loop:
+        """Compile the function for one more signature."""
+        args, result = self._parse(sig)
+        if result not in (None, types.none):
+            raise TypeError(
+                "guvectorized functions cannot return values, "
+                f"but the signature {sig} specifies {result} return type"
+            )
+        for position, (argtype, names) in enumerate(zip(args, self._dimensions)):
+            ndim = argtype.ndim if isinstance(argtype, types.Array) else 0
+            # An output with no dimensions needs an array of one element, or it could not be set.
+            if ndim != max(len(names), 1) and (names or ndim or position >= self.nin):
+                raise ValueError(
+                    f"gufunc signature mismatch: argument {position + 1} of {self.__name__} is "
+                    f"{argtype}, but {self.signature!r} needs a {max(len(names), 1)}-D array"
+                )
+        # No subarray of the last axes is in Fortran order.
+        args = tuple(t.copy(layout="A") if getattr(t, "layout", None) == "F" else t for t in args)
+        dtypes = tuple(map(element_dtype, args))
+        loop = Loop(dtypes[: self.nin], dtypes[self.nin :], self._typed_core(args, None))
+        self._loops.append(loop)
+        return loop
+
+    def _split(self, args: tuple[Any, ...], out: Any) -> tuple[list[Operand], list[Operand | None]]:
+        if out is not None and len(args) > self.nin:
+            raise ValueError("cannot specify argument 'out' as both positional and keyword")
+        if len(args) not in (self.nin, self.nin + self.nout):
+            raise TypeError(
+                f"{self.__name__}: this gufunc accepts {_positional(self.nin)} (the inputs) or "
+                f"{_positional(self.nin + self.nout)} (and the outputs). "
+                f"Got {_positional(len(args))}."
+            )
+        if out is None:
+            outputs = args[self.nin :] or (None,) * self.nout
+        else:
+            outputs = out if isinstance(out, tuple) else (out,)
+        if len(outputs) != self.nout:
+            raise ValueError(f"out must be a tuple of {self.nout} arrays, one for each output")
+        return (
+            [as_operand(value) for value in args[: self.nin]],
+            [None if value is None else as_operand(value, output=True) for value in outputs],
+        )
+
+    def _shapes(
+        self, inputs: Sequence[Operand], outputs: Sequence[Operand | None]
+    ) -> tuple[Shape, list[Shape]]:
+        """The loop's shape, and those of the outputs."""
+        sizes: dict[str, int] = {}
+        leading = []
+        for number, (operand, names) in enumerate(zip(inputs, self._dimensions), 1):
+            split = operand.ndim - len(names)
+            if split < 0:
+                raise ValueError(
+                    f"arg #{number} of {self.__name__} has shape {operand.shape}: "
+                    f"insufficient inner dimensions for {self.signature!r}"
+                )
+            for name, size in zip(names, operand.shape[split:]):
+                if sizes.setdefault(name, size) != size:
+                    raise ValueError(
+                        f"arg #{number} of {self.__name__}: shape mismatch, since dimension {name} "
+                        f"of {self.signature!r} is {size} here and {sizes[name]} before"
+                    )
+            leading.append(operand.shape[:split])
+        shape = broadcast_shape(leading)
+        if shape is None:
+            raise ValueError(
+                f"outer dimension mismatch: {self.__name__} cannot broadcast {listed(leading)}"
+            )
+        cores = [tuple(sizes[name] for name in names) for names in self._dimensions[self.nin :]]
+        given = [(o.shape, core) for o, core in zip(outputs, cores) if o is not None]
+        if shape == (1,):
+            # numba.cuda lets an array of one element stand for a scalar after the first input.
+            shape = () if given else leading[0]
+        if given:
+            first, core = given[0]
+            outer = first[: len(first) - len(core)]
+            shape = outer if broadcast_shape([shape, outer]) == outer else shape
+        for actual, core in given:
+            if actual != shape + core:
+                raise ValueError(
+                    f"output shape mismatch: {self.__name__} gives {shape + core}, "
+                    f"but the array has {actual}"
+                )
+        return shape, [shape + core for core in cores]
+
+    def _choose(self, inputs: Sequence[Operand], outputs: Sequence[Operand | None]) -> Loop:
+        """The first signature that needs the mildest casts of host arrays."""
+        candidates = [
+            loop
+            for loop in self._loops
+            if all(o is None or o.dtype == dtype for o, dtype in zip(outputs, loop.outputs))
+        ]
+        blocked = False
+        for rule in _CASTS[:1] if self._can_compile else _CASTS:
+            for loop in candidates:
+                pairs = list(zip(inputs, loop.inputs))
+                if all(_casts(operand, dtype, rule) for operand, dtype in pairs):
+                    if all(isinstance(o, np.ndarray) or o.dtype == dtype for o, dtype in pairs):
+                        return loop
+                    blocked = True
+        if self._can_compile:
+            return self.add(self._signature_of([*inputs, *outputs]))
+        given = listed(operand.dtype for operand in (*inputs, *outputs) if operand is not None)
+        declared = " and ".join(listed(loop.inputs + loop.outputs) for loop in self._loops)
+        hint = ". A cast would fit, but a device array does not support .astype()" * blocked
+        raise TypeError(
+            f"no matching signature: {self.__name__} was given {given}, "
+            f"and is declared for {declared}{hint}"
+        )
+
+    def _signature_of(self, operands: Sequence[Operand | None]) -> tuple[types.Type, ...]:
+        args = []
+        for position, (operand, names) in enumerate(zip(operands, self._dimensions)):
+            if operand is None:
+                raise TypeError(f"{self.__name__} has no signatures, so pass its outputs too")
+            element = from_dtype(operand.dtype)
+            scalar = not names and position < self.nin
+            args.append(element if scalar else types.Array(element, len(names) or 1, "A"))
+        return tuple(args)
+
+    def __call__(self, *args: Any, out: Any = None, stream: StreamLike = 0) -> Any:
+        """Apply the function. New outputs are on the device if any argument is."""
+        inputs, outputs = self._split(args, out)
+        shape, output_shapes = self._shapes(inputs, outputs)
+        loop = self._choose(inputs, outputs)
+        argtypes = loop.core.declared[0].args
+
+        results = [
+            device_array(own_shape, dtype, stream=stream)
+            if output is None
+            else _suited(on_device(output, stream), argtype, stream)
+            for output, own_shape, dtype, argtype in zip(
+                outputs, output_shapes, loop.outputs, argtypes[self.nin :]
+            )
+        ]
+        in_place = [result for result, output in zip(results, outputs) if result is output]
+        values: list[Any] = []
+        for operand, dtype, argtype in zip(inputs, loop.inputs, argtypes):
+            if isinstance(operand, np.ndarray):
+                operand = operand.astype(dtype, copy=False)
+                if not (operand.ndim or dtype.names or isinstance(argtype, types.Array)):
+                    values.append(operand[()])
+                    continue
+            array = _suited(on_device(operand, stream), argtype, stream)
+            overlaps = any(clobbers(result, array) for result in in_place)
+            values.append(packed_copy(array, stream) if overlaps else array)
+        arguments = list(map(_argument, values + results, argtypes, self._dimensions))
+        run_loop(loop.core, shape, arguments, stream)
+
+        on_host = not any(isinstance(operand, DeviceNDArray) for operand in (*inputs, *outputs))
+        returned = []
+        for result, output in zip(results, outputs):
+            if output is None:
+                returned.append(result.copy_to_host() if on_host else result)
+            else:
+                deliver(result, output, stream)
+                returned.append(output)
+        return tuple(returned) if len(returned) > 1 else next(iter(returned), None)
+
+
+def _suited(array: DeviceNDArray, argtype: types.Type, stream: StreamLike) -> DeviceNDArray:
+    """The array, or a copy if its subarrays are not of the type that the function declares."""
+    if not isinstance(argtype, types.Array):
+        return array
+    fits = array._kind.aligned and (argtype.layout == "A" or array.is_c_contiguous())
+    return array if fits else packed_copy(array, stream)
+
+
+def _argument(value: Any, argtype: types.Type, names: tuple[str, ...]) -> Argument:
+    if not isinstance(value, DeviceNDArray):
+        return Argument(value, Passing.VALUE)
+    if names:
+        return Argument(value, Passing.SUBARRAY, len(names))
+    return Argument(value, Passing.CELL if isinstance(argtype, types.Array) else Passing.ELEMENT)
+
+
+def guvectorize(
+    *args: Any,
+    target: str = "cuda",
+    identity: Any = None,
+    cache: bool = False,
+    writable_args: Sequence[Any] = (),
+    **options: Any,
+) -> Any:
+    """`numba.guvectorize` for the device: `guvectorize(signatures, "(m,n),(n)->(m)")`.
+
+    With the layout alone, each call's types are compiled, and it must pass the outputs.
+    """
+    require_device_target(target, "guvectorize")
+    if len(args) not in (1, 2) or not isinstance(args[-1], str):
+        raise TypeError("guvectorize takes a list of signatures and a layout such as '(n)->(n)'")
+    signatures = signature_list(args[0] if len(args) == 2 else ())
+
+    def decorate(function: Any) -> GUVectorize:
+        ufunc = GUVectorize(function, args[-1], identity, cache, options, writable_args)
+        return ufunc.declare(signatures)
+
+    return decorate

@@ -1,0 +1,194 @@
+"""`vectorize`: a function of scalars, applied to each element of arrays on the device."""
+
+from __future__ import annotations
+
+import functools
+import math
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numba.core import types
+
+from numba_spirv.language.dtypes import from_dtype
+from numba_spirv.library.core import KERNEL_OPTIONS, Core, require_device_target
+from numba_spirv.library.loops import Argument, Passing, broadcast_shape, run_loop
+from numba_spirv.library.operands import (
+    Operand,
+    as_operand,
+    clobbers,
+    deliver,
+    on_device,
+    packed_copy,
+)
+from numba_spirv.library.reduction import as_vector, fold
+from numba_spirv.library.ufuncs import Loop, UFuncBase, element_dtype, listed, signature_list
+from numba_spirv.runtime.arrays import DeviceNDArray
+from numba_spirv.runtime.creation import device_array
+from numba_spirv.runtime.layout import Shape
+from numba_spirv.runtime.streams import StreamLike
+
+__all__ = ["Vectorize", "vectorize"]
+
+#: These take the type that the signature gives them. Arrays must have it already.
+_NUMBERS = (int, float, complex, np.number)
+
+
+class Vectorize(UFuncBase):
+    """An elementwise function on the device. Kernels can call it with scalars."""
+
+    def __init__(
+        self,
+        func: Any,
+        identity: Any = None,
+        cache: bool = False,
+        targetoptions: dict[str, Any] | None = None,
+    ) -> None:
+        targetoptions = targetoptions or {}
+        if unknown := sorted(targetoptions.keys() - KERNEL_OPTIONS - {"nopython"}):
+            raise KeyError(f"Unrecognized options for vectorize on a device: {', '.join(unknown)}")
+        if "nopython" in targetoptions:
+            # Programs filter this warning by its text.
+            warnings.warn("nopython kwarg for cuda target is redundant", RuntimeWarning, 2)
+        super().__init__(func, identity, cache, targetoptions)
+        self.nin, self.nout = self.py_func.__code__.co_argcount, 1
+
+    def add(self, sig: Any) -> Loop:
+        """Compile the function for one more signature."""
+        args, result = self._parse(sig)
+        if any(isinstance(argtype, types.Array) for argtype in (*args, result)):
+            raise TypeError(
+                f"vectorize takes a function of scalars, but the signature {sig} has an array: "
+                "use guvectorize"
+            )
+        core = self._typed_core(args, result)
+        result = types.unliteral(core.typed(args).signature.return_type)
+        if result == types.none or isinstance(result, types.BaseTuple | types.Optional):
+            raise TypeError(f"{self.__name__} must return one scalar, but it returns {result}")
+        loop = Loop(tuple(map(element_dtype, args)), (element_dtype(result),), core)
+        self._loops = [other for other in self._loops if other.inputs != loop.inputs] + [loop]
+        return loop
+
+    @functools.cached_property
+    def _device_function(self) -> Core:
+        declared = [] if self._can_compile else [loop.core.declared[0] for loop in self._loops]
+        return Core(self.py_func, self._options, declared)
+
+    @property
+    def _numba_type_(self) -> types.Type:
+        return self._device_function.numba_type
+
+    def _choose(self, inputs: Sequence[Any]) -> Loop:
+        given = tuple([(x if hasattr(x, "dtype") else np.asarray(x)).dtype for x in inputs])
+        if self._can_compile:
+            given = tuple(map(functools.partial(_weak_dtype, inputs), inputs, given))
+        for loop in self._loops:
+            if loop.inputs == given:
+                return loop
+        if self._can_compile:
+            return self.add(tuple(map(from_dtype, given)))
+        fixed = [i for i, value in enumerate(inputs) if not isinstance(value, _NUMBERS)]
+        fitting = [loop for loop in self._loops if all(loop.inputs[i] == given[i] for i in fixed)]
+        if len(fitting) == 1:
+            return fitting[0]
+        call = f"{self.__name__} was given {listed(given)}, and is declared for {self._declared()}"
+        if fitting:
+            raise TypeError(
+                f"ambiguous signature: {call}. Give the scalars NumPy types, as in np.float32(2)"
+            )
+        raise TypeError(f"No matching version: {call}. Arrays are not cast: use astype")
+
+    def _shape(self, inputs: Sequence[Any], output: Operand | None) -> Shape:
+        shapes = [() if isinstance(value, _NUMBERS) else value.shape for value in inputs]
+        shape = broadcast_shape(shapes)
+        if shape is None:
+            raise ValueError(f"{self.__name__} failed to broadcast the shapes {listed(shapes)}")
+        if output is None:
+            # As in numba.cuda, a number counts as an array of one element.
+            return shape or (1,) * any(isinstance(value, _NUMBERS) for value in inputs)
+        if broadcast_shape([shape, output.shape]) == output.shape:
+            return output.shape
+        if output.size != math.prod(shape) or not output.flags["C_CONTIGUOUS"]:
+            raise ValueError(f"out has shape {output.shape}, but the result has shape {shape}")
+        return shape
+
+    def __call__(self, *args: Any, out: Any = None, stream: StreamLike = 0, **unknown: Any) -> Any:
+        """Apply the function. Without `out`, the result is on the device if any input is."""
+        if unknown:
+            warnings.warn(f"unrecognized keywords: {', '.join(unknown)}", stacklevel=2)
+        if len(args) == self.nin + 1 and out is None:
+            args, out = args[:-1], args[-1]
+        if len(args) != self.nin:
+            raise TypeError(f"{self.__name__} takes {self.nin} inputs, but was given {len(args)}")
+        inputs = [value if isinstance(value, _NUMBERS) else as_operand(value) for value in args]
+        output = None if out is None else as_operand(out, output=True)
+        loop = self._choose(inputs)
+        shape = self._shape(inputs, output)
+        if output is not None and output.shape != shape:
+            output = output.reshape(shape)
+
+        if isinstance(output, DeviceNDArray):
+            result = output
+        elif output is None:
+            result = device_array(shape, loop.outputs[0], stream=stream)
+        elif np.can_cast(loop.outputs[0], output.dtype, "same_kind"):
+            result = device_array(shape, output.dtype, stream=stream)
+        else:
+            raise TypeError(f"out has dtype {output.dtype}, but the result has {loop.outputs[0]}")
+
+        arguments = []
+        for value, dtype in zip(inputs, loop.inputs):
+            if isinstance(value, _NUMBERS):
+                arguments.append(Argument(np.array(value, dtype)[()], Passing.VALUE))
+                continue
+            array = on_device(value, stream)
+            if result is output and clobbers(result, array):
+                array = packed_copy(array, stream)
+            arguments.append(Argument(array, Passing.ELEMENT))
+        run_loop(loop.core, shape, [*arguments, Argument(result, Passing.RESULT)], stream)
+
+        if output is not None:
+            deliver(result, output, stream)
+            return output
+        if any(isinstance(value, DeviceNDArray) for value in inputs):
+            return result
+        return result.copy_to_host()
+
+    def reduce(self, arg: Any, stream: StreamLike = 0) -> Any:
+        """Fold a one-dimensional array. The function must be associative and commutative."""
+        if self.nin != 2:
+            raise TypeError(f"reduce needs a binary ufunc, but {self.__name__} takes {self.nin}")
+        values = as_vector(arg)
+        loop = self._choose([values, values])
+        if not values.size:
+            if self.identity not in (0, 1):
+                raise TypeError(f"Reduction on an empty array: {self.__name__} has no identity")
+            return values.dtype.type(self.identity)
+        return fold(loop.core, values, None, stream)[0]
+
+
+def _weak_dtype(inputs: Sequence[Any], value: Any, dtype: np.dtype) -> np.dtype:
+    """A Python number takes the precision of the arrays beside it, as in NumPy."""
+    others = [x.dtype for x in inputs if hasattr(x, "dtype") and x.dtype.kind in "iufc"]
+    return np.result_type(*others, value) if type(value) in (int, float, complex) else dtype
+
+
+def vectorize(
+    ftylist_or_function: Any = (),
+    *,
+    target: str = "cuda",
+    identity: Any = None,
+    cache: bool = False,
+    **options: Any,
+) -> Any:
+    """`numba.vectorize` for the device. With no signatures, each call's types are compiled."""
+    require_device_target(target, "vectorize")
+    if callable(ftylist_or_function):
+        return Vectorize(ftylist_or_function, identity, cache, options)
+    signatures = signature_list(ftylist_or_function)
+
+    def decorate(function: Any) -> Vectorize:
+        return Vectorize(function, identity, cache, options).declare(signatures)
+
+    return decorate

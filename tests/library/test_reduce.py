@@ -1,0 +1,87 @@
+"""`reduce` and `transpose` against NumPy."""
+
+import operator
+import pickle
+
+import numpy as np
+import pytest
+
+from numba_spirv import spirv
+from numba_spirv.library.reduction import Reduce
+from numba_spirv.library.transpose import transpose
+
+total = Reduce(lambda a, b: a + b)
+
+
+def test_every_element_counts_once():
+    values = np.random.default_rng(0).integers(-(2**40), 2**40, 300_000)
+    device = spirv.to_device(values)
+    edges = [edge + step for edge in (32, 1024, 4096, 4096 + 128, 2**17) for step in (-1, 0, 1)]
+    for size in (0, 1, 2, 97, *edges, values.size):
+        assert total(device, size=size, init=7) == values[:size].sum() + 7, size
+    np.testing.assert_array_equal(device, values)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.float32, np.complex128])
+def test_the_result_has_the_dtype_of_the_array(dtype):
+    values = (np.arange(5000) % 100).astype(dtype)
+    result = total(values)
+    assert result.dtype == values.dtype
+    assert result == np.add.reduce(values, dtype=dtype)
+
+
+def test_a_long_float32_sum_stays_accurate():
+    values = np.full(2**22, 0.1, np.float32)
+    assert total(values) == pytest.approx(values.sum(dtype=np.float64), rel=1e-5)
+
+
+def test_strided_arrays_and_other_callables():
+    values = np.random.default_rng(1).integers(-1000, -1, 999)
+    view = spirv.to_device(values)[::-3]
+    smaller = spirv.jit(lambda a, b: min(a, b), device=True)
+    assert Reduce(max)(view, init=-5000) == values[::-3].max()
+    assert Reduce(smaller)(view) == values[::-3].min()
+    assert Reduce(operator.xor)(view) == np.bitwise_xor.reduce(values[::-3])
+
+
+def test_res_takes_the_result_on_a_stream():
+    stream = spirv.stream()
+    values, res = np.arange(10_000), spirv.to_device(np.full(3, -1))
+    assert total(values, res=res, stream=stream) is None
+    assert total(values[:0], res=res[2:], init=4, stream=stream) is None
+    np.testing.assert_array_equal(res, [values.sum(), -1, 4])
+
+
+def test_a_reduction_pickles():
+    assert pickle.loads(pickle.dumps(total))(np.arange(100)) == 4950
+
+
+def test_bad_reductions_are_refused():
+    with pytest.raises(TypeError, match="1D"):
+        total(np.zeros((2, 2)))
+    with pytest.raises(TypeError, match="res has dtype float32"):
+        total(np.arange(4), res=spirv.device_array(1, np.float32))
+    with pytest.raises(ValueError, match="not empty"):
+        total(np.arange(4), res=spirv.device_array(0, np.int64))
+    with pytest.raises(TypeError, match="function of two values"):
+        Reduce(3)
+
+
+@pytest.mark.parametrize("dtype", [np.bool_, np.float32, np.complex128, "i4,f8"])
+def test_transpose(dtype):
+    matrix = (np.arange(37 * 70) % 11).reshape(37, 70).astype(dtype)
+    device = spirv.to_device(matrix)
+    np.testing.assert_array_equal(transpose(matrix).copy_to_host(), matrix.T)
+    for target in (np.zeros((35, 37), dtype), spirv.device_array((35, 37), dtype, order="F")):
+        assert transpose(device[:, ::2], target) is target
+        np.testing.assert_array_equal(target, matrix[:, ::2].T)
+
+
+def test_transpose_in_place_and_bad_shapes():
+    matrix = np.arange(64 * 64).reshape(64, 64)
+    device = spirv.to_device(matrix)
+    np.testing.assert_array_equal(transpose(device, device), matrix.T)
+    with pytest.raises(ValueError, match="needs a matrix"):
+        transpose(np.zeros(3))
+    with pytest.raises(ValueError, match=r"shape \(3, 2\)"):
+        transpose(np.zeros((2, 3)), np.zeros((2, 3)))
