@@ -1,6 +1,17 @@
 """What a kernel may say: the built-ins and their Numba typing, one topic a file."""
 
-from numba_spirv.language import arrays, atomic, cg, const, local, scalars, shared  # noqa: F401
+from numba_spirv.language import (  # noqa: F401
+    arrays,
+    atomic,
+    cg,
+    complex_math,
+    const,
+    fp16,
+    libdevice,
+    local,
+    scalars,
+    shared,
+)
 from numba_spirv.language.dtypes import bfloat16
 from numba_spirv.language.intrinsics import brev, cbrt, clz, ffs, fma, popc, selp
 from numba_spirv.language.threads import (
@@ -40,11 +51,12 @@ from numba_spirv.language.warps import (
 
 __all__ = [
     "activemask", "all_sync", "any_sync", "atomic", "ballot_sync", "bfloat16", "blockDim",
-    "blockIdx", "brev", "cbrt", "cg", "clz", "const", "eq_sync", "ffs", "fma", "grid", "gridDim",
-    "gridsize", "laneid", "lanemask_lt", "local", "match_all_sync", "match_any_sync", "nanosleep",
-    "popc", "selp", "shared", "shfl_down_sync", "shfl_sync", "shfl_up_sync", "shfl_xor_sync",
-    "syncthreads", "syncthreads_and", "syncthreads_count", "syncthreads_or", "syncwarp",
-    "threadIdx", "threadfence", "threadfence_block", "threadfence_system", "warpsize",
+    "blockIdx", "brev", "cbrt", "cg", "clz", "const", "eq_sync", "ffs", "fma", "fp16", "grid",
+    "gridDim", "gridsize", "laneid", "lanemask_lt", "libdevice", "local", "match_all_sync",
+    "match_any_sync", "nanosleep", "popc", "selp", "shared", "shfl_down_sync", "shfl_sync",
+    "shfl_up_sync", "shfl_xor_sync", "syncthreads", "syncthreads_and", "syncthreads_count",
+    "syncthreads_or", "syncwarp", "threadIdx", "threadfence", "threadfence_block",
+    "threadfence_system", "warpsize",
 ]  # fmt: skip
 
 globals().update(CONSTRUCTORS)
