@@ -7,7 +7,7 @@ import functools
 import math
 import operator
 from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numba.core import types
@@ -161,6 +161,9 @@ class DeviceNDArrayBase:
         """A view whose copies go to `stream` unless they name another."""
         checked_stream(stream)
         return self.over(self._memory, self._region, self._dtype, stream, self._kind.readonly)
+
+    def get_ipc_handle(self) -> NoReturn:
+        self._memory.context.get_ipc_handle()
 
     def _queue(self, stream: StreamLike) -> Queue:
         given = checked_stream(stream) or checked_stream(self.stream)

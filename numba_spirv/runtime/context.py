@@ -8,7 +8,7 @@ import threading
 import traceback
 from collections import deque
 from contextlib import AbstractContextManager
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from numba_spirv.runtime import sycl
 from numba_spirv.runtime.device import Device, all_devices, no_device_error
@@ -21,6 +21,20 @@ class MemoryInfo(NamedTuple):
 
     free: int
     total: int
+
+
+class Deallocations:
+    """The arrays that were dropped while work that may use them was in flight."""
+
+    def __init__(self, allocator: Allocator) -> None:
+        self._allocator = allocator
+
+    def __len__(self) -> int:
+        return self._allocator.count_retired()
+
+    def clear(self) -> None:
+        """Wait for that work, and free them and all cached memory."""
+        self._allocator.reclaim()
 
 
 class Context:
@@ -38,9 +52,28 @@ class Context:
         self.queues = [self.default_queue]
         self.spare_queues: deque[Queue] = deque()
         self.allocator = Allocator(self)
+        self.deallocations = Deallocations(self.allocator)
 
     def __repr__(self) -> str:
         return f"<context of {self.device!r}>"
+
+    @property
+    def memory_manager(self) -> Context:
+        """Itself: it has numba.cuda's `deallocations`, `get_memory_info` and `defer_cleanup`."""
+        return self
+
+    def push(self) -> None:
+        """Make this the calling thread's context until `pop`."""
+        push_device(self.device)
+
+    def pop(self) -> None:
+        pop_device()
+
+    def get_ipc_handle(self, memory: object = None) -> NoReturn:
+        raise NotImplementedError(
+            "IPC handles work only with NVIDIA GPUs: send copy_to_host() of the array to the "
+            "other process"
+        )
 
     def take_queue(self) -> Queue:
         """A queue for a new stream: an idle one that a dropped stream left, or a new one."""
@@ -75,7 +108,7 @@ class Context:
         try:
             self.synchronize()
         finally:
-            self.allocator.release_cached()
+            self.allocator.reclaim()
 
 
 class _Current(threading.local):
@@ -124,6 +157,8 @@ def push_device(device: Device) -> None:
 
 
 def pop_device() -> None:
+    if not current.outer:
+        raise RuntimeError("this thread has pushed no context to pop")
     current.queue, current.outer = current.outer[-1], current.outer[:-1]
 
 

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import os
 import threading
-from typing import Any
+import uuid
+from typing import TYPE_CHECKING, Any
 
 from numba_spirv.abi import MAX_GRID_BLOCKS
 from numba_spirv.errors import CudaSupportError
 from numba_spirv.runtime import discovery, sycl
 from numba_spirv.targets import MAX_BLOCK_THREADS, WARP_SIZE, Target, requested_target
 
-#: Block indices are 32-bit signed integers in kernels.
+if TYPE_CHECKING:
+    from numba_spirv.runtime.context import Context
+
 #: Programs test this to choose features. It names a generation whose features we provide.
 NOMINAL_COMPUTE_CAPABILITY = (7, 5)
 
@@ -36,13 +39,11 @@ def _read_target(device: Any) -> Target:
     return target.held_to(requested) if requested else target
 
 
-def _count_cores(device: Any) -> int:
+def _count_cores(device: Any, details: dict[str, int]) -> int:
     """Xe cores, which hold a block as a multiprocessor does. A GPU's compute units are smaller."""
     if not device.is_gpu:
         return device.max_compute_units
-    from dpctl.utils import intel_device_info
-
-    units_per_core = intel_device_info(device).get("gpu_eu_count_per_subslice") or 16
+    units_per_core = details.get("gpu_eu_count_per_subslice") or 16
     return max(1, device.max_compute_units // units_per_core)
 
 
@@ -55,7 +56,13 @@ class Device:
     WARP_SIZE = WARP_SIZE
     MAX_GRID_DIM_X = MAX_GRID_DIM_Y = MAX_GRID_DIM_Z = MAX_GRID_BLOCKS
     CAN_MAP_HOST_MEMORY = UNIFIED_ADDRESSING = CONCURRENT_KERNELS = 1
-    COOPERATIVE_LAUNCH = COMPUTE_MODE = 0
+    # Programs make this many streams, so it is never 0.
+    ASYNC_ENGINE_COUNT = GPU_OVERLAP = 1
+    COOPERATIVE_LAUNCH = COMPUTE_MODE = TCC_DRIVER = MULTI_GPU_BOARD = 0
+    # The driver does not tell these. Programs print them, so they read as 0.
+    PCI_BUS_ID = PCI_DOMAIN_ID = INTEGRATED = ECC_ENABLED = KERNEL_EXEC_TIMEOUT = 0
+    # Nominal, as `compute_capability` is. The driver spills registers and refuses no launch.
+    MAX_REGISTERS_PER_BLOCK = MAX_REGISTERS_PER_MULTIPROCESSOR = 65536
 
     def __init__(self, index: int, device: Any) -> None:
         self.id = index
@@ -74,7 +81,11 @@ class Device:
         self.MAX_BLOCK_DIM_X, self.MAX_BLOCK_DIM_Y, self.MAX_BLOCK_DIM_Z = x, y, z
         self.MAX_SHARED_MEMORY_PER_BLOCK = target.shared_memory
         self.MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = target.shared_memory
-        self.MULTIPROCESSOR_COUNT = _count_cores(device)
+        details = sycl.dpctl().utils.intel_device_info(device) if device.is_gpu else {}
+        self.MULTIPROCESSOR_COUNT = _count_cores(device, details)
+        self.PCI_DEVICE_ID = index
+        self.MEMORY_CLOCK_RATE = details.get("memory_clock_rate", 0) * 1000
+        self.GLOBAL_MEMORY_BUS_WIDTH = details.get("memory_bus_width", 0)
         # A core holds at least one block of the largest size. The driver tells no more.
         self.MAX_THREADS_PER_MULTIPROCESSOR = self.MAX_THREADS_PER_MULTI_PROCESSOR = threads
         self.MAX_SHARED_MEMORY_PER_MULTIPROCESSOR = target.shared_memory
@@ -82,12 +93,26 @@ class Device:
         self.TOTAL_CONSTANT_MEMORY = min(target.max_allocation, 2**31 - 1)
         self.CLOCK_RATE = device.max_clock_frequency * 1000
         self.L2_CACHE_SIZE = device.global_mem_cache_size
-        self.ASYNC_ENGINE_COUNT = self.GPU_OVERLAP = int(device.is_gpu)
         self.MANAGED_MEMORY = int(device.has_aspect_usm_shared_allocations)
         self.CONCURRENT_MANAGED_ACCESS = int(device.has_aspect_usm_atomic_shared_allocations)
 
     def __repr__(self) -> str:
         return f"<device {self.id}: {self.describe()}>"
+
+    @property
+    def uuid(self) -> str:
+        """Made from the device's name and id, since dpctl does not give the driver's."""
+        return f"GPU-{uuid.uuid5(uuid.NAMESPACE_OID, repr(self))}"
+
+    @property
+    def _device(self) -> Device:
+        # The items of numba.cuda's `gpus` are wrappers, which programs open with this.
+        return self
+
+    def get_primary_context(self) -> Context:
+        from numba_spirv.runtime.context import context_of
+
+        return context_of(self)
 
     def describe(self) -> str:
         kind = "GPU" if self.sycl_device.is_gpu else "CPU"
@@ -95,21 +120,15 @@ class Device:
 
     def __enter__(self) -> Device:
         """Make this the calling thread's device until the block ends."""
-        from numba_spirv.runtime.context import push_device
-
-        push_device(self)
+        self.get_primary_context().push()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        from numba_spirv.runtime.context import pop_device
-
-        pop_device()
+        self.get_primary_context().pop()
 
     def reset(self) -> None:
         """Finish the device's work and release its cached memory."""
-        from numba_spirv.runtime.context import context_of
-
-        context_of(self).reset()
+        self.get_primary_context().reset()
 
 
 def choose_devices(present: list[Any]) -> list[Any]:

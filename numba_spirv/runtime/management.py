@@ -33,6 +33,10 @@ class DeviceList(Sequence[Device]):
         return ", ".join(map(repr, self))
 
     @property
+    def lst(self) -> list[Device]:
+        return list(self)
+
+    @property
     def current(self) -> Device | None:
         """The calling thread's device, if it has used one."""
         return current.queue.context.device if current.queue else None

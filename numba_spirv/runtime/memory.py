@@ -121,9 +121,7 @@ class Allocator:
         pointer = self._try_allocate(size, kind)
         if not pointer:
             gc.collect()
-            for queue in self._context.queues:
-                queue.wait()
-            self.release_cached()
+            self.reclaim()
             pointer = self._try_allocate(size, kind)
         if not pointer:
             raise OutOfMemoryError(
@@ -231,7 +229,13 @@ class Allocator:
             while sum(block.size for block in self._staging) > limit:
                 del self._staging[0]
 
-    def release_cached(self) -> None:
+    def count_retired(self) -> int:
+        return len(self._dropped) + sum(len(batch.remains) for batch in list(self._batches))
+
+    def reclaim(self) -> None:
+        """Wait for all work, and free whatever no array holds."""
+        for queue in self._context.queues:
+            queue.wait()
         with self._staging_lock:
             self._staging.clear()
         self.collect()

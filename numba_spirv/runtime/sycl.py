@@ -117,6 +117,7 @@ def dpctl() -> Any:
         import dpctl as package
         import dpctl.memory
         import dpctl.program
+        import dpctl.utils
     except ImportError as error:
         raise CudaSupportError(f"dpctl cannot be loaded ({error}): pip install dpctl") from error
     return package

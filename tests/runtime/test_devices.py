@@ -1,6 +1,8 @@
 """Choosing and describing devices. GPUs are stood in for by descriptions of them."""
 
+import gc
 import os
+import uuid
 from types import SimpleNamespace
 
 import pytest
@@ -81,6 +83,35 @@ def test_selecting_and_closing_keep_arrays_valid():
     assert array.copy_to_host().tolist() == [1, 2]
     with pytest.raises(IndexError, match="no device 99"):
         spirv.select_device(99)
+
+
+def test_what_programs_ask_of_devices_and_contexts():
+    device = spirv.gpus.lst[0]._device
+    assert min(device.ASYNC_ENGINE_COUNT, device.MULTIPROCESSOR_COUNT) >= 1
+    assert uuid.UUID(device.uuid.removeprefix("GPU-"))
+    spirv.close()
+    context = device.get_primary_context()
+    context.push()
+    assert spirv.gpus.current is device
+    context.pop()
+    assert spirv.gpus.current is None
+    with pytest.raises(RuntimeError, match="pushed"):
+        context.pop()
+    with pytest.raises(NotImplementedError, match=r"NVIDIA.*copy_to_host"):
+        spirv.device_array(1).get_ipc_handle()
+
+
+def test_clearing_deallocations_frees_what_work_was_holding():
+    context = spirv.current_context()
+    gc.collect()
+    context.deallocations.clear()
+    before = context.get_memory_info().free
+    kept, dropped = spirv.device_array(1000), spirv.device_array(1000)
+    kept.copy_to_device(dropped)
+    del dropped
+    assert len(context.memory_manager.deallocations) == 1
+    context.deallocations.clear()
+    assert (len(context.deallocations), context.get_memory_info().free) == (0, before - 8000)
 
 
 def test_failed_build_says_how_to_look_into_it():
