@@ -19,11 +19,25 @@ def quote_line(where: SourceLine) -> str:
 class CompileError(TypingError):
     """A kernel uses something that cannot be compiled for the device."""
 
-    def __init__(self, reason: str, where: SourceLine | None = None) -> None:
+    def __init__(
+        self, reason: str, where: SourceLine | None = None, calls: tuple[SourceLine, ...] = ()
+    ) -> None:
         self.reason = reason
         self.where = where
-        text = reason if where is None else f"{reason}\n{quote_line(where)}"
-        super().__init__(text, highlighting=False)
+        #: The calls that lead to `where`, innermost first.
+        self.calls = calls
+        lines = [reason] if where is None else [reason, quote_line(where)]
+        lines += [f"called from\n{quote_line(call)}" for call in calls]
+        super().__init__("\n".join(lines), highlighting=False)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return type(self), (self.reason, self.where, self.calls)
+
+    def through(self, call: SourceLine) -> CompileError:
+        """The same error, as it appears to the line that called the function at fault."""
+        if self.where in (None, call) or call in self.calls:
+            return CompileError(self.reason, self.where or call, self.calls)
+        return CompileError(self.reason, self.where, (*self.calls, call))
 
 
 class DemotionWarning(NumbaWarning):

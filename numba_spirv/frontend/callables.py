@@ -49,8 +49,6 @@ class BuiltinFunction(_Callable):
 
     def __init__(self, function: Any) -> None:
         self.typing_key = function
-        # Type inference asks again on each pass, and the stock search is slow.
-        self._resolved: dict[Any, Signature] = {}
         super().__init__(f"Function({function})")
 
     @property
@@ -59,12 +57,6 @@ class BuiltinFunction(_Callable):
 
     def get_call_type(self, context: Any, args: Any, kws: Any) -> Signature:
         args, kws = tuple(args), dict(kws)
-        key = args, tuple(kws.items())
-        if key not in self._resolved:
-            self._resolved[key] = self._resolve(context, args, kws)
-        return self._resolved[key]
-
-    def _resolve(self, context: Any, args: Any, kws: Any) -> Signature:
         for typer in TYPERS.get(self.typing_key, ()):
             if (sig := _apply(typer, args, kws)) is not None:
                 return sig

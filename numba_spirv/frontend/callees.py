@@ -8,6 +8,7 @@ from typing import Any
 from numba.core import types
 
 from numba_spirv.frontend.callables import BuiltinFunction
+from numba_spirv.frontend.function import Specialisation
 from numba_spirv.frontend.pipeline import TypedFunction
 from numba_spirv.frontend.target import descriptor
 
@@ -28,8 +29,8 @@ def find_callee(
     # Numba shares this record between targets and keeps only the latest, so resolve afresh.
     sig = function.get_call_type(context, tuple(args), kws)
     implementation = function.get_impl_key(sig)
-    if isinstance(implementation, TypedFunction):
-        return implementation
+    if isinstance(implementation, Specialisation):
+        return implementation.function.typed(implementation.argtypes)
     for template in function.templates:
         inlined = getattr(template, "_inline_overloads", {}).get(sig.args)
         if inlined is not None:

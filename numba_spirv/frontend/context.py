@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
 from numba.core import types, typing
 from numba.core.dispatcher import Dispatcher
-from numba.core.errors import NumbaError
-from numba.core.typing import cmathdecl, enumdecl, mathdecl, npydecl
+from numba.core.errors import NumbaError, TypingError
+from numba.core.typing import Signature, cmathdecl, enumdecl, mathdecl, npydecl, signature
+from numba.core.utils import OPERATORS_TO_BUILTINS
 from numba.np.ufunc.dufunc import DUFunc
 
 from numba_spirv.frontend.callables import BuiltinFunction, BuiltinMethod
@@ -19,12 +20,35 @@ from numba_spirv.language.dtypes import Vector, from_dtype
 from numba_spirv.language.threads import Dim3Type, Register
 from numba_spirv.language.vectors import COMPONENTS, VectorConstructor
 
-# These have no typer of ours, but gain from BuiltinFunction's memory of resolved calls.
-_FREQUENT = (operator.getitem, operator.setitem, bool, len)
+# These have no typer of ours, but gain from the memory of resolved calls.
+_FREQUENT = {*OPERATORS_TO_BUILTINS, operator.getitem, operator.setitem, bool, len, range, slice}
+_MOST_REMEMBERED = 20_000
+_NUMBER_LITERALS = (types.IntegerLiteral, types.BooleanLiteral)
 
 
 class TypingContext(typing.BaseContext):
-    """Types kernels and all that they call."""
+    """Types kernels and all that they call. Numba's searches are slow, so it remembers them."""
+
+    def init(self) -> None:
+        self._functions_by_value: dict[Any, BuiltinFunction] = {}
+        self._answers: dict[Any, Any] = {}
+
+    def _remembered(self, resolve: Callable[..., Any], *question: Any) -> Any:
+        if question not in self._answers:
+            answer = resolve(*question)
+            if len(self._answers) > _MOST_REMEMBERED:
+                self._answers.clear()
+            self._answers[question] = answer
+        return self._answers[question]
+
+    def _insert_global(self, value: Any, kind: types.Type) -> None:
+        # A new `@overload` can change an answer.
+        self._answers.clear()
+        super()._insert_global(value, kind)
+
+    def insert_attributes(self, template: Any) -> None:
+        self._answers.clear()
+        super().insert_attributes(template)
 
     def load_additional_registries(self) -> None:
         for declarations in (cmathdecl, enumdecl, mathdecl, npydecl):
@@ -35,6 +59,13 @@ class TypingContext(typing.BaseContext):
         return self._lookup_global(function)
 
     def resolve_value_type(self, value: Any) -> types.Type:
+        if type(value) in (float, bool):
+            return types.float64 if type(value) is float else types.boolean
+        if callable(value) and isinstance(value, Hashable):
+            if value in self._functions_by_value:
+                return self._functions_by_value[value]
+            if value in TYPERS or value in _FREQUENT:
+                return self._functions_by_value.setdefault(value, BuiltinFunction(value))
         # DeviceFunction needs this context, so it cannot be imported with the module.
         from numba_spirv.frontend.function import DeviceFunction, device_twin
 
@@ -44,12 +75,6 @@ class TypingContext(typing.BaseContext):
             return device_twin(value).numba_type
         if isinstance(value, DUFunc):
             return device_twin(value._dispatcher).numba_type
-        if (
-            callable(value)
-            and isinstance(value, Hashable)
-            and (value in TYPERS or value in _FREQUENT)
-        ):
-            return BuiltinFunction(value)
         if isinstance(value, tuple):
             items = [self.resolve_value_type(item) for item in value]
             return types.BaseTuple.from_types(items, type(value))
@@ -73,7 +98,42 @@ class TypingContext(typing.BaseContext):
             pass
         return None
 
+    def resolve_function_type(self, function: Any, args: Any, kws: Any) -> Signature | None:
+        if function is operator.getitem:
+            function = self.resolve_value_type(function)
+        args = tuple(args)
+        if isinstance(function, BuiltinFunction):
+            if function.typing_key in _FREQUENT and args and _ignores_literals(args[0]):
+                args = tuple(map(without_number_literal, args))
+            return self._remembered(self._resolve_call, function, args, tuple(dict(kws).items()))
+        if isinstance(function, str) and all(isinstance(arg, types.Type) for arg in args):
+            return self._remembered(super().resolve_function_type, function, args, ())
+        if isinstance(function, types.Dispatcher | BuiltinMethod):
+            return function.get_call_type(self, args, kws)
+        return super().resolve_function_type(function, args, kws)
+
+    def _resolve_call(self, function: BuiltinFunction, args: Any, kws: Any) -> Signature:
+        return function.get_call_type(self, args, kws)
+
+    def resolve_setitem(self, target: types.Type, index: Any, value: Any) -> Signature | None:
+        setitem = self.resolve_value_type(operator.setitem)
+        return self.resolve_function_type(setitem, (target, index, value), {})
+
+    def resolve_static_getitem(self, value: types.Type, index: Any) -> Signature | None:
+        if isinstance(value, types.Array) and not isinstance(index, str):
+            return None
+        if isinstance(value, types.BaseTuple) and type(index) is int:
+            if not -len(value) <= index < len(value):
+                raise TypingError(f"tuple index {index} is out of range for {value}")
+            return signature(value[index], value, index)
+        return super().resolve_static_getitem(value, index)
+
     def resolve_getattr(self, owner: types.Type, name: str) -> types.Type | None:
+        if isinstance(owner, types.Module):
+            return self._module_attribute(owner, name)
+        return self._remembered(self._attribute, owner, name)
+
+    def _attribute(self, owner: types.Type, name: str) -> types.Type | None:
         for receiver in type(owner).__mro__:
             if (receiver, name) in METHOD_TYPERS:
                 return BuiltinMethod((receiver, name), owner)
@@ -83,8 +143,6 @@ class TypingContext(typing.BaseContext):
             return owner.element
         if isinstance(owner, types.Optional):
             return self.resolve_getattr(owner.type, name)
-        if isinstance(owner, types.Module):
-            return self._module_attribute(owner, name)
         if isinstance(owner, types.Record) and name not in owner.fields:
             return None
         return super().resolve_getattr(owner, name)
@@ -95,3 +153,11 @@ class TypingContext(typing.BaseContext):
         # Literal, so that `settings.NDIM` serves wherever a global constant does.
         literal = types.maybe_literal(getattr(module.pymod, name))
         return literal or self.resolve_module_constants(module, name)
+
+
+def _ignores_literals(operand: types.Type) -> bool:
+    return isinstance(operand, types.Number | types.Boolean | types.Array)
+
+
+def without_number_literal(kind: types.Type) -> types.Type:
+    return kind.literal_type if isinstance(kind, _NUMBER_LITERALS) else kind

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import dis
 import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from numba.core import ir
+from numba.core.bytecode import ByteCodeInst
 
 from numba_spirv.abi import SourceLine
 from numba_spirv.errors import CompileError
@@ -30,13 +30,15 @@ def source_line(loc: ir.Loc) -> SourceLine:
     return SourceLine(loc.filename, loc.line or 0)
 
 
-def refuse_statements(py_func: Callable[..., Any], code: Iterable[dis.Instruction]) -> None:
+def first_line(py_func: Callable[..., Any]) -> SourceLine:
+    return SourceLine(py_func.__code__.co_filename, py_func.__code__.co_firstlineno)
+
+
+def refuse_statements(py_func: Callable[..., Any], code: Iterable[ByteCodeInst]) -> None:
     """Refuse by bytecode the statements that Numba would turn into something obscure."""
-    line = py_func.__code__.co_firstlineno
     for instruction in code:
-        line = (instruction.positions and instruction.positions.lineno) or line
         if instruction.opname in _STATEMENTS:
-            where = SourceLine(py_func.__code__.co_filename, line)
+            where = SourceLine(py_func.__code__.co_filename, instruction.lineno)
             raise CompileError(_STATEMENTS[instruction.opname], where)
 
 
@@ -52,6 +54,8 @@ _NOISE = [
     re.compile(pattern, re.MULTILINE)
     for pattern in (
         r"\x1b\[[0-9;]*m",
+        # Numba's quotation of the source, which ends in a caret if it has the file.
+        r'^File ".*", line \d+:\n(<source missing.*|(.*\n){1,6}?\s*\^$)',
         r"^\s*During: .*\n?",
         r"^\s*raised from .*\n?",
         r"^\s*There are \d+ candidate implementations:\n",
@@ -64,18 +68,13 @@ _NOISE = [
 ]
 
 
-def explain(error: Exception, py_func: Callable[..., Any]) -> CompileError:
-    """Numba's error, without its lists of candidates and of compiler steps."""
+def explain(error: Exception, where: SourceLine) -> CompileError:
+    """Numba's error, less its lists of candidates. `where` is the statement or the function."""
     if isinstance(error, CompileError):
-        return error
+        return CompileError(error.reason, error.where or where, error.calls)
     text = str(error)
     for noise in _NOISE:
         text = noise.sub("", text)
     text = re.sub(r"\n\s*\n+", "\n", text).strip()
-    code = py_func.__code__
     loc = getattr(error, "loc", None)
-    if loc is None or loc.line is None:
-        return CompileError(text, SourceLine(code.co_filename, code.co_firstlineno))
-    explained = CompileError(text)
-    explained.where = source_line(loc)
-    return explained
+    return CompileError(text, where if loc is None or not loc.line else source_line(loc))

@@ -2,24 +2,34 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import inspect
 import weakref
-from collections.abc import Callable, Iterable, Sequence
-from types import SimpleNamespace
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from types import CodeType, SimpleNamespace
+from typing import Any, NamedTuple
 
 from numba.core import types
 from numba.core.dispatcher import Dispatcher
 from numba.core.errors import ForceLiteralArg, TypingError
 from numba.core.target_extension import dispatcher_registry, jit_registry
-from numba.core.typing import Signature, fold_arguments
+from numba.core.typing import Signature, fold_arguments, signature
 from numba.core.typing.templates import make_concrete_template
 
+from numba_spirv.errors import CompileError
+from numba_spirv.frontend.context import without_number_literal
+from numba_spirv.frontend.diagnostics import first_line
+from numba_spirv.frontend.inference import Undetermined
 from numba_spirv.frontend.pipeline import InliningPipeline, TypedFunction, type_function
 from numba_spirv.frontend.target import SPIRV, compiling, descriptor
 from numba_spirv.options import CompileOptions
 
 ArgumentTypes = tuple[types.Type, ...]
+
+_MOST_ROUNDS = 8
+_MOST_NESTED_TYPES = 64
 
 
 class FunctionType(types.Dispatcher):
@@ -49,7 +59,8 @@ class DeviceFunction:
         self.local_types: dict[str, types.Type] = {}
         self.parameters = inspect.signature(py_func, follow_wrapped=False)
         self._typed: dict[ArgumentTypes, TypedFunction] = {}
-        self._typing_depth = 0
+        #: For each specialisation being typed: the result that its recursive calls are given.
+        self._assumed: dict[ArgumentTypes, _Assumption] = {}
 
     @property
     def numba_type(self) -> types.Type:
@@ -59,34 +70,76 @@ class DeviceFunction:
         self, argtypes: Sequence[types.Type], return_type: types.Type | None = None
     ) -> TypedFunction:
         """The function's typed IR for these argument types."""
-        argtypes = tuple(argtypes)
+        argtypes = tuple(map(_on_device, argtypes))
         with compiling():
             if argtypes not in self._typed:
                 if return_type is None:
                     declared = (sig.return_type for sig in self.declared if sig.args == argtypes)
                     return_type = next(declared, None)
-                self._typing_depth += 1
+                with _session.typing(self, argtypes):
+                    self._typed[argtypes] = self._type_until_stable(argtypes, return_type)
+            return self._typed[argtypes]
+
+    def _type_until_stable(
+        self, argtypes: ArgumentTypes, return_type: types.Type | None
+    ) -> TypedFunction:
+        """A recursive function is typed again until it returns what its own calls were told."""
+        assumed = self._assumed[argtypes] = _Assumption(return_type)
+        start = len(_session.finished)
+        try:
+            for _ in range(_MOST_ROUNDS):
                 try:
-                    self._typed[argtypes] = type_function(
+                    typed = type_function(
                         self.py_func, argtypes, return_type, self.options, self.local_types
                     )
-                finally:
-                    self._typing_depth -= 1
-            return self._typed[argtypes]
+                    returned = types.unliteral(typed.signature.return_type)
+                    if not assumed.used or returned == assumed.result:
+                        return typed
+                except Undetermined as error:
+                    if not assumed.used or error.returned in (None, assumed.result):
+                        raise
+                    returned = error.returned
+                assumed.result = returned
+                _session.forget_since(start)
+            reason = f"the type that {self.py_func.__name__} returns grows with each recursive call"
+            raise CompileError(reason, first_line(self.py_func))
+        except BaseException:
+            if assumed.used:
+                _session.forget_since(start)
+            raise
+        finally:
+            del self._assumed[argtypes]
 
     def specialisation(self, args: Sequence[types.Type], kws: Any) -> TypedFunction:
         """The specialisation that a call with these types reaches."""
+        return self.typed(self._call_signature(args, kws).args)
+
+    def _call_signature(self, args: Sequence[types.Type], kws: Any) -> Signature:
         _, folded = self.fold_argument_types(args, kws)
         if self.declared:
-            return self.typed(self._best_declared(folded).args)
+            return self._signature(self._best_declared(folded).args)
         # One specialisation serves all constants, unless the function needs to see them.
-        general = tuple(map(_without_number_literals, folded))
+        general = tuple(map(without_number_literal, folded))
         if general == folded or folded in self._typed:
-            return self.typed(folded)
+            return self._signature(folded)
         try:
-            return self.typed(general)
-        except (ForceLiteralArg, TypingError):
-            return self.typed(folded)
+            return self._signature(general)
+        except (ForceLiteralArg, CompileError):
+            return self._signature(folded)
+
+    def _signature(self, argtypes: ArgumentTypes) -> Signature:
+        """Inside a recursion, the result type is provisional."""
+        if argtypes in self._assumed:
+            self._assumed[argtypes].used = True
+            returned = self._assumed[argtypes].result
+        else:
+            try:
+                return self.typed(argtypes).signature
+            except Undetermined as error:
+                returned = error.returned
+        if returned is None:
+            raise Undetermined
+        return signature(returned, *argtypes)
 
     def _best_declared(self, args: ArgumentTypes) -> Signature:
         context = descriptor.typing_context
@@ -130,30 +183,86 @@ class DeviceFunction:
 
     def get_call_template(self, args: Any, kws: Any) -> tuple[Any, Any, ArgumentTypes, dict]:
         name = self.py_func.__name__
-        if self._typing_depth and self._is_recursive_call(args, kws):
-            raise TypingError(
-                f"{name} is recursive, and OpenCL forbids recursion. Write it as a loop, with a "
-                "spirv.local.array as the stack if it needs one"
-            )
-        sig = self.specialisation(args, kws).signature
+        try:
+            sig = self._call_signature(args, kws)
+        except ForceLiteralArg as request:
+            raise request.bind_fold_arguments(
+                lambda *call: self.fold_argument_types(*call)[1]
+            ) from None
         return make_concrete_template(name, name, [sig]), self.parameters, sig.args, {}
 
-    def _is_recursive_call(self, args: Any, kws: Any) -> bool:
-        """A function may call itself with other types, as long as the chain ends."""
-        _, folded = self.fold_argument_types(args, kws)
-        general = tuple(map(_without_number_literals, folded))
-        stack = descriptor.typing_context.callstack
-        repeated = stack.match(self.py_func, general) or stack.match(self.py_func, folded)
-        return bool(self.declared or repeated) or self._typing_depth > 32
-
-    def get_overload(self, args: Sequence[types.Type]) -> TypedFunction:
-        return self._typed[tuple(args)]
+    def get_overload(self, args: Sequence[types.Type]) -> Specialisation:
+        return Specialisation(self, tuple(args))
 
 
-def _without_number_literals(argument: types.Type) -> types.Type:
-    if isinstance(argument, types.IntegerLiteral | types.BooleanLiteral):
-        return types.unliteral(argument)
-    return argument
+class Specialisation(NamedTuple):
+    """Names a typed function, which a recursive call has to do before it exists."""
+
+    function: DeviceFunction
+    argtypes: ArgumentTypes
+
+
+@dataclass
+class _Assumption:
+    result: types.Type | None
+    used: bool = False
+
+
+class _Session:
+    """The typing of one kernel with all that it calls."""
+
+    def __init__(self) -> None:
+        self.stack: list[CodeType] = []
+        self.finished: list[Specialisation] = []
+        # Without these, each level of calls would repeat all the failures below it.
+        self.failures: dict[Specialisation, CompileError] = {}
+
+    @contextlib.contextmanager
+    def typing(self, function: DeviceFunction, argtypes: ArgumentTypes) -> Iterator[None]:
+        key, py_func = Specialisation(function, argtypes), function.py_func
+        if key in self.failures:
+            raise self.failures[key]
+        if sum(code is py_func.__code__ for code in self.stack) > _MOST_NESTED_TYPES:
+            reason = f"{py_func.__name__} is recursive, with new argument types at each level"
+            raise CompileError(reason, first_line(py_func))
+        self.stack.append(py_func.__code__)
+        try:
+            yield
+            self.finished.append(key)
+        except CompileError as error:
+            self.failures[key] = error
+            raise
+        except Undetermined as error:
+            if len(self.stack) > 1:
+                raise
+            reason = f"{error.msg}: no path returns without a recursive call"
+            raise CompileError(reason, first_line(py_func)) from None
+        finally:
+            self.stack.pop()
+            if not self.stack:
+                self.finished.clear()
+                self.failures.clear()
+
+    def forget_since(self, start: int) -> None:
+        """Drop what was typed under an assumption that no longer holds."""
+        for function, argtypes in self.finished[start:]:
+            del function._typed[argtypes]
+        del self.finished[start:]
+        self.failures.clear()
+
+
+_session = _Session()
+
+
+def _on_device(kind: types.Type) -> types.Type:
+    """The type of a kernel's argument, with an `@njit` function replaced by its twin."""
+    if isinstance(kind, types.Dispatcher) and isinstance(kind.dispatcher, Dispatcher):
+        return device_twin(kind.dispatcher).numba_type
+    if isinstance(kind, types.BaseTuple):
+        items = tuple(map(_on_device, kind))
+        if items != tuple(kind):
+            return types.BaseTuple.from_types(items, getattr(kind, "instance_class", None))
+    return kind
 
 
 _twins: weakref.WeakKeyDictionary[Dispatcher, DeviceFunction] = weakref.WeakKeyDictionary()
@@ -173,7 +282,11 @@ def device_twin(dispatcher: Dispatcher) -> DeviceFunction:
 
 def _jit_for_overloads(**jit_options: Any) -> Callable[[Any], DeviceFunction]:
     options = CompileOptions(fastmath=jit_options.get("fastmath") is True)
-    return lambda py_func: DeviceFunction(py_func, options)
+    return lambda py_func: _implementation(py_func, options)
+
+
+# Numba asks again for each set of argument types, and a recursive call must find its caller.
+_implementation = functools.cache(DeviceFunction)
 
 
 dispatcher_registry[SPIRV] = DeviceFunction

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dis
 import functools
 import inspect
 import io
@@ -10,17 +9,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from numba import literal_unroll, literally
 from numba.core import analysis, bytecode, compiler, ir, types, untyped_passes
 from numba.core.annotations.type_annotations import TypeAnnotation
 from numba.core.errors import ForceLiteralArg, NumbaError, UnsupportedBytecodeError
 from numba.core.registry import cpu_target
 from numba.core.target_extension import target_override
-from numba.core.typed_passes import type_inference_stage
 from numba.core.typing import Signature, signature
 
 from numba_spirv.abi import SourceLine
-from numba_spirv.frontend.diagnostics import explain, refuse_objects, refuse_statements
-from numba_spirv.frontend.target import descriptor
+from numba_spirv.frontend import rewrites, ssa
+from numba_spirv.frontend.diagnostics import explain, first_line, refuse_objects, refuse_statements
+from numba_spirv.frontend.inference import Undetermined, infer_types
+from numba_spirv.frontend.target import SPIRV, descriptor
+from numba_spirv.frontend.translation import translate
 from numba_spirv.options import CompileOptions
 
 
@@ -37,7 +39,7 @@ class TypedFunction:
 
     @property
     def where(self) -> SourceLine:
-        return SourceLine(self.py_func.__code__.co_filename, self.py_func.__code__.co_firstlineno)
+        return first_line(self.py_func)
 
     def annotate(self) -> str:
         """The source, with the IR and the types of each line."""
@@ -53,43 +55,54 @@ class TypedFunction:
         return text.getvalue()
 
 
-class InliningPipeline(compiler.CompilerBase):
+class InliningPipeline:
     """Numba builds one to type an `@overload(inline=...)`, and never runs it."""
 
+    def __init__(self, *settings: Any) -> None:
+        pass
 
-def _prune_branches(state: Any) -> None:
+
+def _mentions(function: ir.FunctionIR, *wanted: Any) -> bool:
+    """Whether the function names one of these, directly or as an attribute."""
+    names = {value.__name__ for value in wanted}
+    for sources in function._definitions.values():
+        for source in sources:
+            if isinstance(source, ir.Global | ir.FreeVar):
+                if any(source.value is value for value in wanted):
+                    return True
+            elif isinstance(source, ir.Expr) and source.op == "getattr" and source.attr in names:
+                return True
+    return False
+
+
+def _run_stock(state: Any, *passes: type) -> None:
+    """Directly: Numba's pass manager re-verifies the IR after each, which doubles the time."""
+    for numba_pass in passes:
+        numba_pass().run_pass(state)
+
+
+def _simplify(state: Any) -> None:
+    """Numba's untyped pipeline. Its slower passes only run for functions that need them."""
+    if any(map(inspect.iscode, state.func_id.code.co_consts)):
+        _run_stock(
+            state,
+            untyped_passes.IRProcessing,
+            untyped_passes.InlineClosureLikes,
+            untyped_passes.MakeFunctionToJitFunction,
+        )
+    analysis.rewrite_semantic_constants(state.func_ir, state.args)
     analysis.dead_branch_prune(state.func_ir, state.args)
-
-
-def _inline_closures(state: Any) -> None:
-    if any(inspect.iscode(constant) for constant in state.func_id.code.co_consts):
-        untyped_passes.InlineClosureLikes().run_pass(state)
-
-
-def _stock(numba_pass: type) -> Callable[[Any], Any]:
-    return lambda state: numba_pass().run_pass(state)
-
-
-# Numba's untyped pipeline, less its inlining of functions, which happens in MLIR. The passes
-# are called directly: Numba's pass manager re-verifies the IR after each, which doubles the time.
-_UNTYPED_PASSES = (
-    _stock(untyped_passes.ExtractByteCode),
-    _stock(untyped_passes.TranslateByteCode),
-    _stock(untyped_passes.FixupArgs),
-    _stock(untyped_passes.IRProcessing),
-    _inline_closures,
-    _stock(untyped_passes.RewriteSemanticConstants),
-    _prune_branches,
-    _stock(untyped_passes.GenericRewrites),
-    _stock(untyped_passes.RewriteDynamicRaises),
-    _stock(untyped_passes.MakeFunctionToJitFunction),
-    _stock(untyped_passes.FindLiterallyCalls),
-    _stock(untyped_passes.LiteralUnroll),
-    _stock(untyped_passes.ReconstructSSA),
-    _prune_branches,
-    _stock(untyped_passes.LiteralPropagationSubPipelinePass),
-    lambda state: refuse_objects(state.func_ir),
-)
+    if _mentions(state.func_ir, literally):
+        analysis.find_literally_calls(state.func_ir, state.args)
+    if _mentions(state.func_ir, literal_unroll):
+        rewrites.make_static(state.func_ir)
+        _run_stock(state, untyped_passes.IRProcessing, untyped_passes.LiteralUnroll)
+    ssa.construct(state.func_ir)
+    analysis.dead_branch_prune(state.func_ir, state.args)
+    rewrites.make_static(state.func_ir)
+    if _mentions(state.func_ir, isinstance, hasattr):
+        _run_stock(state, untyped_passes.LiteralPropagationSubPipelinePass)
+    refuse_objects(state.func_ir)
 
 
 def _infer(
@@ -99,28 +112,32 @@ def _infer(
     options: CompileOptions,
     local_types: dict[str, types.Type],
 ) -> TypedFunction:
-    context, target = descriptor.typing_context, descriptor.target_context
+    context = descriptor.typing_context
     context.refresh()
+    identity = bytecode.FunctionIdentity.from_function(py_func)
+    code = bytecode.ByteCode(identity)
+    refuse_statements(py_func, code)
     state = compiler.StateDict(
         typingctx=context,
-        targetctx=target,
-        func_id=bytecode.FunctionIdentity.from_function(py_func),
+        targetctx=descriptor.target_context,
+        func_id=identity,
         args=argtypes,
         return_type=return_type,
         locals=dict(local_types),
         flags=compiler.Flags(),
         status=compiler._CompileStatus(can_fallback=False),
         parfor_diagnostics=compiler.ParforDiagnostics(),
-        func_ir=None,
+        func_ir=translate(code),
         typemap=None,
         calltypes=None,
         metadata={},
     )
-    for run in _UNTYPED_PASSES:
-        run(state)
-    typemap, result, calltypes, _ = type_inference_stage(
-        context, target, state.func_ir, argtypes, return_type, state.locals
-    )
+    _simplify(state)
+    # The frame tells Numba's templates which target is being typed for.
+    with context.callstack.register(SPIRV, None, identity, argtypes):
+        typemap, result, calltypes = infer_types(
+            context, state.func_ir, argtypes, return_type, local_types
+        )
     sig = signature(result, *argtypes)
     return TypedFunction(py_func, options, sig, state.func_ir, typemap, calltypes)
 
@@ -139,15 +156,14 @@ def type_function(
     local_types: dict[str, types.Type],
 ) -> TypedFunction:
     """Type `py_func`, or raise a CompileError. Call it inside `compiling()`."""
-    refuse_statements(py_func, dis.get_instructions(py_func))
     while True:
         # Most kernels need none of Numba's own overloads, which take half a second to import.
         complete = _load_stock_overloads.cache_info().currsize
         try:
             return _infer(py_func, argtypes, return_type, options, local_types)
-        except ForceLiteralArg:
+        except (ForceLiteralArg, Undetermined):
             raise
         except (NumbaError, UnsupportedBytecodeError) as error:
             if complete:
-                raise explain(error, py_func) from None
+                raise explain(error, first_line(py_func)) from None
             _load_stock_overloads()

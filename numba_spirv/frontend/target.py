@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import sys
 from collections.abc import Iterator
 from functools import cached_property
@@ -56,9 +57,14 @@ target_registry[NAME] = SPIRV
 def compiling() -> Iterator[Any]:
     """Hold Numba's compiler lock, with our target as the current one. Yields the typing context."""
     with global_compiler_lock, target_override(NAME):
-        limit = sys.getrecursionlimit()
+        limit, collecting = sys.getrecursionlimit(), gc.isenabled()
         sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+        # Nearly all that is made here lives to the end, and one full collection takes longer
+        # than compiling a small kernel.
+        gc.disable()
         try:
             yield descriptor.typing_context
         finally:
             sys.setrecursionlimit(limit)
+            if collecting:
+                gc.enable()

@@ -6,6 +6,7 @@ import math
 import operator
 from typing import Any
 
+from numba import literally
 from numba.core import types
 
 from numba_spirv.language.builtin import Signature, signature, typer
@@ -52,6 +53,32 @@ def _extreme(*args: types.Type) -> Signature | None:
     if from_tuple:
         return signature(common, types.UniTuple(common, len(items)))
     return signature(common, *[common] * len(items))
+
+
+@typer(literally)
+def _literally(x: types.Type) -> Signature | None:
+    return signature(x, x) if isinstance(x, types.Literal) else None
+
+
+@typer(operator.getitem)
+def _constant_item(items: types.Type, index: types.Type) -> Signature | None:
+    if isinstance(items, types.BaseTuple) and isinstance(index, types.IntegerLiteral):
+        if -len(items) <= index.literal_value < len(items):
+            return signature(items[index.literal_value], items, index)
+    return None
+
+
+@typer(reversed)
+def _reversed(items: types.Type) -> Signature | None:
+    items = types.unliteral(items)
+    if isinstance(items, types.RangeType):
+        # Signed, since it counts down.
+        items = types.range_state64_type
+    elif isinstance(items, types.Array) and items.ndim:
+        return signature(items.copy(layout="A").iterator_type, items)
+    elif not isinstance(items, types.UniTuple | types.NamedUniTuple):
+        return None
+    return signature(items.iterator_type, items)
 
 
 @typer(math.cbrt)

@@ -12,14 +12,14 @@ from numba_spirv.abi import SourceLine
 from numba_spirv.errors import CompileError
 from numba_spirv.frontend.callables import BuiltinMethod
 from numba_spirv.frontend.callees import find_attribute
-from numba_spirv.frontend.diagnostics import source_line
+from numba_spirv.frontend.diagnostics import explain, source_line
 from numba_spirv.frontend.pipeline import TypedFunction
 from numba_spirv.frontend.target import descriptor
 from numba_spirv.lowering.context import Context
 from numba_spirv.lowering.graphs import reverse_postorder
 from numba_spirv.lowering.joins import UNDEFINED, Join
 from numba_spirv.lowering.registry import find_rule
-from numba_spirv.lowering.rules import constants, iterators, records, reports
+from numba_spirv.lowering.rules import constants, iterators, records, reports, tuples
 from numba_spirv.lowering.values import Tree, Typed, Unsupported
 from numba_spirv.options import CompileOptions
 
@@ -71,9 +71,9 @@ class FunctionLowering(Context):
         except Unsupported as error:
             raise CompileError(str(error), self.where) from None
         except NumbaError as error:
-            if isinstance(error, CompileError) and (error.where and self.caller_line is None):
-                raise
-            raise CompileError(getattr(error, "reason", str(error)), self.where) from None
+            if self.caller_line is not None:
+                raise CompileError(explain(error, self.where).reason, self.where) from None
+            raise explain(error, self.where).through(self.where) from None
 
     def _get(self, variable: ir.Var) -> Typed:
         kind = self.typed.typemap[variable.name]
@@ -120,7 +120,7 @@ class FunctionLowering(Context):
             arguments = [self._get(x) if isinstance(x, ir.Var) else x for x in given]
             reports.raise_exception(self, statement.exc_class, arguments)
         elif isinstance(statement, ir.Print):
-            reports.print_values(self, self._arguments(statement))
+            reports.print_values(self, self._arguments(statement), statement.consts)
         elif not isinstance(statement, ir.Del | ir.PopBlock):
             self._store(statement)
 
@@ -176,6 +176,9 @@ class FunctionLowering(Context):
         value = self._get(expression.value)
         if op == "unary":
             return self.apply(expression.fn, value)
+        if op == "typed_getitem":
+            index = self.cast(*self._get(expression.index), types.intp)
+            return Typed(tuples.pick_of_type(self, value, expression.dtype, index), kind)
         if op == "getitem":
             return self.apply(operator.getitem, value, self._get(expression.index))
         if op == "static_getitem":

@@ -4,6 +4,7 @@ A value is a tree. Its leaves are MLIR values, and what is known at compile time
 
     number, enum, date      one scalar
     complex, vector, tuple  a tuple of the parts
+    S or U element          a tuple of its code units
     array, record           one memref; of bytes, with strides in bytes, unless its elements are
                             a whole number of elements apart (see `storage_type`)
     optional                (is present, value)
@@ -29,6 +30,7 @@ from numba_spirv.lowering.core import BF16, I1, I8, I64
 
 Tree = Any
 TIME_TYPES = (types.NPDatetime, types.NPTimedelta)
+CHARACTER_TYPES = (types.CharSeq, types.UnicodeCharSeq)
 
 
 class Typed(NamedTuple):
@@ -82,6 +84,8 @@ def components(kind: types.Type) -> list[types.Type] | None:
         return [kind.underlying_float] * 2
     if isinstance(kind, Vector):
         return [kind.element] * kind.count
+    if isinstance(kind, CHARACTER_TYPES):
+        return [types.uint8 if isinstance(kind, types.CharSeq) else types.uint32] * kind.count
     if isinstance(kind, types.BaseTuple):
         return list(kind)
     if isinstance(kind, types.Optional):
@@ -102,7 +106,7 @@ def storage_type(element: types.Type) -> ir.Type | None:
         vector = core.parse_type(f"vector<{len(parts)}x{part}>")
         return {1: part, 3: None}.get(len(parts), vector)
     stored = scalar_type(element)
-    if stored is None and not isinstance(element, types.Record):
+    if stored is None and not isinstance(element, (types.Record, *CHARACTER_TYPES)):
         raise Unsupported(f"a kernel cannot use an array of {element}")
     return stored
 

@@ -46,7 +46,7 @@ def constant(ctx: Context, value: Any, kind: types.Type) -> Tree:
         return objects.make_slice(ctx, *(x if x is None else ctx.const(x) for x in parts))
     if isinstance(kind, types.RangeType):
         return tuple(constant(ctx, x, kind.dtype) for x in (value.start, value.stop, value.step))
-    if isinstance(value, str):
+    if isinstance(value, str | bytes):
         return value
     if isinstance(kind, types.Container):
         raise Unsupported(f"a kernel cannot use a global {type(value).__name__}. Use a tuple")

@@ -12,11 +12,11 @@ from numba import prange
 from numba.core import types
 from numba.core.typing import Signature
 
-from numba_spirv.lowering import memrefs
+from numba_spirv.lowering import core, memrefs
 from numba_spirv.lowering.context import Context
 from numba_spirv.lowering.core import I64
 from numba_spirv.lowering.registry import ANY, attribute, rule
-from numba_spirv.lowering.rules import elements, tuples
+from numba_spirv.lowering.rules import elements, objects, tuples
 from numba_spirv.lowering.values import Tree, Typed, Unsupported
 
 
@@ -90,7 +90,7 @@ def counter(ctx: Context, first: ir.Value) -> ir.Value:
 
 
 def start(ctx: Context, iterable: Typed) -> Typed:
-    value, kind = iterable
+    value, kind = iterable.value, types.unliteral(iterable.type)
     if isinstance(kind, types.Optional):
         return start(ctx, Typed(ctx.cast(value, kind, kind.type), kind.type))
     if isinstance(kind, types.IteratorType):
@@ -187,6 +187,24 @@ def unpack(ctx: Context, iterable: Typed, count: int) -> Typed:
     ctx.raise_error(ValueError, [problem], [])
     ctx.at_end(exhausted.block)
     return Typed(items, kind)
+
+
+@rule(reversed, types.RangeType)
+def _reversed_range(ctx: Context, sig: Signature, bounds: Tree) -> Tree:
+    first, stop, step = bounds
+    if core.constant_of(step) == 1:
+        last = ctx.sub(stop, 1)
+    else:
+        last = ctx.add(first, ctx.mul(ctx.sub(count_steps(ctx, first, stop, step), 1), step))
+    return counter(ctx, last), ctx.sub(first, step), ctx.neg(step)
+
+
+@rule(reversed, (types.Array, types.BaseTuple))
+def _reversed_sequence(ctx: Context, sig: Signature, items: Tree) -> Tree:
+    if isinstance(items, tuple):
+        return start(ctx, Typed(items[::-1], sig.args[0])).value
+    backwards = Typed(objects.make_slice(ctx, None, None, ctx.const(-1)), types.slice3_type)
+    return start(ctx, ctx.apply(operator.getitem, Typed(items, sig.args[0]), backwards)).value
 
 
 rule(iter, ANY)(lambda ctx, sig, iterable: start(ctx, Typed(iterable, sig.args[0])).value)

@@ -6,6 +6,7 @@ import operator
 from functools import partial
 
 from mlir import ir
+from numba import literally
 from numba.core import types
 from numba.core.typing import Signature
 
@@ -21,6 +22,7 @@ _STRING = (types.StringLiteral, types.UnicodeType)
 # Numba's stand-ins for a slice's missing bounds. They clamp to the ends of any array.
 FIRST, LAST = -(2**63), 2**63 - 1
 
+rule(literally, ANY)(lambda ctx, sig, value: value)
 rule([type, types.ExceptionClass], ...)(lambda ctx, sig, *values: None)
 rule([bool, operator.truth], types.NoneType)(lambda ctx, sig, none: ctx.const(False, I1))
 rule(language.selp, ANY, ANY, ANY)(

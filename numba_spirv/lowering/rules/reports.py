@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mlir import ir
@@ -36,8 +36,6 @@ def _word(ctx: Context, number: Typed) -> tuple[Slot, ir.Value] | None:
 
 def raise_exception(ctx: Context, exception: Any, arguments: Sequence[Any]) -> None:
     """An argument is a constant, or a `Typed` that is only known at run time."""
-    if exception is None:
-        raise Unsupported("a kernel cannot re-raise. Name the exception")
     described, words = [], []
     for argument in arguments:
         if isinstance(argument, Typed) and not isinstance(argument.value, str):
@@ -51,10 +49,14 @@ def raise_exception(ctx: Context, exception: Any, arguments: Sequence[Any]) -> N
     ctx.raise_error(exception, described, words)
 
 
+def _escaped(text: str) -> str:
+    return text.replace("{", "{{").replace("}", "}}")
+
+
 def _template(ctx: Context, item: Typed, words: list[tuple[Slot, ir.Value]]) -> str:
     value, kind = item
     if isinstance(value, str):
-        return value.replace("{", "{{").replace("}", "}}")
+        return _escaped(value)
     if kind == types.none:
         return "None"
     if isinstance(kind, Dim3Type):
@@ -74,9 +76,10 @@ def _template(ctx: Context, item: Typed, words: list[tuple[Slot, ir.Value]]) -> 
     return "{:f}" if word[0] in (Slot.FLOAT, Slot.SINGLE) else "{}"
 
 
-def print_values(ctx: Context, items: Sequence[Typed]) -> None:
+def print_values(ctx: Context, items: Sequence[Typed], keywords: Mapping[Any, Any]) -> None:
     words: list[tuple[Slot, ir.Value]] = []
-    template = " ".join([_template(ctx, item, words) for item in items]) + "\n"
+    sep, end = _escaped(keywords.get("sep", " ")), _escaped(keywords.get("end", "\n"))
+    template = sep.join([_template(ctx, item, words) for item in items]) + end
     site = ctx.unit.add_print(Message(template, tuple(slot for slot, _ in words)))
     record = [ctx.const(site), *(word for _, word in words)]
     report = exits.report_buffer(ctx)

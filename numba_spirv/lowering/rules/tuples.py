@@ -47,7 +47,7 @@ def pick(ctx: Context, items: Tree, kind: types.Type, index: ir.Value) -> Tree:
         return zero(ctx, kind)
     if any(isinstance(item, str) for item in items):
         raise Unsupported("a kernel cannot choose between strings at run time")
-    if not any(isinstance(leaf.type, ir.MemRefType) for leaf in leaves(items)):
+    if not any(isinstance(leaf.type, ir.MemRefType) for leaf in leaves(items[0])):
         chosen = items[0]
         for position, item in enumerate(items[1:], 1):
             here = partial(ctx.select, ctx.cmp("eq", index, position))
@@ -61,6 +61,16 @@ def pick(ctx: Context, items: Tree, kind: types.Type, index: ir.Value) -> Tree:
         ctx.at_end(rest)
     join.arrive([items[-1]])
     return join.enter(is_loop=False)[0]
+
+
+def pick_of_type(ctx: Context, items: Typed, kind: types.Type, index: ir.Value) -> Tree:
+    """For `literal_unroll`, which only asks for the positions of items of this type."""
+    plain = types.unliteral(kind)
+    fitting = {n: x for n, (x, part) in enumerate(zip(*items)) if types.unliteral(part) == plain}
+    if isinstance(kind, types.StringLiteral):
+        return kind.literal_value
+    any_one = next(iter(fitting.values()))
+    return pick(ctx, [fitting.get(n, any_one) for n in range(len(items.value))], kind, index)
 
 
 @rule(operator.getitem, BaseTuple, types.Integer)

@@ -1,0 +1,110 @@
+"""Numba's type inference, which here revisits only the statements whose inputs changed."""
+
+from __future__ import annotations
+
+import heapq
+from collections import defaultdict
+from typing import Any
+
+from numba.core import ir, typeinfer, types
+from numba.core.errors import ForceLiteralArg, NumbaError, TypingError
+
+from numba_spirv.frontend.diagnostics import explain, source_line
+
+
+class Undetermined(TypingError):
+    """The result of a recursive call has no type yet."""
+
+    def __init__(self, returned: types.Type | None = None) -> None:
+        super().__init__("cannot type infer runaway recursion", highlighting=False)
+        #: What the function returns along the paths that could be typed.
+        self.returned = returned
+
+
+class _Variables(dict):
+    """The type variables. Notes which ones a constraint looks at, with the type that each had."""
+
+    def __init__(self, context: Any) -> None:
+        self.context = context
+        self.seen: dict[str, types.Type | None] = {}
+
+    def __missing__(self, name: str) -> typeinfer.TypeVar:
+        variable = self[name] = typeinfer.TypeVar(self.context, name)
+        return variable
+
+    def __getitem__(self, name: str) -> typeinfer.TypeVar:
+        variable = super().__getitem__(name)
+        self.seen.setdefault(name, variable.type)
+        return variable
+
+
+class _Inferer(typeinfer.TypeInferer):
+    def __init__(self, context: Any, function: ir.FunctionIR) -> None:
+        super().__init__(context, function, warnings=None)
+        self.typevars = _Variables(context)
+
+    def constrain_statement(self, statement: ir.Stmt) -> None:
+        # Lowering checks what is printed and raised, and can say what it accepts.
+        if not isinstance(statement, ir.Print | ir.DynamicRaise):
+            super().constrain_statement(statement)
+
+    def solve(self) -> list[tuple[NumbaError, ir.Loc]]:
+        """Sweeps in Numba's order, which can decide a type. Returns the errors that remain."""
+        constraints, variables = self.constraints.constraints, self.typevars
+        readers: dict[str, set[int]] = defaultdict(set)
+        errors: dict[int, NumbaError] = {}
+        # Pairs of a sweep's number and a constraint's position.
+        queue = [(0, index) for index in range(len(constraints))]
+        queued = set(range(len(constraints)))
+        while queue:
+            sweep, index = heapq.heappop(queue)
+            queued.remove(index)
+            errors.pop(index, None)
+            seen = variables.seen = {}
+            try:
+                constraints[index](self)
+            except (TypingError, ForceLiteralArg) as error:
+                errors[index] = error
+            variables.seen = {}
+            for name, before in seen.items():
+                readers[name].add(index)
+                if variables[name].type is not before:
+                    for reader in readers[name] - queued - {index}:
+                        queued.add(reader)
+                        heapq.heappush(queue, (sweep + (reader < index), reader))
+        return [(errors[index], constraints[index].loc) for index in sorted(errors)]
+
+    def returned_so_far(self) -> types.Type | None:
+        kinds = {self.typevars[variable.name].type for variable in self._get_return_vars()} - {None}
+        return self._unify_return_types(set(map(types.unliteral, kinds))) if kinds else None
+
+
+def infer_types(
+    context: Any,
+    function: ir.FunctionIR,
+    argtypes: tuple[types.Type, ...],
+    return_type: types.Type | None,
+    local_types: dict[str, types.Type],
+) -> tuple[dict[str, types.Type], types.Type, dict[Any, Any]]:
+    """The types of the variables, of the result and of the calls."""
+    inferer = _Inferer(context, function)
+    for index, (name, kind) in enumerate(zip(function.arg_names, argtypes, strict=True)):
+        inferer.seed_argument(name, index, kind)
+    if return_type is not None:
+        inferer.seed_return(return_type)
+    for name in function._definitions if local_types else ():
+        if (kind := local_types.get(name.partition(".")[0])) is not None:
+            inferer.seed_type(name, kind)
+    inferer.build_constraint()
+    errors = inferer.solve()
+    for error, _ in errors:
+        if isinstance(error, ForceLiteralArg):
+            raise error
+    if any(isinstance(error, Undetermined) for error, _ in errors):
+        if (returned := inferer.returned_so_far()) is not None:
+            raise Undetermined(returned)
+    if errors:
+        error, loc = errors[0]
+        where = source_line(loc)
+        raise error if isinstance(error, Undetermined) else explain(error, where).through(where)
+    return inferer.unify()

@@ -1,0 +1,106 @@
+"""Makes constant indices, `print` and `raise` statements of their own, in one walk of the IR."""
+
+from __future__ import annotations
+
+from types import ModuleType
+from typing import Any
+
+from numba.core import ir
+
+from numba_spirv.errors import CompileError
+from numba_spirv.frontend.diagnostics import source_line
+
+_UNKNOWN: Any = object()
+
+
+class _Rewriter:
+    def __init__(self, function: ir.FunctionIR) -> None:
+        self.definitions = function._definitions
+        self.constants: dict[str, Any] = {}
+
+    def definition(self, variable: ir.Var) -> Any:
+        """What the variable is assigned, past any copies. None if that depends on the path."""
+        source = variable
+        for _ in self.definitions:
+            if not isinstance(source, ir.Var):
+                return source
+            sources = self.definitions.get(source.name, ())
+            source = sources[0] if len(sources) == 1 else None
+        return None
+
+    def constant(self, variable: ir.Var) -> Any:
+        return self.constants.get(variable.name, _UNKNOWN)
+
+    def evaluate(self, source: Any) -> Any:
+        if isinstance(source, ir.Const | ir.Global | ir.FreeVar):
+            if type(source.value) is frozenset:
+                # What Python makes of the set in `x in {1, 2}`.
+                source.value = tuple(sorted(source.value, key=repr))
+            return source.value
+        if isinstance(source, ir.Var):
+            return self.constant(source)
+        op = getattr(source, "op", None)
+        if op == "getattr" and isinstance(owner := self.constant(source.value), ModuleType | type):
+            return getattr(owner, source.attr, _UNKNOWN)
+        is_slice = op == "call" and self.constant(source.func) is slice and not source.vararg
+        if is_slice or op == "build_tuple":
+            parts = tuple(map(self.constant, source.args if is_slice else source.items))
+            if not any(part is _UNKNOWN for part in parts):
+                return slice(*parts) if is_slice else parts
+        return _UNKNOWN
+
+    def rewrite(self, statement: ir.Stmt) -> list[ir.Stmt]:
+        loc = statement.loc
+        if isinstance(statement, ir.Assign):
+            return self.assignment(statement)
+        if isinstance(statement, ir.SetItem):
+            if (index := self.constant(statement.index)) is not _UNKNOWN:
+                operands = statement.target, index, statement.index, statement.value
+                return [ir.StaticSetItem(*operands, loc)]
+        elif isinstance(statement, ir.Raise):
+            return [self.raising(statement)]
+        return [] if isinstance(statement, ir.Del) else [statement]
+
+    def assignment(self, statement: ir.Assign) -> list[ir.Stmt]:
+        source, loc = statement.value, statement.loc
+        known = self.evaluate(source)
+        if known is not _UNKNOWN and len(self.definitions[statement.target.name]) == 1:
+            self.constants[statement.target.name] = known
+        op = getattr(source, "op", None)
+        if op == "getitem" and (index := self.constant(source.index)) is not _UNKNOWN:
+            statement.value = ir.Expr.static_getitem(source.value, index, source.index, loc)
+        elif op == "call" and self.constant(source.func) is print:
+            statement.value = ir.Const(None, loc)
+            return [self.printing(source), statement]
+        return [statement]
+
+    def printing(self, call: ir.Expr) -> ir.Print:
+        options = {name: self.constant(variable) for name, variable in call.kws}
+        options.pop("flush", None)
+        if options.keys() - {"sep", "end"} or not all(type(x) is str for x in options.values()):
+            reason = "in a kernel, the keyword arguments of print are a constant sep and end"
+            raise CompileError(reason, source_line(call.loc))
+        statement = ir.Print(call.args, call.vararg, call.loc)
+        statement.consts = options
+        return statement
+
+    def raising(self, statement: ir.Raise) -> ir.Stmt:
+        exception, arguments = statement.exception, ()
+        if exception is not None:
+            call = self.definition(exception)
+            if getattr(call, "op", None) == "call" and not (call.kws or call.vararg):
+                exception, arguments = call.func, call.args
+            exception = self.constant(exception)
+        if not (isinstance(exception, type) and issubclass(exception, BaseException)):
+            reason = "a kernel can only raise an exception class, as in `raise ValueError('text')`"
+            raise CompileError(reason, source_line(statement.loc))
+        given = [x if (known := self.constant(x)) is _UNKNOWN else known for x in arguments]
+        return ir.DynamicRaise(exception, tuple(given), statement.loc)
+
+
+def make_static(function: ir.FunctionIR) -> None:
+    """A variable counts as constant if it has one assignment, so SSA form gains the most."""
+    rewriter = _Rewriter(function)
+    for label in sorted(function.blocks):
+        block = function.blocks[label]
+        block.body = [new for statement in block.body for new in rewriter.rewrite(statement)]
