@@ -9,20 +9,22 @@ import numpy as np
 from numba.core import types
 from numba.np.ufunc.sigparse import parse_signature
 
+from numba_spirv.dispatch.arguments import type_of
+from numba_spirv.dispatch.hints import ArgHint, In, InOut, Out
 from numba_spirv.language.dtypes import from_dtype
 from numba_spirv.library.core import KERNEL_OPTIONS, require_device_target
 from numba_spirv.library.loops import Argument, Passing, broadcast_shape, run_loop
 from numba_spirv.library.operands import (
     Operand,
+    apart_from,
     as_operand,
-    clobbers,
-    deliver,
-    on_device,
+    assign,
+    new_operand,
     packed_copy,
+    wait_for,
 )
 from numba_spirv.library.ufuncs import Loop, UFuncBase, element_dtype, listed, signature_list
 from numba_spirv.runtime.arrays import DeviceNDArray
-from numba_spirv.runtime.creation import device_array
 from numba_spirv.runtime.layout import Shape
 from numba_spirv.runtime.streams import StreamLike
 
@@ -203,54 +205,52 @@ class GUVectorize(UFuncBase):
         shape, output_shapes = self._shapes(inputs, outputs)
         loop = self._choose(inputs, outputs)
         argtypes = loop.core.declared[0].args
+        on_host = DeviceNDArray not in map(type, (*inputs, *outputs))
 
+        values = []
+        for operand, dtype, argtype in zip(inputs, loop.inputs, argtypes):
+            if isinstance(operand, np.ndarray):
+                operand = operand.astype(dtype, copy=False)
+            values.append(apart_from(outputs, _suited(operand, argtype, stream), stream))
         results = [
-            device_array(own_shape, dtype, stream=stream)
+            new_operand(own_shape, dtype, on_host, stream)
             if output is None
-            else _suited(on_device(output, stream), argtype, stream)
+            else _suited(output, argtype, stream)
             for output, own_shape, dtype, argtype in zip(
                 outputs, output_shapes, loop.outputs, argtypes[self.nin :]
             )
         ]
-        in_place = [result for result, output in zip(results, outputs) if result is output]
-        values: list[Any] = []
-        for operand, dtype, argtype in zip(inputs, loop.inputs, argtypes):
-            if isinstance(operand, np.ndarray):
-                operand = operand.astype(dtype, copy=False)
-                if not (operand.ndim or dtype.names or isinstance(argtype, types.Array)):
-                    values.append(operand[()])
-                    continue
-            array = _suited(on_device(operand, stream), argtype, stream)
-            overlaps = any(clobbers(result, array) for result in in_place)
-            values.append(packed_copy(array, stream) if overlaps else array)
-        arguments = list(map(_argument, values + results, argtypes, self._dimensions))
+        hints = [In] * self.nin + [Out if output is None else InOut for output in outputs]
+        arguments = list(map(_argument, values + results, argtypes, self._dimensions, hints))
         run_loop(loop.core, shape, arguments, stream)
 
-        on_host = not any(isinstance(operand, DeviceNDArray) for operand in (*inputs, *outputs))
-        returned = []
-        for result, output in zip(results, outputs):
-            if output is None:
-                returned.append(result.copy_to_host() if on_host else result)
-            else:
-                deliver(result, output, stream)
-                returned.append(output)
-        return tuple(returned) if len(returned) > 1 else next(iter(returned), None)
+        for position, output in enumerate(outputs):
+            wait_for(results[position], stream)
+            if output is not None and output is not results[position]:
+                assign(output, results[position], stream)
+                results[position] = output
+        return tuple(results) if len(results) > 1 else next(iter(results), None)
 
 
-def _suited(array: DeviceNDArray, argtype: types.Type, stream: StreamLike) -> DeviceNDArray:
+def _suited(array: Operand, argtype: types.Type, stream: StreamLike) -> Operand:
     """The array, or a copy if its subarrays are not of the type that the function declares."""
     if not isinstance(argtype, types.Array):
         return array
-    fits = array._kind.aligned and (argtype.layout == "A" or array.is_c_contiguous())
+    given = type_of(array)
+    fits = given.aligned and argtype.layout in ("A", given.layout)
     return array if fits else packed_copy(array, stream)
 
 
-def _argument(value: Any, argtype: types.Type, names: tuple[str, ...]) -> Argument:
-    if not isinstance(value, DeviceNDArray):
-        return Argument(value, Passing.VALUE)
+def _argument(
+    value: Operand, argtype: types.Type, names: tuple[str, ...], hint: type[ArgHint]
+) -> Argument:
     if names:
-        return Argument(value, Passing.SUBARRAY, len(names))
-    return Argument(value, Passing.CELL if isinstance(argtype, types.Array) else Passing.ELEMENT)
+        return Argument(value, Passing.SUBARRAY, hint, len(names))
+    if isinstance(argtype, types.Array):
+        return Argument(value, Passing.CELL, hint)
+    if isinstance(value, np.ndarray) and not (value.ndim or value.dtype.names):
+        return Argument(value[()], Passing.VALUE)
+    return Argument(value, Passing.ELEMENT, hint)
 
 
 def guvectorize(

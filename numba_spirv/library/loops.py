@@ -7,26 +7,32 @@ kernel. An array is passed without the axes along which it is broadcast, so it k
 from __future__ import annotations
 
 import enum
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from numba_spirv.dispatch.hints import ArgHint, In
 from numba_spirv.language import grid
 from numba_spirv.library.core import Core
-from numba_spirv.runtime.arrays import DeviceNDArray
-from numba_spirv.runtime.layout import Region, Shape
+from numba_spirv.library.operands import restrided
+from numba_spirv.runtime.layout import Shape
 from numba_spirv.runtime.streams import StreamLike
 
 _BLOCK_THREADS = 256
 #: A short loop gets smaller blocks, down to one warp, until there are this many.
 _MIN_BLOCKS = 64
 _MIN_BLOCK_THREADS = 32
+#: The width of a block when the arrays disagree on which axis is the contiguous one.
+_TILE_WIDTH = 16
 
 
 class Passing(enum.IntEnum):
     """What the core gets of an argument."""
 
-    #: The argument itself, which is a scalar.
+    #: The argument itself, which is a NumPy scalar.
     VALUE = 0
     ELEMENT = 1
     #: An array of one element.
@@ -40,8 +46,24 @@ class Passing(enum.IntEnum):
 class Argument(NamedTuple):
     value: Any
     passing: Passing
+    #: Which way a host array is copied.
+    hint: type[ArgHint] = In
     #: How many of the array's last axes belong to the core.
     core_ndim: int = 0
+
+
+class _Geometry(NamedTuple):
+    """All that a plan depends on, for one argument."""
+
+    passing: Passing
+    core_ndim: int
+    shape: Shape
+    strides: Shape
+
+    def loop_strides(self, rank: int) -> Shape:
+        own = zip(self.shape[: len(self.shape) - self.core_ndim], self.strides)
+        strides = (0,) * rank + tuple(0 if size == 1 else stride for size, stride in own)
+        return strides[len(strides) - rank :]
 
 
 class _Axis(NamedTuple):
@@ -54,35 +76,27 @@ class _Axis(NamedTuple):
 _Form = tuple[tuple[Passing, tuple[int, ...]], ...]
 
 
-def _loop_strides(argument: Argument, rank: int) -> Shape:
-    if argument.passing is Passing.VALUE:
-        return (0,) * rank
-    array = argument.value
-    own = zip(array.shape[: array.ndim - argument.core_ndim], array.strides)
-    strides = (0,) * rank + tuple([0 if size == 1 else stride for size, stride in own])
-    return strides[len(strides) - rank :]
+class _Plan(NamedTuple):
+    sizes: Shape
+    form: _Form
+    #: The shape and strides to pass each argument with, or None for its own.
+    views: list[tuple[Shape, Shape] | None]
+    blocks: Shape
+    threads: Shape
 
 
-def _merged_axes(shape: Shape, arguments: Sequence[Argument]) -> list[_Axis]:
-    strides = zip(*[_loop_strides(argument, len(shape)) for argument in arguments])
+def _merged_axes(shape: Shape, geometries: Sequence[_Geometry]) -> list[_Axis]:
+    strides = zip(*[geometry.loop_strides(len(shape)) for geometry in geometries])
     axes = [axis for axis in map(_Axis, shape, strides) if axis.size != 1]
-    if arguments[-1].passing is Passing.RESULT:
+    if geometries[-1].passing is Passing.RESULT:
         # Neighbouring threads should write neighbouring elements.
         axes.sort(key=lambda axis: -abs(axis.strides[-1]))
     merged: list[_Axis] = []
     for axis in axes:
-        if merged and merged[-1].strides == tuple([axis.size * step for step in axis.strides]):
+        if merged and merged[-1].strides == tuple(axis.size * step for step in axis.strides):
             axis = _Axis(merged.pop().size * axis.size, axis.strides)
         merged.append(axis)
-    return merged or [_Axis(1, (0,) * len(arguments))]
-
-
-def _view(argument: Argument, shape: Shape, strides: Shape) -> DeviceNDArray:
-    array = argument.value
-    first = array.ndim - argument.core_ndim
-    shape, strides = shape + array.shape[first:], strides + array.strides[first:]
-    region = Region(array._pointer, shape, strides, array.itemsize)
-    return array if region == array._region else array._view(region)
+    return merged or [_Axis(1, (0,) * len(geometries))]
 
 
 def _access(name: str, passing: Passing, axes: tuple[int, ...]) -> str:
@@ -107,38 +121,52 @@ def _source(rank: int, form: _Form) -> str:
     return "\n    ".join([f"def kernel({', '.join(sizes + names)}):", *lines])
 
 
-def _launch_shape(sizes: Sequence[int]) -> tuple[Shape, Shape]:
+def _launch_shape(axes: Sequence[_Axis]) -> tuple[Shape, Shape]:
+    sizes = [axis.size for axis in axes]
     extents = (*sizes[:-3:-1], math.prod(sizes[:-2]))[: len(sizes)]
     room = _BLOCK_THREADS
     while room > _MIN_BLOCK_THREADS and math.prod(sizes) < room * _MIN_BLOCKS:
         room //= 2
-    block = []
+    steps = zip(axes[-2].strides, axes[-1].strides) if len(axes) > 1 else ()
+    widest = _TILE_WIDTH if any(0 < abs(y) < abs(x) for y, x in steps) else room
+    block: list[int] = []
     for extent in extents:
-        block.append(min(room, 1 << (extent - 1).bit_length()))
+        block.append(min(room if block else widest, 1 << (extent - 1).bit_length()))
         room //= block[-1]
-    return tuple([-(-extent // threads) for extent, threads in zip(extents, block)]), tuple(block)
+    return tuple(-(-extent // threads) for extent, threads in zip(extents, block)), tuple(block)
+
+
+@functools.lru_cache(maxsize=1024)
+def _plan(shape: Shape, described: tuple[tuple[Any, ...], ...]) -> _Plan:
+    geometries = [_Geometry(*fields) for fields in described]
+    axes = _merged_axes(shape, geometries)
+    form, views = [], []
+    for position, geometry in enumerate(geometries):
+        own = tuple(i for i, axis in enumerate(axes) if axis.strides[position])
+        form.append((geometry.passing, own))
+        first = len(geometry.shape) - geometry.core_ndim
+        view = (
+            tuple(axes[i].size for i in own) + geometry.shape[first:],
+            tuple(axes[i].strides[position] for i in own) + geometry.strides[first:],
+        )
+        views.append(None if view == (geometry.shape, geometry.strides) else view)
+    return _Plan(tuple(axis.size for axis in axes), tuple(form), views, *_launch_shape(axes))
 
 
 def run_loop(core: Core, shape: Shape, arguments: Sequence[Argument], stream: StreamLike) -> None:
     """Launch `core` over `shape`, to which the leading axes of every array must broadcast."""
     if 0 in shape:
         return
-    axes = _merged_axes(shape, arguments)
-    sizes = [axis.size for axis in axes]
-    form, values = [], []
-    for position, argument in enumerate(arguments):
-        own = tuple([i for i, axis in enumerate(axes) if axis.strides[position]])
-        form.append((argument.passing, own))
-        if argument.passing is Passing.VALUE:
-            values.append(argument.value)
-        else:
-            strides = tuple([axes[i].strides[position] for i in own])
-            values.append(_view(argument, tuple([sizes[i] for i in own]), strides))
-    key = len(axes), tuple(form)
-    if key not in core.kernels:
-        core.kernels[key] = core.write_kernel(_source(*key), {"grid": grid, "core": core})
-    blocks, threads = _launch_shape(sizes)
-    core.kernels[key][blocks, threads, stream](*sizes, *values)
+    described = [(passing, ndim, x.shape, x.strides) for x, passing, _, ndim in arguments]
+    plan = _plan(shape, tuple(described))
+    values = []
+    for (value, _, hint, _), view in zip(arguments, plan.views):
+        value = value if view is None else restrided(value, *view)
+        values.append(hint(value) if isinstance(value, np.ndarray) else value)
+    key = len(plan.sizes), plan.form
+    if (kernel := core.kernels.get(key)) is None:
+        kernel = core.kernels[key] = core.write_kernel(_source(*key), {"grid": grid, "core": core})
+    kernel[plan.blocks, plan.threads, stream](*plan.sizes, *values)
 
 
 def broadcast_shape(shapes: Sequence[Shape]) -> Shape | None:

@@ -1,16 +1,18 @@
-"""The arrays that library functions take, and their way to the device and back."""
+"""The arrays that library functions take. Host arrays stay so until a launch stages them."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from numba_spirv.dispatch.arguments import type_name
 from numba_spirv.runtime.arrays import DeviceNDArray
-from numba_spirv.runtime.creation import as_cuda_array, device_array, is_cuda_array, to_device
+from numba_spirv.runtime.creation import as_cuda_array, device_array, is_cuda_array
 from numba_spirv.runtime.kinds import checked_host_array
-from numba_spirv.runtime.streams import StreamLike
+from numba_spirv.runtime.layout import Region, Shape, as_ndarray
+from numba_spirv.runtime.streams import StreamLike, checked_stream
 
 Operand = DeviceNDArray | np.ndarray
 
@@ -36,31 +38,47 @@ def _is_readonly(operand: Operand) -> bool:
     return operand._kind.readonly
 
 
-def on_device(operand: Operand, stream: StreamLike) -> DeviceNDArray:
-    return to_device(operand, stream) if isinstance(operand, np.ndarray) else operand
+def new_operand(shape: Shape, dtype: np.dtype, on_host: bool, stream: StreamLike) -> Operand:
+    return np.empty(shape, dtype) if on_host else device_array(shape, dtype, stream=stream)
 
 
-def packed_copy(array: DeviceNDArray, stream: StreamLike) -> DeviceNDArray:
+def region_of(operand: Operand) -> Region:
+    return Region.of(operand) if isinstance(operand, np.ndarray) else operand._region
+
+
+def restrided(operand: Operand, shape: Shape, strides: Shape) -> Operand:
+    """A view that starts at the same element."""
+    region = Region(region_of(operand).pointer, shape, strides, operand.itemsize)
+    if isinstance(operand, np.ndarray):
+        return as_ndarray(region, operand.dtype, operand)
+    return operand._view(region)
+
+
+def assign(target: Operand, source: Any, stream: StreamLike) -> None:
+    if isinstance(target, np.ndarray):
+        target[...] = source
+    else:
+        target.setitem(..., source, stream)
+
+
+def packed_copy(operand: Operand, stream: StreamLike) -> Operand:
     """An aligned copy in C order."""
-    copy = device_array(array.shape, array.dtype, stream=stream)
-    copy.setitem(..., array, stream)
+    copy = new_operand(operand.shape, operand.dtype, isinstance(operand, np.ndarray), stream)
+    assign(copy, operand, stream)
     return copy
 
 
-def clobbers(output: DeviceNDArray, source: DeviceNDArray) -> bool:
-    """Whether one thread might write an element that another has yet to read."""
-    if output._region == source._region:
-        return False
-    (low, high), (source_low, source_high) = output._region.bounds(), source._region.bounds()
-    return low < source_high and source_low < high
+def apart_from(outputs: Iterable[Operand | None], source: Operand, stream: StreamLike) -> Operand:
+    """`source`, or a copy if one thread might overwrite what another has yet to read."""
+    for output in outputs:
+        if output is not None and (written := region_of(output)) != (read := region_of(source)):
+            (low, high), (read_low, read_high) = written.bounds(), read.bounds()
+            if low < read_high and read_low < high:
+                return packed_copy(source, stream)
+    return source
 
 
-def deliver(result: DeviceNDArray, output: Operand, stream: StreamLike) -> None:
-    """Move a result into the caller's array, unless it was computed there."""
-    if isinstance(output, np.ndarray):
-        result.copy_to_host(output, stream)
-        if stream:
-            # The copy to a pinned array would still be running.
-            stream.synchronize()  # type: ignore[union-attr]
-    elif output is not result:
-        output.setitem(..., result, stream)
+def wait_for(output: Operand, stream: StreamLike) -> None:
+    """Make a host output ready to read. A launch on a stream does not wait for pinned memory."""
+    if isinstance(output, np.ndarray) and (given := checked_stream(stream)):
+        given.synchronize()

@@ -14,8 +14,7 @@ from numba_spirv.dispatch.dispatcher import Dispatcher
 from numba_spirv.language import blockDim, blockIdx, grid, threadIdx
 from numba_spirv.language.dtypes import from_dtype
 from numba_spirv.library.core import Core
-from numba_spirv.library.operands import Operand, as_operand, on_device
-from numba_spirv.runtime.arrays import DeviceNDArray
+from numba_spirv.library.operands import Operand, as_operand, assign, wait_for
 from numba_spirv.runtime.creation import device_array
 from numba_spirv.runtime.streams import StreamLike
 
@@ -63,7 +62,7 @@ def fold(
     dtype = values.dtype
     kernel = _kernel(core, dtype)
     seed = np.zeros((), dtype)[()] if init is None else init
-    remaining: Any = on_device(values, stream)
+    remaining = values
     while True:
         threads = min(_BLOCK_THREADS, -(-remaining.size // _THREAD_ITEMS))
         tiles, rest = divmod(remaining.size, threads * _THREAD_ITEMS)
@@ -129,10 +128,9 @@ class Reduce(serialize.ReduceMixin):
             raise ValueError(f"res must be one-dimensional and not empty, got shape {result.shape}")
         if values.size:
             fold(self._core, values, init, stream, result[:1])
-        elif isinstance(result, DeviceNDArray):
-            result.setitem(0, init, stream)
+            wait_for(result, stream)
         else:
-            result[0] = init
+            assign(result[:1], init, stream)
         return None
 
     def _reduce_states(self) -> dict[str, Any]:

@@ -4,10 +4,24 @@ from __future__ import annotations
 
 from typing import Any
 
-from numba_spirv.library.operands import as_operand, on_device
-from numba_spirv.runtime.arrays import DeviceNDArray
+from numba_spirv.dispatch.hints import Out
+from numba_spirv.library.core import Core
+from numba_spirv.library.loops import Argument, Passing, run_loop
+from numba_spirv.library.operands import (
+    apart_from,
+    as_operand,
+    assign,
+    new_operand,
+    restrided,
+    wait_for,
+)
 
 __all__ = ["transpose"]
+
+#: From here on, square blocks save more than it costs to compile their kernel.
+_LARGE = 2**20
+
+_copy = Core(lambda word: word, {})
 
 
 def transpose(a: Any, b: Any = None) -> Any:
@@ -15,17 +29,22 @@ def transpose(a: Any, b: Any = None) -> Any:
 
     Either may be a host array. The copy runs on the stream of `a`.
     """
-    source = on_device(as_operand(a), 0)
+    source, stream = as_operand(a), getattr(a, "stream", 0)
     if source.ndim != 2:
         raise ValueError(f"transpose needs a matrix, not an array of shape {source.shape}")
+    shape, dtype = source.shape[::-1], source.dtype
     if b is None:
-        return source.transpose()
+        b = new_operand(shape, dtype, False, stream)
     target = as_operand(b, output=True)
-    if target.shape != source.shape[::-1]:
-        raise ValueError(f"the transpose has shape {source.shape[::-1]}, but b has {target.shape}")
-    if isinstance(target, DeviceNDArray):
-        flipped = source._region._replace(shape=target.shape, strides=source.strides[::-1])
-        target.setitem(..., source._view(flipped), source.stream)
-    else:
-        target[...] = source.transpose().copy_to_host()
+    if target.shape != shape:
+        raise ValueError(f"the transpose has shape {shape}, but b has {target.shape}")
+    flipped = restrided(source, shape, source.strides[::-1])
+    if source.size < _LARGE or target.dtype != dtype or dtype.itemsize not in (1, 2, 4, 8):
+        assign(target, flipped, stream)
+        return b
+    # As integers, since a device without float64 would round.
+    word = f"u{dtype.itemsize}"
+    read = Argument(apart_from([target], flipped, stream).view(word), Passing.ELEMENT)
+    run_loop(_copy, shape, [read, Argument(target.view(word), Passing.RESULT, Out)], stream)
+    wait_for(target, stream)
     return b

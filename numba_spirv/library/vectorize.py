@@ -11,21 +11,14 @@ from typing import Any
 import numpy as np
 from numba.core import types
 
+from numba_spirv.dispatch.hints import Out
 from numba_spirv.language.dtypes import from_dtype
 from numba_spirv.library.core import KERNEL_OPTIONS, Core, require_device_target
 from numba_spirv.library.loops import Argument, Passing, broadcast_shape, run_loop
-from numba_spirv.library.operands import (
-    Operand,
-    as_operand,
-    clobbers,
-    deliver,
-    on_device,
-    packed_copy,
-)
+from numba_spirv.library.operands import Operand, apart_from, as_operand, new_operand, wait_for
 from numba_spirv.library.reduction import as_vector, fold
 from numba_spirv.library.ufuncs import Loop, UFuncBase, element_dtype, listed, signature_list
 from numba_spirv.runtime.arrays import DeviceNDArray
-from numba_spirv.runtime.creation import device_array
 from numba_spirv.runtime.layout import Shape
 from numba_spirv.runtime.streams import StreamLike
 
@@ -125,35 +118,22 @@ class Vectorize(UFuncBase):
         output = None if out is None else as_operand(out, output=True)
         loop = self._choose(inputs)
         shape = self._shape(inputs, output)
-        if output is not None and output.shape != shape:
-            output = output.reshape(shape)
-
-        if isinstance(output, DeviceNDArray):
-            result = output
-        elif output is None:
-            result = device_array(shape, loop.outputs[0], stream=stream)
-        elif np.can_cast(loop.outputs[0], output.dtype, "same_kind"):
-            result = device_array(shape, output.dtype, stream=stream)
+        if output is None:
+            on_host = DeviceNDArray not in map(type, inputs)
+            result = new_operand(shape, loop.outputs[0], on_host, stream)
+        elif np.can_cast(loop.outputs[0], output.dtype, _casting_to(output)):
+            result = output if output.shape == shape else output.reshape(shape)
         else:
             raise TypeError(f"out has dtype {output.dtype}, but the result has {loop.outputs[0]}")
-
-        arguments = []
-        for value, dtype in zip(inputs, loop.inputs):
-            if isinstance(value, _NUMBERS):
-                arguments.append(Argument(np.array(value, dtype)[()], Passing.VALUE))
-                continue
-            array = on_device(value, stream)
-            if result is output and clobbers(result, array):
-                array = packed_copy(array, stream)
-            arguments.append(Argument(array, Passing.ELEMENT))
-        run_loop(loop.core, shape, [*arguments, Argument(result, Passing.RESULT)], stream)
-
-        if output is not None:
-            deliver(result, output, stream)
-            return output
-        if any(isinstance(value, DeviceNDArray) for value in inputs):
-            return result
-        return result.copy_to_host()
+        arguments = [
+            Argument(np.array(value, dtype)[()], Passing.VALUE)
+            if isinstance(value, _NUMBERS)
+            else Argument(apart_from([output], value, stream), Passing.ELEMENT)
+            for value, dtype in zip(inputs, loop.inputs)
+        ]
+        run_loop(loop.core, shape, [*arguments, Argument(result, Passing.RESULT, Out)], stream)
+        wait_for(result, stream)
+        return result
 
     def reduce(self, arg: Any, stream: StreamLike = 0) -> Any:
         """Fold a one-dimensional array. The function must be associative and commutative."""
@@ -166,6 +146,11 @@ class Vectorize(UFuncBase):
                 raise TypeError(f"Reduction on an empty array: {self.__name__} has no identity")
             return values.dtype.type(self.identity)
         return fold(loop.core, values, None, stream)[0]
+
+
+def _casting_to(output: Operand) -> Any:
+    """numba.cuda stores to a device array as an assignment in a kernel does."""
+    return "same_kind" if isinstance(output, np.ndarray) else "unsafe"
 
 
 def _weak_dtype(inputs: Sequence[Any], value: Any, dtype: np.dtype) -> np.dtype:

@@ -77,10 +77,16 @@ def test_transpose(dtype):
         np.testing.assert_array_equal(target, matrix[:, ::2].T)
 
 
-def test_transpose_in_place_and_bad_shapes():
-    matrix = np.arange(64 * 64).reshape(64, 64)
+@pytest.mark.parametrize("size", [64, 1030])
+def test_transpose_in_place_keeps_every_bit(size, hold_to):
+    hold_to("xe-hpg")
+    matrix = np.random.default_rng(2).random((size, size))
     device = spirv.to_device(matrix)
     np.testing.assert_array_equal(transpose(device, device), matrix.T)
+    np.testing.assert_array_equal(transpose(matrix[1:]), matrix[1:].T)
+
+
+def test_transpose_refuses_bad_shapes():
     with pytest.raises(ValueError, match="needs a matrix"):
         transpose(np.zeros(3))
     with pytest.raises(ValueError, match=r"shape \(3, 2\)"):

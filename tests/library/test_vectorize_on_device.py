@@ -92,6 +92,8 @@ def test_an_output_may_overlap_the_inputs():
     mix(device[:-1], device[1:], out=device[1:])
     a[1:] = 3 * a[:-1] - a[1:]
     assert_same(device, a)
+    expected = 3 * a[::-1] - a
+    assert_same(mix(a[::-1], a, out=a), expected)
 
 
 def test_bad_calls_are_refused():
