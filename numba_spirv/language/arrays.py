@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import numpy as np
 from numba.core import types
+from numba.core.typing.arraydecl import get_array_index_type
 
 from numba_spirv.language.builtin import Signature, TypingError, method, signature, typer
 from numba_spirv.language.dtypes import itemsize, named_dtype
@@ -77,6 +79,35 @@ def fill(array: types.Array, value: types.Type) -> Signature:
     if not array.mutable:
         raise TypingError("fill() cannot modify a read-only array")
     return signature(types.none, array, array.dtype)
+
+
+def tuple_shape(items: types.Type) -> tuple[int, ...]:
+    """The shape of the array that NumPy makes of nested tuples."""
+    if isinstance(items, types.Array):
+        raise TypingError("a tuple of arrays cannot be assigned to a slice. Assign each in turn")
+    if not isinstance(items, types.BaseTuple):
+        return ()
+    inner = set(map(tuple_shape, items))
+    if len(inner) > 1:
+        raise TypingError(f"the tuples in {items} differ in length, so they fill no array")
+    return len(items), *(inner.pop() if inner else ())
+
+
+@typer(operator.setitem)
+def _assign(array: types.Type, index: types.Type, value: types.Type) -> Signature | None:
+    """Numba only fills a 1-D view from a tuple, and only if its items have one type."""
+    if not isinstance(array, types.Array):
+        return None
+    if not array.mutable:
+        raise TypingError(
+            f"Cannot modify readonly array of type: {array}. A global, closure or constant array "
+            "is frozen when the kernel is compiled. To write to an array, pass it as an argument"
+        )
+    selected = get_array_index_type(array, index)
+    if isinstance(value, types.BaseTuple) and selected and isinstance(selected.result, types.Array):
+        tuple_shape(value)
+        return signature(types.none, array, selected.index, value)
+    return None
 
 
 def _refusal(name: str) -> Any:

@@ -111,10 +111,15 @@ def contiguous_strides(b: Builder, sizes: Sequence[Operand], unit: int = 1) -> l
     return result[: len(sizes)]
 
 
+def base_and_offset(b: Builder, ref: ir.Value) -> tuple[ir.Value, ir.Value]:
+    """The base pointer as a number, and the bytes from there to the first element."""
+    base = b.resize(b.value("memref.extract_aligned_pointer_as_index", [ref], INDEX), I64)
+    return base, b.mul(_metadata(b, ref)[1], core.byte_size(ref.type.element_type))
+
+
 def address(b: Builder, ref: ir.Value) -> ir.Value:
     """The address of the first element, as a number."""
-    base = b.resize(b.value("memref.extract_aligned_pointer_as_index", [ref], INDEX), I64)
-    return b.add(base, b.mul(_metadata(b, ref)[1], core.byte_size(ref.type.element_type)))
+    return b.add(*base_and_offset(b, ref))
 
 
 def reinterpret(
@@ -204,6 +209,10 @@ def widen(b: Builder, ref: ir.Value, kind: ir.MemRefType) -> ir.Value:
     if ref.type.element_type != kind.element_type:
         ref = view(b, ref, I8, shape(b, ref), byte_strides(b, ref))
     return ref if ref.type == kind else b.value("memref.memory_space_cast", [ref], kind)
+
+
+def in_space(b: Builder, ref: ir.Value, space: Space) -> ir.Value:
+    return widen(b, ref, array_type(ref.type.rank, ref.type.element_type, space))
 
 
 def load(b: Builder, ref: ir.Value, position: Sequence[Operand] = ()) -> ir.Value:

@@ -1,9 +1,10 @@
-"""Reads and writes one element of an array, at a position that is already in bounds."""
+"""Reads and writes the elements of an array, at positions that are already in bounds."""
 
 from __future__ import annotations
 
+import contextlib
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from mlir import ir
 from numba.core import types
@@ -11,8 +12,9 @@ from numba.core import types
 from numba_spirv.language import dtypes
 from numba_spirv.lowering import core, memrefs
 from numba_spirv.lowering.builder import Builder, Operand
+from numba_spirv.lowering.context import Context
 from numba_spirv.lowering.core import I8
-from numba_spirv.lowering.values import Tree, components, scalar_type, storage_type
+from numba_spirv.lowering.values import Tree, Typed, components, scalar_type, storage_type
 
 
 def unit_stride(ref: ir.Value, dtype: types.Type) -> int:
@@ -74,12 +76,32 @@ def store(
         memrefs.store(b, value, *typed_element(b, ref, dtype, position))
 
 
+def words_of(record: types.Record) -> tuple[types.Integer, int]:
+    """The widest integer that a record is a whole number of, and that number."""
+    size = math.gcd(record.size, 8)
+    return types.Integer.from_bitwidth(8 * size), record.size // size
+
+
 def _copy_record(b: Builder, source: ir.Value, target: ir.Value, record: types.Record) -> None:
-    word_bytes = math.gcd(record.size, 8)
-    word, count = core.parse_type(f"i{8 * word_bytes}"), record.size // word_bytes
-    source, target = (_parts(b, ref, word, count, ()) for ref in (source, target))
+    word, count = words_of(record)
+    source, target = (_parts(b, ref, scalar_type(word), count, ()) for ref in (source, target))
     with b.counting(b.const(count)) as index:
         memrefs.store(b, memrefs.load(b, source, [index]), target, [index])
+
+
+@contextlib.contextmanager
+def each_position(b: Builder, shape: Sequence[ir.Value]) -> Iterator[list[ir.Value]]:
+    """Run what is built inside for each element, in C order."""
+    with contextlib.ExitStack() as loops:
+        yield [loops.enter_context(b.counting(extent)) for extent in shape]
+
+
+def copy(ctx: Context, target: Typed, source: Typed) -> None:
+    """Convert and copy each element in C order, between arrays of one shape."""
+    dtype, source_dtype = target.type.dtype, source.type.dtype
+    with each_position(ctx, memrefs.shape(ctx, target.value)) as position:
+        item = ctx.cast(load(ctx, source.value, source_dtype, position), source_dtype, dtype)
+        store(ctx, item, target.value, dtype, position)
 
 
 def unravel(b: Builder, position: ir.Value, shape: Sequence[ir.Value]) -> list[ir.Value]:
