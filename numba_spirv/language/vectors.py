@@ -54,6 +54,11 @@ class VectorConstructor:
     def numba_type(self) -> VectorClass:
         return VectorClass(self.vector)
 
+    @property
+    def aliases(self) -> list[str]:
+        """CUDA C's names for the type."""
+        return [f"{name}{self.vector.count}" for name in _C_NAMES[self.vector.element.name]]
+
     def __call__(self, *components: Any) -> Any:
         raise NotImplementedError(f"{self.vector}() can only be used inside a kernel")
 
@@ -73,10 +78,10 @@ _C_NAMES = {
 
 #: By name, with CUDA's aliases: `float32x4` is also `float4`.
 CONSTRUCTORS = {
-    name: VectorConstructor(Vector(getattr(types, element), count))
-    for element, aliases in _C_NAMES.items()
-    for count in (1, 2, 3, 4)
-    for name in (f"{element}x{count}", *(f"{alias}{count}" for alias in aliases))
+    name: constructor
+    for element in _C_NAMES
+    for constructor in (VectorConstructor(Vector(getattr(types, element), n)) for n in (1, 2, 3, 4))
+    for name in (constructor.vector.name, *constructor.aliases)
 }
 
 
