@@ -211,7 +211,9 @@ class GUVectorize(UFuncBase):
         for operand, dtype, argtype in zip(inputs, loop.inputs, argtypes):
             if isinstance(operand, np.ndarray):
                 operand = operand.astype(dtype, copy=False)
-            values.append(apart_from(outputs, _suited(operand, argtype, stream), stream))
+            # numba.cuda gives a host array that is both input and output two device copies.
+            in_place = isinstance(operand, DeviceNDArray)
+            values.append(apart_from(outputs, _suited(operand, argtype, stream), stream, in_place))
         results = [
             new_operand(own_shape, dtype, on_host, stream)
             if output is None

@@ -19,6 +19,7 @@ Operand = DeviceNDArray | np.ndarray
 
 def as_operand(value: Any, output: bool = False) -> Operand:
     """A device array for what numba.cuda counts as one, else a NumPy array. No array is copied."""
+    operand: Operand
     if type(value) is DeviceNDArray:
         operand = value
     elif not isinstance(value, int | float | np.generic) and is_cuda_array(value):
@@ -68,10 +69,18 @@ def packed_copy(operand: Operand, stream: StreamLike) -> Operand:
     return copy
 
 
-def apart_from(outputs: Iterable[Operand | None], source: Operand, stream: StreamLike) -> Operand:
-    """`source`, or a copy if one thread might overwrite what another has yet to read."""
+def apart_from(
+    outputs: Iterable[Operand | None], source: Operand, stream: StreamLike, in_place: bool = True
+) -> Operand:
+    """`source`, or a copy if one thread might overwrite what another has yet to read.
+
+    `in_place` lets an output be the very elements of `source`.
+    """
     for output in outputs:
-        if output is not None and (written := region_of(output)) != (read := region_of(source)):
+        if output is None:
+            continue
+        written, read = region_of(output), region_of(source)
+        if not (in_place and written == read):
             (low, high), (read_low, read_high) = written.bounds(), read.bounds()
             if low < read_high and read_low < high:
                 return packed_copy(source, stream)

@@ -145,7 +145,7 @@ def init_xoroshiro128p_states_cpu(states: Any, seed: Any, subsequence_start: Any
             jumps = np.int64(subsequence_start)
         else:
             states[index] = states[index - 1]
-            jumps = 1
+            jumps = np.int64(1)
         for _ in range(jumps):
             xoroshiro128p_jump(states, index)
 

@@ -60,7 +60,7 @@ class UFuncBase(serialize.ReduceMixin):
         self._take_name()
 
     def _take_name(self) -> None:
-        functools.update_wrapper(self, self.py_func, updated=())  # type: ignore[arg-type]
+        functools.update_wrapper(self, self.py_func, updated=())
 
     @property
     def pyfunc(self) -> Callable[..., Any]:
@@ -112,6 +112,6 @@ class UFuncBase(serialize.ReduceMixin):
     @classmethod
     def _rebuild(cls, state: dict[str, Any]) -> Self:
         rebuilt = cls.__new__(cls)
-        vars(rebuilt).update(state)
+        rebuilt.__dict__.update(state)
         rebuilt._take_name()
         return rebuilt

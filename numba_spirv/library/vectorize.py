@@ -81,8 +81,7 @@ class Vectorize(UFuncBase):
                 return loop
         if self._can_compile:
             return self.add(tuple(map(from_dtype, given)))
-        fixed = [i for i, value in enumerate(inputs) if not isinstance(value, _NUMBERS)]
-        fitting = [loop for loop in self._loops if all(loop.inputs[i] == given[i] for i in fixed)]
+        fitting = [loop for loop in self._loops if all(map(_fits, inputs, loop.inputs))]
         if len(fitting) == 1:
             return fitting[0]
         call = f"{self.__name__} was given {listed(given)}, and is declared for {self._declared()}"
@@ -112,6 +111,8 @@ class Vectorize(UFuncBase):
             warnings.warn(f"unrecognized keywords: {', '.join(unknown)}", stacklevel=2)
         if len(args) == self.nin + 1 and out is None:
             args, out = args[:-1], args[-1]
+        if isinstance(out, tuple) and len(out) == 1:
+            (out,) = out
         if len(args) != self.nin:
             raise TypeError(f"{self.__name__} takes {self.nin} inputs, but was given {len(args)}")
         inputs = [value if isinstance(value, _NUMBERS) else as_operand(value) for value in args]
@@ -146,6 +147,12 @@ class Vectorize(UFuncBase):
                 raise TypeError(f"Reduction on an empty array: {self.__name__} has no identity")
             return values.dtype.type(self.identity)
         return fold(loop.core, values, None, stream)[0]
+
+
+def _fits(value: Any, dtype: np.dtype) -> bool:
+    if isinstance(value, complex | np.complexfloating):
+        return dtype.kind == "c"
+    return isinstance(value, _NUMBERS) or value.dtype == dtype
 
 
 def _casting_to(output: Operand) -> Any:

@@ -94,6 +94,12 @@ def test_outputs_keep_what_the_function_leaves_and_may_overlap_inputs():
         accumulate(1, 2)
 
 
+def test_a_host_array_may_be_both_input_and_output():
+    a = numbers(5, 3, 3)
+    expected = a @ a
+    assert_same(matmul(a, a, out=a), expected)
+
+
 def test_an_array_of_one_element_stands_for_a_scalar():
     row, factor = numbers(5), np.float32([2])
     assert_same(scan(row, factor)[0], 2 * row.cumsum())

@@ -77,7 +77,7 @@ def test_scalars_take_the_type_of_the_signature():
 def test_out():
     a = numbers(6, 5)
     host, flat = np.zeros((6, 10), np.int32), spirv.device_array(30, np.int32)
-    mix(a, a, out=host[:, ::2])
+    mix(a, a, out=(host[:, ::2],))
     assert_same(host[:, ::2], 2 * a)
     assert not host[:, 1::2].any()
     assert mix(a, a, flat).shape == a.shape
@@ -101,6 +101,7 @@ def test_bad_calls_are_refused():
     frozen = np.broadcast_to(a, (4,))
     for error, text, call in [
         (TypeError, r"given \(int32, float64\)", lambda: mix(a, np.zeros(4))),
+        (TypeError, r"given \(int32, complex128\)", lambda: mix(a, 1j)),
         (TypeError, "takes 2 inputs", lambda: mix(a)),
         (ValueError, r"broadcast the shapes \(\(4,\), \(3,\)\)", lambda: mix(a, a[:3])),
         (ValueError, "out has shape", lambda: mix(a, a, out=spirv.to_device(a[:3]))),
