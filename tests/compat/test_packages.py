@@ -45,10 +45,11 @@ assert binaries
 """
 
 
-def run_program(folder, source, **variables):
+def run_program(folder, source):
     script = folder / "program.py"
     script.write_text(PROLOGUE + source)
-    environment = {**os.environ, "NUMBA_OPT": "0", "NUMBA_CACHE_DIR": str(folder), **variables}
+    # The CPU paths run as plain Python, since compiling them takes minutes. Kernels are unaffected.
+    environment = {**os.environ, "NUMBA_DISABLE_JIT": "1", "NUMBA_CACHE_DIR": str(folder)}
     command = [sys.executable, "-m", "numba_spirv", "run", script]
     result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=280)
     assert result.returncode == 0, result.stderr
