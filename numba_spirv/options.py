@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 FP64_MODES = ("auto", "demote", "error")
+_RECURSION_LIMIT = 128
 
 
 def environment_flag(name: str) -> bool:
@@ -23,6 +24,8 @@ class CompileOptions:
     boundscheck: bool = False
     debug: bool = False
     fp64: str = "auto"
+    #: How deep recursive calls may nest. Each thread reserves a stack of this many frames.
+    recursion_limit: int = _RECURSION_LIMIT
 
     @classmethod
     def from_jit(cls, options: Mapping[str, Any]) -> CompileOptions:
@@ -37,4 +40,11 @@ class CompileOptions:
         if isinstance(fastmath, set | dict):
             # Numba's CPU target takes single flags. Only the whole set makes us inexact.
             fastmath = "fast" in fastmath
-        return cls(bool(fastmath), bool(checked) or debug, debug, fp64)
+        return cls(bool(fastmath), bool(checked) or debug, debug, fp64, _recursion_limit())
+
+
+def _recursion_limit() -> int:
+    text = os.environ.get("NUMBA_SPIRV_RECURSION_LIMIT", "").strip() or str(_RECURSION_LIMIT)
+    if not text.isdecimal() or int(text) < 1:
+        raise ValueError(f"NUMBA_SPIRV_RECURSION_LIMIT must be a positive integer, not {text!r}")
+    return int(text)

@@ -32,6 +32,8 @@ class TypingContext(typing.BaseContext):
     def init(self) -> None:
         self._functions_by_value: dict[Any, BuiltinFunction] = {}
         self._answers: dict[Any, Any] = {}
+        #: Why a user's function could not be typed. Numba buries that in a list of candidates.
+        self.callee_error: TypingError | None = None
 
     def _remembered(self, resolve: Callable[..., Any], *question: Any) -> Any:
         if question not in self._answers:
@@ -99,6 +101,15 @@ class TypingContext(typing.BaseContext):
         return None
 
     def resolve_function_type(self, function: Any, args: Any, kws: Any) -> Signature | None:
+        self.callee_error = None
+        try:
+            return self._call_type(function, args, kws)
+        except TypingError as error:
+            raise self.callee_error or error from None
+        finally:
+            self.callee_error = None
+
+    def _call_type(self, function: Any, args: Any, kws: Any) -> Signature | None:
         if function is operator.getitem:
             function = self.resolve_value_type(function)
         args = tuple(args)
@@ -108,7 +119,8 @@ class TypingContext(typing.BaseContext):
             return self._remembered(self._resolve_call, function, args, tuple(dict(kws).items()))
         if isinstance(function, str) and all(isinstance(arg, types.Type) for arg in args):
             return self._remembered(super().resolve_function_type, function, args, ())
-        if isinstance(function, types.Dispatcher | BuiltinMethod):
+        if isinstance(function, types.Dispatcher | types.Function | BuiltinMethod):
+            # Numba would remember a failure, but that of a recursive call need not last.
             return function.get_call_type(self, args, kws)
         return super().resolve_function_type(function, args, kws)
 

@@ -12,6 +12,7 @@ from numba.core.bytecode import ByteCodeInst
 from numba_spirv.abi import SourceLine
 from numba_spirv.errors import CompileError
 
+_LIBRARIES = ("numba_spirv.", "numba.core.", "numba.cpython.", "numba.np.", "numba.misc.")
 _STATEMENTS = {
     "BEFORE_WITH": "a kernel cannot use `with`",
     "PUSH_EXC_INFO": "a kernel cannot catch exceptions. Test for the condition with `if`",
@@ -28,6 +29,11 @@ _OBJECTS = {
 
 def source_line(loc: ir.Loc) -> SourceLine:
     return SourceLine(loc.filename, loc.line or 0)
+
+
+def is_library(py_func: Callable[..., Any]) -> bool:
+    """Whether errors in the function are reported at the user's call to it."""
+    return (py_func.__module__ or "").startswith(_LIBRARIES)
 
 
 def first_line(py_func: Callable[..., Any]) -> SourceLine:

@@ -20,7 +20,7 @@ from numba.core.typing.templates import make_concrete_template
 
 from numba_spirv.errors import CompileError
 from numba_spirv.frontend.context import without_number_literal
-from numba_spirv.frontend.diagnostics import first_line
+from numba_spirv.frontend.diagnostics import first_line, is_library
 from numba_spirv.frontend.inference import Undetermined
 from numba_spirv.frontend.pipeline import InliningPipeline, TypedFunction, type_function
 from numba_spirv.frontend.target import SPIRV, compiling, descriptor
@@ -189,6 +189,10 @@ class DeviceFunction:
             raise request.bind_fold_arguments(
                 lambda *call: self.fold_argument_types(*call)[1]
             ) from None
+        except (CompileError, Undetermined) as error:
+            if not is_library(self.py_func):
+                descriptor.typing_context.callee_error = error
+            raise
         return make_concrete_template(name, name, [sig]), self.parameters, sig.args, {}
 
     def get_overload(self, args: Sequence[types.Type]) -> Specialisation:

@@ -111,17 +111,18 @@ class _Construction:
         if not versions:
             raise CompileError(
                 f"the variable {variable.unversioned_name!r} is used before it is assigned",
-                source_line(self.statement.loc),
+                source_line(self.loc),
             )
         self.read.add(versions[-1].name)
         return versions[-1]
 
     def _rename_block(self, label: int) -> list[str]:
         defined = [self._define(phi) for phi in self.phis[label].values()]
-        for self.statement in self.blocks[label].body:
-            _rename_uses(self.statement, self._current)
-            if type(self.statement) is ir.Assign:
-                defined.append(self._define(self.statement))
+        for statement in self.blocks[label].body:
+            self.loc = statement.loc
+            _rename_uses(statement, self._current)
+            if type(statement) is ir.Assign:
+                defined.append(self._define(statement))
         for successor in set(self.successors[label]):
             for name, phi in self.phis[successor].items():
                 versions = self.versions[name]

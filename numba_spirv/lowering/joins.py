@@ -62,7 +62,7 @@ class Join:
             arrivals.append((block, self._complete(values, template)))
         kinds = ctx.unit.hints.loop_types.get(self.key)
         if kinds is None or len(kinds) != len(arrivals[0][1]):
-            real = ([v for v in column if not _is_poison(v)] or column for column in
+            real = ([v for v in column if not is_poison(v)] or column for column in
                     zip(*(incoming for _, incoming in arrivals)))  # fmt: skip
             kinds = [column[0].type for column in real]
         for _, incoming in arrivals:
@@ -90,7 +90,7 @@ class Join:
         return list(leaves(filled))
 
     def _meet(self, kind: ir.Type, value: ir.Value) -> ir.Type:
-        if kind == value.type or _is_poison(value):
+        if kind == value.type or is_poison(value):
             return kind
         joined = memrefs.join_types(kind, value.type)
         spaces = {memrefs.space_of(kind), memrefs.space_of(value.type)}
@@ -105,7 +105,7 @@ class Join:
     def _jump(self, incoming: list[ir.Value]) -> None:
         converted = []
         for value, argument in zip(incoming, self.block.arguments):
-            if value.type != argument.type and _is_poison(value):
+            if value.type != argument.type and is_poison(value):
                 poison = core.producer(value).attributes["value"]  # type: ignore[union-attr]
                 value = self.ctx.value("ub.poison", [], argument.type, value=poison)
             elif value.type != argument.type:
@@ -114,6 +114,6 @@ class Join:
         self.ctx.jump(self.block, converted)
 
 
-def _is_poison(value: ir.Value) -> bool:
+def is_poison(value: ir.Value) -> bool:
     op = core.producer(value)
     return op is not None and op.name == "ub.poison"

@@ -12,16 +12,15 @@ from numba.core import types
 
 from numba_spirv.abi import ErrorSite, Message, Parameter, SourceLine
 from numba_spirv.errors import CompileError
+from numba_spirv.frontend.diagnostics import is_library
 from numba_spirv.frontend.pipeline import TypedFunction
 from numba_spirv.lowering import core, entry
 from numba_spirv.lowering.context import Context
 from numba_spirv.lowering.evaluate import evaluate
 from numba_spirv.lowering.function import FunctionLowering
 from numba_spirv.lowering.joins import Restart
-from numba_spirv.lowering.values import Tree, Unsupported, leaves, map_leaves, rebuild
-
-# Errors in these modules' functions are reported at the user's call.
-_LIBRARIES = ("numba_spirv.", "numba.core.", "numba.cpython.", "numba.np.", "numba.misc.")
+from numba_spirv.lowering.recursion import remove_recursion
+from numba_spirv.lowering.values import Tree, Unsupported, leaves, map_leaves, rebuild, zero
 
 
 @dataclass
@@ -60,6 +59,9 @@ class ModuleLowering:
         #: The functions being lowered, outermost first.
         self.stack: list[FunctionLowering] = []
         self._callees: dict[Any, Callee] = {}
+        #: The names of the callees being lowered.
+        self._open: dict[Any, str] = {}
+        self._recursive = False
         self._name_counts: dict[str, int] = {}
         # The prefix keeps a kernel called `main`, `sin` or `step` apart from OpenCL's names.
         self.name = self.unique_name(f"kernel_{kernel.py_func.__name__}")
@@ -101,6 +103,8 @@ class ModuleLowering:
         self.stack.pop()
         ctx.op("gpu.return")
         core.update_signature(function)
+        if self._recursive:
+            remove_recursion(ctx)
         return function, parameters
 
     def callee(self, typed: TypedFunction, arguments: tuple[Tree, ...], caller: Context) -> Callee:
@@ -112,21 +116,30 @@ class ModuleLowering:
             boundscheck=own.boundscheck or inherited.boundscheck,
             debug=own.debug or inherited.debug,
         )
-        in_library = (typed.py_func.__module__ or "").startswith(_LIBRARIES)
-        caller_line = caller.where if in_library else None
+        caller_line = caller.where if is_library(typed.py_func) else None
         constants = ()
-        if typed in self.hints.need_constants:
+        if typed in self.hints.need_constants and all(x.typed is not typed for x in self.stack):
             constants = tuple(map(evaluate, leaves(arguments)))
         key = typed, options, caller_line, constants, map_leaves(lambda x: str(x.type), arguments)
+        if key in self._open:
+            return self._recursive_callee(self._open[key], typed, caller)
         if key not in self._callees:
             ctx = FunctionLowering(self, typed, options, key, caller_line)
             self._callees[key] = self._lower_callee(ctx, arguments, constants)
         return self._callees[key]
 
+    def _recursive_callee(self, name: str, typed: TypedFunction, caller: Context) -> Callee:
+        self._recursive = True
+        result = zero(caller, typed.signature.return_type)
+        kinds = [leaf.type for leaf in leaves(result)]
+        if any(isinstance(kind, ir.MemRefType) for kind in kinds):
+            raise Unsupported("a recursive function cannot return an array. Return its bounds")
+        return Callee(name, result, kinds)
+
     def _lower_callee(
         self, ctx: FunctionLowering, arguments: tuple[Tree, ...], constants: tuple[Any, ...]
     ) -> Callee:
-        name = self.unique_name(f"device_{ctx.typed.py_func.__name__}")
+        name = self._open[ctx.key] = self.unique_name(f"device_{ctx.typed.py_func.__name__}")
         kinds = [leaf.type for leaf in leaves(arguments)]
         ctx.at_end(self.module.regions[0].blocks[0])
         function = ctx.function(name, kinds, [])
@@ -139,6 +152,7 @@ class ModuleLowering:
         self.stack.append(ctx)
         result = ctx.lower(rebuild(arguments, values))
         self.stack.pop()
+        del self._open[ctx.key]
         results = list(leaves(result))
         ctx.op("func.return", results)
         result_types = [value.type for value in results]

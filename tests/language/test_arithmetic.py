@@ -144,8 +144,11 @@ def test_rounding(dtype):
     matches_python(roundings, x, rtol=1e-7 if dtype == np.float32 else 0)
 
 
-UNARY = ["acos", "acosh", "asin", "asinh", "atan", "atanh", "cbrt", "cos", "cosh", "degrees", "erf", "erfc", "exp", "exp2", "expm1", "fabs", "gamma", "lgamma", "log", "log10", "log1p", "log2", "radians", "sin", "sinh", "sqrt", "tan", "tanh", "isnan", "isinf", "isfinite"]
-BINARY = ["atan2", "copysign", "fmod", "hypot", "log", "pow", "remainder"]
+UNARY = (
+    "acos acosh asin asinh atan atanh cbrt cos cosh degrees erf erfc exp exp2 expm1 fabs gamma "
+    "lgamma log log10 log1p log2 radians sin sinh sqrt tan tanh isnan isinf isfinite"
+)
+BINARY = "atan2 copysign fmod hypot log pow remainder"
 
 
 def _where_python_answers(name, *columns):
@@ -157,8 +160,9 @@ def _where_python_answers(name, *columns):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int32])
-@pytest.mark.parametrize(("names", "parameters"), [(UNARY, "x"), (BINARY, "x, y")])
+@pytest.mark.parametrize(("names", "parameters"), [(UNARY, "x"), (BINARY, "x, y")], ids=["1", "2"])
 def test_math(names, parameters, dtype):
+    names = names.split()
     calls = ", ".join(f"math.{name}({parameters})" for name in names)
     x = np.arange(-4, 9, dtype=dtype) if dtype == np.int32 else samples(dtype)
     columns = [x] if parameters == "x" else every_pair(x, x)
