@@ -219,8 +219,5 @@ class _GatheredModule(ModuleType):
         value = vars(self)[name] = look_up(self._path, name)
         return value
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return module_at, (self._path,)
-
     def __dir__(self) -> list[str]:
         return sorted({*vars(self), *names_in(self._path)})

@@ -35,8 +35,15 @@ UNKNOWN = ir.Location.unknown(CONTEXT)
 DYNAMIC = -(2**63)
 
 
-# Merging blocks that look alike would turn memrefs and constants into block arguments.
-CANONICALIZE = "canonicalize{region-simplify=normal}"
+# MLIR must not decide branches: in a loop that it has cut off, `x = x + 1` comes to use its own
+# result, and folding that never ends. And merging blocks that look alike would turn memrefs and
+# constants into block arguments.
+_BRANCH_PATTERNS = (
+    "SimplifyConstCondBranchPred",
+    "SimplifyCondBranchFromCondBranchOnSameCondition",
+)
+_DISABLED = ",".join(f"{{{{anonymous}}::{name}}}" for name in _BRANCH_PATTERNS)
+CANONICALIZE = f"canonicalize{{region-simplify=normal disable-patterns={_DISABLED}}}"
 
 
 def element_of(kind: ir.Type) -> ir.Type:

@@ -9,42 +9,48 @@ from pathlib import Path
 from numba_spirv.lowering import core, emit
 from numba_spirv.lowering.passes import (
     accesses,
+    aliasing,
     barriers,
     builtins,
+    cleanup,
+    displacements,
     exits,
     flat,
     float_types,
     inlining,
     latches,
-    phis,
     positions,
     simplify,
     to_llvm,
+    versioning,
 )
 from numba_spirv.lowering.passes.unit import Unit
 
 #: A function of ours, or a pipeline of upstream passes.
 Pass = Callable[[Unit], None] | str
 
-_TIDY = f"{core.CANONICALIZE},cse"
-
 # Views are not canonicalised: MLIR would refuse constant ones that NumPy allows.
 _TO_FLAT: tuple[Pass, ...] = (
     inlining.inline_calls,
     exits.gather_raises,
-    phis.prune_block_arguments,
+    cleanup.prune_block_arguments,
     "mem2reg",
     positions.lay_out_warps,
     positions.place_pieces,
+    barriers.keep_apart,
     flat.flatten,
-    phis.prune_block_arguments,
-    _TIDY,
+    aliasing.separate_allocations,
+    cleanup.prune_block_arguments,
+    cleanup.tidy,
     simplify.simplify_integers,
-    f"{_TIDY},symbol-dce",
+    cleanup.tidy,
+    "symbol-dce",
 )
 _TO_LLVM: tuple[Pass, ...] = (
+    displacements.separate_displacements,
     accesses.lower_accesses,
-    core.CANONICALIZE,
+    cleanup.tidy,
+    versioning.version_loops,
     barriers.lower_barriers,
     float_types.remove_float_types,
     builtins.call_builtins,

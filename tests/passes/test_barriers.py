@@ -258,3 +258,21 @@ def test_lock_free_loops_are_left_alone():
     multiply[2, 64](product, a)
     assert product[0] == a.prod()
     assert not runs_in_rounds(multiply)
+
+
+def test_adjacent_barriers_both_count():
+    @spirv.jit
+    def hand_over(a):
+        t = spirv.threadIdx.x
+        if t >= 32:
+            spirv.syncthreads()
+            a[t] = t
+            spirv.syncthreads()
+        else:
+            spirv.syncthreads()
+            spirv.syncthreads()
+            a[t] = a[t + 32]
+
+    a = np.zeros(64, np.int64)
+    hand_over[1, 64](a)
+    assert a.tolist() == [*range(32, 64)] * 2

@@ -4,7 +4,7 @@ import types
 
 import numpy as np
 import pytest
-from numba import int32, int64, njit, uint32
+from numba import int32, int64, njit, uint8, uint16, uint32
 
 from numba_spirv import spirv
 
@@ -252,3 +252,38 @@ def test_positions_past_2_to_the_31():
     a = spirv.device_array(2**31 + 4096, np.uint8)
     mark_tail[a.size // 1024, 1024](a, a.reshape(-1, 4096))
     assert a[-6:].copy_to_host().tolist() == [7, 7, 7, 93, 94, 95]
+
+
+def test_small_unsigned_arguments_with_their_top_bit_set():
+    @spirv.jit
+    def widen(byte, word, out):
+        out[0], out[1] = byte >= 128, word // 2
+
+    out = np.zeros(2, np.int64)
+    widen[1, 1](np.uint8(254), np.uint16(60000), out)
+    assert out.tolist() == [1, 30000]
+
+
+def test_narrowing_and_then_widening():
+    @spirv.jit
+    def low_bits(a, words, halves):
+        words[0], words[1], halves[0] = uint16(a[0]), uint8(a[0]), uint8(int32(a[0]))
+
+    words, halves = np.zeros(2, np.uint32), np.zeros(1, np.uint16)
+    low_bits[1, 1](np.array([-0x123456789]), words, halves)
+    assert [*words, *halves] == [-0x123456789 % 2**bits for bits in (16, 8, 8)]
+
+
+def test_loops_that_turn_out_to_be_dead():
+    @spirv.jit
+    def skip(a):
+        for i in range(spirv.threadIdx.x):
+            if i < 0 or float(2) > 2.5:
+                for j in range(a.size):
+                    for k in range(j):
+                        a[k] += 1
+            a[i] = 7
+
+    a = np.zeros(4, np.int64)
+    skip[1, 3](a)
+    assert a.tolist() == [7, 7, 0, 0]

@@ -22,7 +22,18 @@ from numba_spirv.lowering.passes.rounds import Stop, Wait, run_in_rounds
 from numba_spirv.lowering.passes.ssa import Block, Edge, Graph, Node
 from numba_spirv.lowering.passes.unit import Kernel, Unit
 
-_WAITING_OPERATIONS = ("gpu.barrier", "func.call", "llvm.atomicrmw", "llvm.cmpxchg")
+_SEPARATOR = "numba_spirv.between_barriers"
+_WAITING_OPERATIONS = ("gpu.barrier", "llvm.atomicrmw", "llvm.cmpxchg")
+
+
+def keep_apart(unit: Unit) -> None:
+    """MLIR erases a barrier that follows another, though other threads may wait at it."""
+    b = unit.builder()
+    for kernel in unit.kernels:
+        found = [op for op in core.body_operations(kernel.function) if op.name == "gpu.barrier"]
+        for barrier in found if len(found) > 1 else ():
+            b.after(barrier)
+            b.call_external(_SEPARATOR, [])
 
 
 def _lower_in_place(b: Builder, barrier: ir.Operation) -> None:
@@ -53,15 +64,8 @@ def _edges_round_waits(
 
 
 def _stop_on_edge(b: Builder, edge: Edge) -> Stop:
-    branch = core.terminator(edge.source.original)
-    jumps, side = control.jumps(branch), int(not edge.taken_if)
-    b.before(branch)
-    pause, resume = b.new_block(), b.new_block()
-    b.at_end(resume)
-    b.jump(*jumps[side])
-    jumps[side] = pause, []
-    control.redirect(b, branch, jumps)
-    return Stop(Wait.TURN, pause, resume)
+    pause = control.block_on_edge(b, edge.source.original, int(not edge.taken_if))
+    return Stop(Wait.TURN, pause, control.split_before(core.terminator(pause)))
 
 
 def _stop_at(node: Node) -> Stop:
@@ -101,7 +105,11 @@ def _lower(unit: Unit, kernel: Kernel) -> None:
 
 def lower_barriers(unit: Unit) -> None:
     for kernel in unit.kernels:
+        waits = False
         for op in core.body_operations(kernel.function):
-            if op.name in _WAITING_OPERATIONS and not opencl.builtin_name(core.callee_of(op)):
-                _lower(unit, kernel)
-                break
+            callee = core.callee_of(op)
+            waits |= op.name in _WAITING_OPERATIONS or callee == opencl.COUNTING_BARRIER
+            if callee == _SEPARATOR:
+                op.erase()
+        if waits:
+            _lower(unit, kernel)

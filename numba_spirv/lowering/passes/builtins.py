@@ -1,10 +1,11 @@
-"""Turns the `math` dialect into calls to OpenCL's built-ins."""
+"""Rewrites the operations that LLVM's SPIR-V back end lacks or gets wrong."""
 
 from __future__ import annotations
 
 from mlir import ir
 
 from numba_spirv.lowering import core, opencl
+from numba_spirv.lowering.builder import Builder
 from numba_spirv.lowering.passes.unit import Unit
 
 _SAME_NAME = (
@@ -31,12 +32,24 @@ def _may_approximate(op: ir.Operation) -> bool:
     return "<fast>" in flags or "afn" in flags
 
 
+def _mask_instead(b: Builder, extension: ir.Operation) -> None:
+    """The back end makes a mask of zext(trunc(x)) itself, and forgets to narrow x for it."""
+    narrow, kind = extension.operands[0], extension.results[0].type
+    wide = core.operand_of(narrow, "arith.trunci")
+    if wide is not None:
+        b.before(extension)
+        mask = 2 ** core.width_of(narrow.type) - 1
+        core.replace(extension, b.and_(b.resize(wide, kind, signed=False), mask))
+
+
 def call_builtins(unit: Unit) -> None:
+    """All of the `math` dialect becomes calls to OpenCL's built-ins."""
     b = unit.builder()
     for function in core.functions(unit.module):
         for op in core.body_operations(function):
-            name = _BUILTINS.get(op.name)
-            if name is not None:
+            if op.name == "arith.extui":
+                _mask_instead(b, op)
+            elif (name := _BUILTINS.get(op.name)) is not None:
                 b.before(op)
                 name = f"native_{name}" if name in _NATIVE and _may_approximate(op) else name
                 core.replace(op, opencl.call(b, name, list(op.operands)))

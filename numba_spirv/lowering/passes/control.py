@@ -75,3 +75,16 @@ def split_before(op: ir.Operation, *kinds: ir.Type) -> ir.Block:
         moved, last = last, core.terminator(block)
         last.move_before(moved)
     return rest
+
+
+def block_on_edge(b: Builder, source: ir.Block, side: int) -> ir.Block:
+    """A new block on one way out of `source`. It holds only the jump onwards."""
+    branch = core.terminator(source)
+    ways = jumps(branch)
+    b.before(branch)
+    middle = b.new_block()
+    b.at_end(middle)
+    b.jump(*ways[side])
+    ways[side] = middle, []
+    redirect(b, branch, ways)
+    return middle

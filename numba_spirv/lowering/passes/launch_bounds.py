@@ -13,7 +13,7 @@ from numba_spirv.abi import (
     Parameter,
     Role,
 )
-from numba_spirv.lowering import core
+from numba_spirv.lowering import core, memrefs
 from numba_spirv.lowering.passes.intervals import EVERYTHING, Interval
 from numba_spirv.lowering.passes.unit import ArrayArgument, Kernel, Unit
 from numba_spirv.targets import MAX_BLOCK_THREADS
@@ -21,16 +21,32 @@ from numba_spirv.targets import MAX_BLOCK_THREADS
 _LARGEST = 2**63 - 1
 
 
-def largest_array_bytes(unit: Unit) -> int:
-    """How far apart two elements of an array in global memory can be."""
+def _largest_array_bytes(unit: Unit) -> int:
     return SMALL_ARRAY_BYTES - 1 if unit.facts.small_arrays else unit.target.max_allocation
+
+
+def reach(unit: Unit, kind: ir.MemRefType) -> int:
+    """How many elements apart two elements of any such array can be."""
+    if memrefs.space_of(kind) not in (memrefs.Space.GLOBAL, memrefs.Space.GENERIC):
+        return SMALL_INT
+    return _largest_array_bytes(unit) // core.byte_size(kind.element_type)
 
 
 def extent_bounds(unit: Unit, array: ArrayArgument) -> Interval:
     """Of each dimension of an array, and of their product."""
     if unit.facts.small_arrays:
-        return 0, SMALL_INT - 1
+        # An array of several dimensions can be empty, and long along the others.
+        bounded = array.contiguous and array.rank == 1
+        return 0, min(
+            SMALL_INT - 1, _largest_array_bytes(unit) // (array.element_bytes if bounded else 1)
+        )
     return 0, unit.target.max_allocation // array.element_bytes if array.contiguous else _LARGEST
+
+
+def is_small_int(unit: Unit, parameter: Parameter) -> bool:
+    # The analysis reads bits as signed, so a small uint8 or uint16 can be negative to it.
+    wide = parameter.role is Role.SCALAR and parameter.nbytes >= 4
+    return wide and parameter.path in unit.facts.small_ints
 
 
 def parameter_bounds(unit: Unit, kernel: Kernel, parameter: Parameter) -> Interval:
@@ -40,7 +56,7 @@ def parameter_bounds(unit: Unit, kernel: Kernel, parameter: Parameter) -> Interv
             return extent_bounds(unit, kernel.arrays[parameter.path])
         case Role.STRIDE if facts.small_arrays:
             return -SMALL_INT, SMALL_INT
-        case Role.SCALAR if parameter.path in facts.small_ints:
+        case Role.SCALAR if is_small_int(unit, parameter):
             return 0, SMALL_INT - 1
         case Role.DYNAMIC_SHARED_BYTES:
             return 0, unit.target.shared_memory

@@ -8,11 +8,10 @@ from __future__ import annotations
 
 from mlir import ir
 
-from numba_spirv.lowering import core, memrefs
+from numba_spirv.lowering import core
 from numba_spirv.lowering.builder import Builder
 from numba_spirv.lowering.core import I32, I64
 from numba_spirv.lowering.graphs import reachable
-from numba_spirv.lowering.memrefs import Space
 from numba_spirv.lowering.passes import control, launch_bounds
 from numba_spirv.lowering.passes.intervals import SIGNED_TWINS, of_width, within
 from numba_spirv.lowering.passes.ranges import Ranges
@@ -83,13 +82,8 @@ class _Narrowing:
         return INDEX_WRAP in test.op.attributes and all(map(is_small_wrap, self.users[test.index]))
 
     def _is_small_offset(self, user: Node) -> bool:
-        if user.name != "memref.reinterpret_cast":
-            return False
-        kind = user.value.type
-        if memrefs.space_of(kind) not in (Space.GLOBAL, Space.GENERIC):
-            return True
-        reach = launch_bounds.largest_array_bytes(self.unit) // core.byte_size(kind.element_type)
-        return reach <= _INT32[1]
+        is_access = user.name == "memref.reinterpret_cast"
+        return is_access and launch_bounds.reach(self.unit, user.value.type) <= _INT32[1]
 
     def choose(self) -> tuple[list[Node], list[Node]]:
         """The i64 nodes that become i32, and the other nodes that take i32 operands."""

@@ -13,10 +13,9 @@ from mlir import ir
 
 from numba_spirv.lowering import core, memrefs, opencl
 from numba_spirv.lowering.builder import Builder
-from numba_spirv.lowering.core import I1, I32, I64, INDEX
-from numba_spirv.lowering.graphs import immediate_dominators
+from numba_spirv.lowering.core import I1, I32, I64
 from numba_spirv.lowering.memrefs import Space
-from numba_spirv.lowering.passes import control, descriptors, storage
+from numba_spirv.lowering.passes import control, descriptors, storage, variables
 from numba_spirv.lowering.passes.unit import Kernel, Unit
 
 _DONE = 0
@@ -134,39 +133,4 @@ def run_in_rounds(unit: Unit, kernel: Kernel, stops: Sequence[Stop]) -> None:
     resumes = [(stop.resume, [count] * len(stop.resume.arguments)) for stop in stops]
     _dispatch(b, state, list(enumerate([*resumes, (start, [])], 1)))
     _end_round(b, flags, stops, head, last)
-    _carry_values(b, function)
-    core.run_passes(unit.module, "mem2reg")
-
-
-def _dominance_spans(blocks: list[ir.Block]) -> dict[ir.Block, range]:
-    """Numbers the dominator tree, so that a block dominates those whose span starts in its own."""
-    parents = immediate_dominators(blocks, lambda block: block.predecessors)
-    sizes = dict.fromkeys(blocks, 1)
-    for block in reversed(blocks[1:]):
-        sizes[parents[block]] += sizes[block]
-    spans, free = {blocks[0]: range(len(blocks))}, {blocks[0]: 1}
-    for block in blocks[1:]:
-        first = free[parents[block]]
-        spans[block] = range(first, first + sizes[block])
-        free[parents[block]], free[block] = spans[block].stop, first + 1
-    return spans
-
-
-def _carry_values(b: Builder, function: ir.Operation) -> None:
-    """Keep in a variable each value that is used after a stop."""
-    blocks = control.sort_blocks(function)
-    spans = _dominance_spans(blocks)
-    for block in blocks[1:]:
-        results = (value for op in core.operations(block) for value in op.results)
-        for value in (*block.arguments, *results):
-            uses = [(use.owner.operation, use.operand_number) for use in value.uses]
-            later = [use for use in uses if spans[use[0].block].start not in spans[block]]
-            if not later:
-                continue
-            kind = I64 if value.type == INDEX else value.type
-            variable = storage.variable(b, function, kind)
-            b.before(core.terminator(block))
-            storage.store(b, b.resize(value, kind), variable)
-            for user, position in later:
-                b.before(user)
-                user.operands[position] = b.resize(storage.load(b, variable, kind), value.type)
+    variables.carry_values(b, function, {})

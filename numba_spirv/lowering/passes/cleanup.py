@@ -1,4 +1,4 @@
-"""Removes the block arguments that are never read, or that always get the same value."""
+"""Removes the branches that are decided, and the block arguments that are unread or fixed."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from numba_spirv.lowering.builder import Builder
 from numba_spirv.lowering.graphs import reachable
 from numba_spirv.lowering.passes import control
 from numba_spirv.lowering.passes.unit import Unit
+
+_MAX_ROUNDS = 4
 
 Incoming = dict[ir.Value, list[ir.Value]]
 
@@ -68,3 +70,27 @@ def _prune(b: Builder, function: ir.Operation) -> None:
 def prune_block_arguments(unit: Unit) -> None:
     for function in core.functions(unit.module):
         _prune(unit.builder(), function)
+
+
+def _fold_constant_branches(b: Builder, function: ir.Operation) -> bool:
+    folded = False
+    for block in list(function.regions[0].blocks):
+        branch = core.terminator(block)
+        if branch.name == "cf.cond_br":
+            known = core.constant_of(branch.operands[0])
+            if known is not None:
+                control.redirect(b, branch, [control.jumps(branch)[not known]])
+                folded = True
+    if folded:
+        _prune(b, function)
+    return folded
+
+
+def tidy(unit: Unit) -> None:
+    """Folds constants and branches, and merges what is computed twice."""
+    b = unit.builder()
+    for done in range(_MAX_ROUNDS):
+        folded = [_fold_constant_branches(b, function) for function in core.functions(unit.module)]
+        if done and not any(folded):
+            return
+        core.run_passes(unit.module, f"{core.CANONICALIZE},cse")

@@ -1,0 +1,76 @@
+"""Computes, at run time, the least and the most that a value is in any thread of the block."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from mlir import ir
+
+from numba_spirv.lowering import core
+from numba_spirv.lowering.builder import Builder
+from numba_spirv.lowering.core import I64
+from numba_spirv.lowering.passes import intervals, launch_bounds
+from numba_spirv.lowering.passes.intervals import Interval, of_width
+from numba_spirv.lowering.passes.ssa import PHI, Node
+from numba_spirv.lowering.passes.unit import Kernel, Unit
+
+_MAX_DEPTH = 12
+_CONVERSIONS = ("arith.extsi", "arith.index_cast")
+
+
+class Span(NamedTuple):
+    least: ir.Value
+    most: ir.Value
+    #: Of both, in every launch. It shows that computing them cannot overflow.
+    limits: Interval
+
+
+class BlockBounds:
+    """Builds spans for sums and products of arguments, constants and thread positions."""
+
+    def __init__(self, unit: Unit, kernel: Kernel, b: Builder) -> None:
+        self.unit, self.kernel, self.b = unit, kernel, b
+
+    def span(self, node: Node, depth: int = 0) -> Span | None:
+        if node.name in _CONVERSIONS and node.width == 64:
+            return self.span(node.operands[0], depth)
+        if node.name in ("arith.addi", "arith.subi", "arith.muli") and depth < _MAX_DEPTH:
+            left, right = (self.span(operand, depth + 1) for operand in node.operands)
+            result = left and right and self._combine(node.name, left, right)
+            fits = result and intervals.within(result.limits, of_width(node.width))
+            return result if fits else None
+        return self._leaf(node)
+
+    def _leaf(self, node: Node) -> Span | None:
+        b = self.b
+        if node.name == "arith.constant":
+            limits = node.detail, node.detail
+        elif node.name == PHI and node.block.index == 0:
+            parameter = self.kernel.parameters[node.block.phis.index(node)]
+            promised = launch_bounds.parameter_bounds(self.unit, self.kernel, parameter)
+            limits = intervals.meet(of_width(node.width), promised)
+        elif node.name.startswith("gpu.") and "dimension" in node.op.attributes:
+            limits = launch_bounds.position_bounds(self.unit, node.op)
+        else:
+            return None
+        if node.name not in ("gpu.thread_id", "gpu.global_id"):
+            value = b.resize(node.value, I64)
+            return Span(value, value, limits)
+        axis = core.axis_of(node.op)
+        threads = b.gpu_index("block_dim", axis)
+        first = b.const(0)
+        if node.name == "gpu.global_id":
+            first = b.mul(b.gpu_index("block_id", axis), threads)
+        return Span(first, b.add(first, b.sub(threads, 1)), limits)
+
+    def _combine(self, name: str, x: Span, y: Span) -> Span | None:
+        b = self.b
+        if name == "arith.muli":
+            limits = intervals.product(x.limits, y.limits)
+            rising = x.limits[0] >= 0 and y.limits[0] >= 0
+            return Span(b.mul(x.least, y.least), b.mul(x.most, y.most), limits) if rising else None
+        if name == "arith.addi":
+            limits = x.limits[0] + y.limits[0], x.limits[1] + y.limits[1]
+            return Span(b.add(x.least, y.least), b.add(x.most, y.most), limits)
+        limits = x.limits[0] - y.limits[1], x.limits[1] - y.limits[0]
+        return Span(b.sub(x.least, y.most), b.sub(x.most, y.least), limits)

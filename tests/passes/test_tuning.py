@@ -1,0 +1,97 @@
+"""Loop versions, launcher checks, displacements and calls: where they act, and where they must not."""
+
+import numpy as np
+import pytest
+from numba import njit
+
+from numba_spirv import spirv
+
+
+def llvm_of(kernel):
+    (text,) = kernel.inspect_llvm().values()
+    return text
+
+
+def window_sums(a, before, after, out):
+    i = spirv.grid(1)
+    if i < out.size:
+        window = a[i - before : i + after]
+        k = 0
+        for k in range(len(window)):
+            out[i] += window[k]
+        for value in a[i : i + after]:
+            out[i] += value * k
+
+
+@pytest.mark.parametrize("before, after", [(0, 5), (3, 4), (40, 70), (0, 0), (2, 2**29), (-3, 1)])
+def test_windows_in_blocks_that_are_clamped_or_not(before, after):
+    kernel, a, out = spirv.jit(window_sums), np.arange(100) ** 2, np.zeros(110, np.int64)
+    kernel[7, 16](a, before, after, out)
+    windows = [a[i - before : i + after] for i in range(110)]
+    expected = [
+        w.sum() + a[i : i + after].sum() * max(len(w) - 1, 0) for i, w in enumerate(windows)
+    ]
+    assert out.tolist() == expected
+
+
+def test_only_a_cpu_gets_a_second_copy_of_a_loop(hold_to):
+    def window_maximum(a, out):
+        i, j = spirv.grid(2)
+        for row in a[i : i + 3, j : j + 2]:
+            for value in row:
+                out[i, j] = max(out[i, j], value)
+
+    a = np.random.default_rng(0).integers(1, 1000, (16, 12))
+    expected = [[a[i : i + 3, j : j + 2].max() for j in range(12)] for i in range(16)]
+    for is_gpu, copies in ((False, 2), (True, 1)):
+        hold_to(is_gpu=is_gpu)
+        kernel, out = spirv.jit(window_maximum), np.zeros_like(a)
+        kernel[(4, 3), (4, 4)](a, out)
+        assert out.tolist() == expected
+        assert llvm_of(kernel).count("  store ") == copies
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_neighbours_share_one_product(hold_to, dtype):
+    hold_to("xe-hpc")
+
+    @spirv.jit
+    def cross(a, out):
+        i, j = spirv.grid(2)
+        if 0 < i < a.shape[0] - 1 and 0 < j < a.shape[1] - 2:
+            out[i, j] = a[i - 1, j + 2] + a[i + 1, j - 1] + a[i, j]
+
+    a = np.arange(63).reshape(7, 9).astype(dtype)
+    for source in (a, a[::-1, ::-1]):
+        out = np.zeros_like(a)
+        cross[(1, 1), (8, 16)](source, out)
+        expected = source[:-2, 3:] + source[2:, :-3] + source[1:-1, 1:-2]
+        assert out[1:-1, 1:-2].tolist() == expected.tolist()
+
+
+def test_a_deep_tree_of_calls_stays_small():
+    @njit
+    def step(a, x):
+        a[1:][0] += 1
+        return a[x % 2 :], x + 1
+
+    def twice(inner):
+        @njit
+        def both(a, x):
+            _, x = inner(a, x)
+            return inner(a, x)
+
+        return both
+
+    for _ in range(14):
+        step = twice(step)
+
+    @spirv.jit
+    def kernel(a):
+        view, count = step(a, 0)
+        view[1] = count
+
+    a = np.zeros(3, np.int64)
+    kernel[1, 1](a)
+    assert a.tolist() == [0, 2**14, 2**14]
+    assert len(llvm_of(kernel).splitlines()) < 2**14
