@@ -73,13 +73,12 @@ def test_a_deep_tree_of_calls_stays_small():
     @njit
     def step(a, x):
         a[1:][0] += 1
-        return a[x % 2 :], x + 1
+        return x + 1
 
     def twice(inner):
         @njit
         def both(a, x):
-            _, x = inner(a, x)
-            return inner(a, x)
+            return inner(a, inner(a, x))
 
         return both
 
@@ -88,8 +87,7 @@ def test_a_deep_tree_of_calls_stays_small():
 
     @spirv.jit
     def kernel(a):
-        view, count = step(a, 0)
-        view[1] = count
+        a[2] = step(a, 0)
 
     a = np.zeros(3, np.int64)
     kernel[1, 1](a)

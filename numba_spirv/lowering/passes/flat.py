@@ -126,8 +126,7 @@ class Flattener(Builder):
                 block.erase_argument(index)
         if self.kernel is not None:
             del self.kernel.parameters[: replaced[0][1]]
-        results = self.owner.attributes["function_type"].value.results
-        core.update_signature(self.owner, [kind for x in results for kind in field_types(x)])
+        core.update_signature(self.owner)
 
     def _flatten(self, op: ir.Operation) -> None:
         name = op.name
@@ -307,14 +306,8 @@ def _branch(f: Flattener, op: ir.Operation) -> None:
     control.redirect(f, op, [(target, f.fields(values)) for target, values in control.jumps(op)])
 
 
-@rule("func.return")
-def _return(f: Flattener, op: ir.Operation) -> None:
-    f.op(op.name, f.fields(op.operands))
-    op.erase()
-
-
 @rule("func.call")
 def _call(f: Flattener, op: ir.Operation) -> None:
-    kinds = [kind for result in op.results for kind in field_types(result.type)]
-    f.bind(op.results, f.call(core.callee_of(op), f.fields(op.operands), kinds))
-    f.obsolete.append(op)
+    core.replace(
+        op, *f.call(core.callee_of(op), f.fields(op.operands), [x.type for x in op.results])
+    )

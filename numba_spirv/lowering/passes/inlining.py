@@ -43,9 +43,8 @@ def _summarise(function: ir.Operation, defined: set[str]) -> _Summary:
     return summary
 
 
-def _takes_arrays(function: ir.Operation) -> bool:
-    kind = function.attributes["function_type"].value
-    return any(isinstance(part, ir.MemRefType) for part in (*kind.inputs, *kind.results))
+def _has_array(kinds: list[ir.Type]) -> bool:
+    return any(isinstance(kind, ir.MemRefType) for kind in kinds)
 
 
 def _move_body(source: ir.Operation, target: ir.Operation) -> None:
@@ -87,8 +86,11 @@ def inline_calls(unit: Unit) -> None:
         finished.add(name)
         summary.size += sum(summaries[callee].size for callee in summary.callees)
         summary.needs_kernel |= any(summaries[callee].needs_kernel for callee in summary.callees)
-        room = _ARRAY_GROWTH if _takes_arrays(summary.function) else _SCALAR_GROWTH
-        if not summary.needs_kernel and summary.size * (calls[name] - 1) > room:
+        kind = summary.function.attributes["function_type"].value
+        room = _ARRAY_GROWTH if _has_array(kind.inputs) else _SCALAR_GROWTH
+        # LLVM's back end makes invalid code of a pointer that is returned among other values.
+        can_stay = not summary.needs_kernel and not _has_array(kind.results)
+        if can_stay and summary.size * (calls[name] - 1) > room:
             summary.function.attributes["no_inline"] = ir.UnitAttr.get()
             summary.size = 0
         if summary.size > _LARGEST_KERNEL:

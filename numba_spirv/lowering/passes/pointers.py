@@ -60,25 +60,21 @@ class Pointers:
 
     @cached_property
     def _incoming(self) -> dict[ir.Value, list[ir.Value]]:
-        """What reaches each block argument, function argument and result of a call."""
+        """What reaches each argument of a block or function. No call returns a pointer."""
         functions = {core.symbol_of(f): f for f in core.functions(self.unit.module)}
         incoming: dict[ir.Value, list[ir.Value]] = defaultdict(list)
         for function in functions.values():
             incoming.update(control.incoming_values(list(function.regions[0].blocks)))
         for function in functions.values() if len(functions) > len(self.unit.kernels) else ():
             for call in core.body_operations(function):
-                if (callee := functions.get(core.callee_of(call))) is None:
-                    continue
-                pairs = list(zip(core.entry_block(callee).arguments, call.operands))
-                for last in map(core.terminator, callee.regions[0].blocks):
-                    pairs += zip(call.results, last.operands) if last.name == "func.return" else ()
-                for receiver, value in pairs:
-                    incoming[receiver].append(value)
+                if (callee := functions.get(core.callee_of(call))) is not None:
+                    for argument, value in zip(core.entry_block(callee).arguments, call.operands):
+                        incoming[argument].append(value)
         return incoming
 
     def _sources(self, pointer: ir.Value) -> list[ir.Value]:
         op = core.producer(pointer)
-        if op is None or op.name == "func.call":
+        if op is None:
             return [] if pointer in self.arguments else self._incoming[pointer]
         if op.name in ("llvm.getelementptr", "llvm.addrspacecast"):
             return [op.operands[0]]

@@ -80,6 +80,7 @@ def _add_fast_copy(
         control.block_on_edge(b, entry.source.original, int(not entry.taken_if))
     )
     arguments = list(onward.operands)
+    b.at_end(onward.block)
     onward.erase()
     slow = b.fork(condition)
     with b.inside(slow):
