@@ -6,11 +6,15 @@ from numba_spirv.language import (  # noqa: F401
     cg,
     complex_math,
     const,
+    datetimes,
     fp16,
     libdevice,
     local,
+    numpy_scalars,
+    reductions,
     scalars,
     shared,
+    ufuncs,
 )
 from numba_spirv.language.dtypes import bfloat16
 from numba_spirv.language.intrinsics import brev, cbrt, clz, ffs, fma, popc, selp

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import cmath
+import math
 
 from numba.core import types
 
@@ -56,3 +57,26 @@ def _polar(z: types.Type) -> Signature | None:
 def _rect(r: types.Type, phi: types.Type) -> Signature | None:
     sig = real_signature(r, phi)
     return sig and signature(complex_type(r, phi), *sig.args)
+
+
+@typer(cmath.isclose, math.isclose)
+def _isclose(
+    a: types.Type,
+    b: types.Type,
+    *,
+    rel_tol: types.Type = types.none,
+    abs_tol: types.Type = types.none,
+) -> Signature | None:
+    return closeness_signature(a, b, rel_tol, abs_tol)
+
+
+def closeness_signature(a: types.Type, b: types.Type, *tolerances: types.Type) -> Signature | None:
+    """A tolerance that is left out has the type `none`."""
+    kind = complex_type(a, b)
+    if kind is None:
+        return None
+    real = kind.underlying_float
+    kind = real if real_signature(a, b) else kind
+    return signature(
+        types.boolean, kind, kind, *(x if x == types.none else real for x in tolerances)
+    )

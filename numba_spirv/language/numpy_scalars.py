@@ -1,0 +1,162 @@
+"""The NumPy functions that are no ufuncs, where they take scalars or describe an array or type."""
+
+from __future__ import annotations
+
+import collections
+from typing import Any
+
+import numpy as np
+from numba.core import types
+
+from numba_spirv.language.builtin import Signature, signature, typer
+from numba_spirv.language.complex_math import closeness_signature, complex_type
+from numba_spirv.language.dtypes import bfloat16, named_dtype, to_dtype
+from numba_spirv.language.intrinsics import real_signature
+from numba_spirv.language.scalars import typing_context
+from numba_spirv.language.ufuncs import check_outputs, element_type, refuse_new_array, scalar_loop
+
+_NUMBERS = (types.Number, types.Boolean)
+
+iinfo = collections.namedtuple("iinfo", "bits min max")
+finfo = collections.namedtuple(
+    "finfo",
+    "bits iexp machep maxexp minexp negep nexp nmant precision "
+    "eps epsneg max min resolution smallest_normal smallest_subnormal tiny",
+)
+_FINFO_COUNTS = finfo._fields.index("eps")
+
+
+def limits(kind: types.Type) -> Any:
+    """NumPy's description of an integer or float type."""
+    if kind == bfloat16:
+        import ml_dtypes
+
+        return ml_dtypes.finfo(to_dtype(kind))
+    return (np.iinfo if isinstance(kind, types.Integer) else np.finfo)(to_dtype(kind))
+
+
+def _described(spelling: types.Type) -> types.Type:
+    return (
+        types.unliteral(spelling) if isinstance(spelling, types.Number) else named_dtype(spelling)
+    )
+
+
+@typer(np.iinfo)
+def _iinfo(int_type: types.Type) -> Signature | None:
+    kind = _described(int_type)
+    if not isinstance(kind, types.Integer):
+        return None
+    return signature(types.NamedTuple([types.intp, kind, kind], iinfo), int_type)
+
+
+@typer(np.finfo)
+def _finfo(dtype: types.Type) -> Signature | None:
+    kind = _described(dtype)
+    kind = getattr(kind, "underlying_float", kind)
+    if not isinstance(kind, types.Float):
+        return None
+    fields = [types.intp] * _FINFO_COUNTS + [kind] * (len(finfo._fields) - _FINFO_COUNTS)
+    return signature(types.NamedTuple(fields, finfo), dtype)
+
+
+@typer(np.round, np.around)
+def _round(a: types.Type, decimals: types.Type | None = None) -> Signature | None:
+    refuse_new_array("np.round", [a], takes_output=False)
+    if not isinstance(a, types.Number) or not isinstance(decimals, types.Integer | None):
+        return None
+    a = types.unliteral(a)
+    return signature(a, a) if decimals is None else signature(a, a, types.intp)
+
+
+def clipped_type(*operands: types.Type) -> types.Type | None:
+    """The type of `np.minimum(np.maximum(a, low), high)`. A bound may be None."""
+    kind = element_type(operands[0])
+    for bound in operands[1:]:
+        if bound != types.none:
+            loop = scalar_loop(np.maximum, [kind, element_type(bound)])
+            if loop is None:
+                return None
+            kind = loop.return_type
+    return kind
+
+
+@typer(np.clip)
+def _clip(a: types.Type, a_min: types.Type, a_max: types.Type, out: Any = None) -> Signature | None:
+    kind = clipped_type(a, a_min, a_max)
+    if kind is None:
+        return None
+    if out is not None:
+        check_outputs("np.clip", kind, [out])
+        return signature(out, a, a_min, a_max, out)
+    refuse_new_array("np.clip", [a, a_min, a_max])
+    return signature(kind, *map(element_type, (a, a_min, a_max)))
+
+
+@typer(np.where)
+def _where(condition: types.Type, x: types.Type, y: types.Type) -> Signature | None:
+    refuse_new_array("np.where", [condition, x, y], takes_output=False)
+    if not all(isinstance(operand, _NUMBERS) for operand in (condition, x, y)):
+        return None
+    kind = typing_context().unify_types(types.unliteral(x), types.unliteral(y))
+    return signature(kind, types.boolean, kind, kind)
+
+
+@typer(np.real, np.imag)
+def _part(val: types.Type) -> Signature | None:
+    if not isinstance(val, _NUMBERS):
+        return None
+    return signature(getattr(val, "underlying_float", types.unliteral(val)), val)
+
+
+@typer(np.angle)
+def _angle(z: types.Type, deg: types.Type | None = None) -> Signature | None:
+    kind = complex_type(z)
+    return kind and signature(
+        kind.underlying_float, kind, *([] if deg is None else [types.boolean])
+    )
+
+
+@typer(np.sinc, np.fix)
+def _real_function(x: types.Type) -> Signature | None:
+    return real_signature(x)
+
+
+@typer(np.nan_to_num)
+def _nan_to_num(x: types.Type) -> Signature | None:
+    return signature(types.unliteral(x), x) if isinstance(x, _NUMBERS) else None
+
+
+@typer(np.isposinf, np.isneginf)
+def _is_signed_infinity(x: types.Type) -> Signature | None:
+    sig = real_signature(x)
+    return sig and signature(types.boolean, *sig.args)
+
+
+@typer(np.isreal, np.iscomplex)
+def _has_imaginary_part(x: types.Type) -> Signature | None:
+    kind = complex_type(x)
+    return kind and signature(types.boolean, kind)
+
+
+@typer(np.isclose)
+def _isclose(
+    a: types.Type,
+    b: types.Type,
+    rtol: types.Type = types.none,
+    atol: types.Type = types.none,
+    equal_nan: types.Type = types.none,
+) -> Signature | None:
+    refuse_new_array("np.isclose", [a, b], takes_output=False)
+    sig = closeness_signature(a, b, rtol, atol)
+    flag = equal_nan if equal_nan == types.none else types.boolean
+    return sig and signature(sig.return_type, *sig.args, flag)
+
+
+@typer(np.shape)
+def _shape(a: types.Type) -> Signature | None:
+    return signature(types.UniTuple(types.intp, a.ndim), a) if isinstance(a, types.Array) else None
+
+
+@typer(np.size, np.ndim)
+def _count(a: types.Type) -> Signature | None:
+    return signature(types.intp, a) if isinstance(a, types.Array) else None

@@ -1,0 +1,186 @@
+"""Functions that turn arrays into one value, and so need no memory. Result types are Numba's."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba.core import types
+
+from numba_spirv.language.arrays import ALLOCATION_ADVICE
+from numba_spirv.language.builtin import Signature, TypingError, method, signature, typer
+from numba_spirv.language.datetimes import TIMES
+from numba_spirv.language.dtypes import from_dtype, named_dtype, to_dtype
+from numba_spirv.language.scalars import typing_context
+from numba_spirv.language.ufuncs import scalar_loop
+
+NUMBERS = (types.Number, types.Boolean)
+_WHOLE = (types.Integer, types.Boolean)
+
+Result = Callable[[types.Type], types.Type | None]
+
+
+def _total(element: types.Type) -> types.Type | None:
+    if isinstance(element, _WHOLE):
+        return types.int64 if getattr(element, "signed", True) else types.uint64
+    return element if isinstance(element, types.Number | types.NPTimedelta) else None
+
+
+def _average(element: types.Type) -> types.Type | None:
+    return types.float64 if isinstance(element, _WHOLE) else _total(element)
+
+
+def _wide_average(element: types.Type) -> types.Type | None:
+    if isinstance(element, types.Complex):
+        return types.complex128
+    return types.float64 if isinstance(element, NUMBERS) else None
+
+
+def _fixed(result: types.Type | None, accepted: Any = NUMBERS) -> Result:
+    """`result`, or with None the element's own type."""
+    return lambda element: (result or element) if isinstance(element, accepted) else None
+
+
+_RESULTS: dict[str, Result] = {
+    "sum nansum": _total,
+    "prod nanprod": lambda element: _total(element) if isinstance(element, NUMBERS) else None,
+    "mean": _average,
+    "nanmean": _wide_average,
+    "var std nanvar nanstd": _fixed(types.float64),
+    "min max amin amax nanmin nanmax": _fixed(None, NUMBERS + TIMES),
+    "ptp": _fixed(None, types.Number),
+    "argmin argmax nanargmin nanargmax": _fixed(types.intp, NUMBERS + TIMES),
+    "any all": _fixed(types.boolean),
+    "count_nonzero": _fixed(types.intp),
+}
+#: The reductions that are also methods of an array.
+METHODS = ("sum", "prod", "mean", "var", "std", "min", "max", "argmin", "argmax", "any", "all")
+
+
+def _element(source: types.Type) -> types.Type:
+    """Of an array, a tuple of one type, or a scalar."""
+    return types.unliteral(
+        source.dtype if isinstance(source, types.Array | types.UniTuple) else source
+    )
+
+
+def _reduction(name: str, result_of: Result) -> Any:
+    def reduce(
+        a: types.Type, axis: Any = types.none, dtype: Any = types.none, *, ddof: Any = types.none
+    ) -> Signature | None:
+        if axis != types.none:
+            if getattr(a, "ndim", 0) > 1:
+                raise TypingError(
+                    f"{name}() along an axis makes a new array, but {ALLOCATION_ADVICE}"
+                )
+            if getattr(axis, "literal_value", None) not in (0, -1):
+                raise TypingError(f"the axis of {name}() on a 1-D array must be 0, -1 or None")
+        result = result_of(_element(a))
+        if dtype != types.none:
+            if name not in ("sum", "nansum", "prod", "nanprod", "mean"):
+                return None
+            result = result and named_dtype(dtype)
+        if ddof != types.none:
+            if not name.endswith(("var", "std")) or not isinstance(ddof, types.Integer):
+                return None
+            ddof = types.intp
+        return result and signature(result, a, axis, dtype, ddof)
+
+    return reduce
+
+
+for _names, _result in _RESULTS.items():
+    for _name in _names.split():
+        typer(getattr(np, _name))(_reduction(_name, _result))
+        if _name in METHODS:
+            method(types.Array, _name)(_reduction(_name, _result))
+
+
+def _items(iterable: types.Type) -> list[types.Type] | None:
+    """The types of the scalars that a loop over `iterable` gives."""
+    if isinstance(iterable, types.BaseTuple):
+        items = list(map(types.unliteral, iterable))
+    elif isinstance(iterable, types.IterableType):
+        items = [iterable.iterator_type.yield_type]
+    else:
+        return None
+    return items if all(isinstance(item, NUMBERS + TIMES) for item in items) else None
+
+
+@typer(sum)
+def _sum(iterable: types.Type, /, start: types.Type | None = None) -> Signature | None:
+    items = _items(iterable)
+    if items is None:
+        return None
+    total = types.intp if start is None else types.unliteral(start)
+    for item in items:
+        step = typing_context().resolve_function_type(operator.add, (total, item), {})
+        if step is None:
+            return None
+        total = typing_context().unify_pairs(total, step.return_type) or step.return_type
+    return signature(total, iterable) if start is None else signature(total, iterable, total)
+
+
+@typer(any, all)
+def _any_or_all(iterable: types.Type) -> Signature | None:
+    return None if _items(iterable) is None else signature(types.boolean, iterable)
+
+
+@typer(min, max)
+def _extreme(iterable: types.Type) -> Signature | None:
+    items = None if isinstance(iterable, types.BaseTuple) else _items(iterable)
+    if items is None or isinstance(items[0], types.Complex):
+        return None
+    return signature(items[0], iterable)
+
+
+@typer(operator.contains)
+def _contains(array: types.Type, item: types.Type) -> Signature | None:
+    if not isinstance(array, types.Array) or scalar_loop(np.equal, [array.dtype, item]) is None:
+        return None
+    return signature(types.boolean, array, item)
+
+
+def _are_arrays(*operands: types.Type) -> bool:
+    return all(isinstance(x, types.Array) and isinstance(x.dtype, NUMBERS) for x in operands)
+
+
+@typer(np.dot, np.vdot, np.inner, operator.matmul)
+@method(types.Array, "dot")
+def _dot(a: types.Type, b: types.Type) -> Signature | None:
+    if not _are_arrays(a, b):
+        return None
+    if (a.ndim, b.ndim) != (1, 1):
+        raise TypingError(f"only vectors have a product that is no array, and {ALLOCATION_ADVICE}")
+    return signature(from_dtype(np.result_type(to_dtype(a.dtype), to_dtype(b.dtype))), a, b)
+
+
+@typer(np.linalg.norm)
+def _norm(x: types.Type) -> Signature | None:
+    if not _are_arrays(x):
+        return None
+    return signature(_average(getattr(x.dtype, "underlying_float", x.dtype)), x)
+
+
+@typer(np.trace)
+def _trace(a: types.Type) -> Signature | None:
+    return signature(_total(a.dtype), a) if _are_arrays(a) and a.ndim == 2 else None
+
+
+@typer(np.array_equal)
+def _array_equal(a1: types.Type, a2: types.Type) -> Signature | None:
+    return signature(types.boolean, a1, a2) if _are_arrays(a1, a2) else None
+
+
+@typer(np.searchsorted)
+@method(types.Array, "searchsorted")
+def _searchsorted(a: types.Type, v: types.Type, side: Any = None) -> Signature | None:
+    if not isinstance(a, types.Array) or a.ndim != 1 or not isinstance(v, NUMBERS + TIMES):
+        return None
+    if side is None:
+        return signature(types.intp, a, v)
+    if getattr(side, "literal_value", None) not in ("left", "right"):
+        raise TypingError('the side of searchsorted() must be the constant "left" or "right"')
+    return signature(types.intp, a, v, side)

@@ -1,0 +1,159 @@
+"""NumPy's ufuncs, on scalars or into an output array, and the in-place operators of arrays."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numba.core import types
+from numba.np.numpy_support import ufunc_find_matching_loop
+
+from numba_spirv.language.arrays import ALLOCATION_ADVICE
+from numba_spirv.language.builtin import Signature, Typer, TypingError, signature, typer
+from numba_spirv.language.datetimes import TIMES, common_time
+from numba_spirv.language.dtypes import HALF_TYPES
+from numba_spirv.language.scalars import typing_context
+
+_NAMES = (
+    "absolute add arccos arccosh arcsin arcsinh arctan arctan2 arctanh bitwise_and bitwise_count "
+    "bitwise_or bitwise_xor cbrt ceil conjugate copysign cos cosh deg2rad degrees divide divmod "
+    "equal exp exp2 expm1 fabs float_power floor floor_divide fmax fmin fmod frexp gcd greater "
+    "greater_equal heaviside hypot invert isfinite isinf isnan isnat lcm ldexp left_shift less "
+    "less_equal log log10 log1p log2 logaddexp logaddexp2 logical_and logical_not logical_or "
+    "logical_xor maximum minimum modf multiply negative nextafter not_equal positive power "
+    "rad2deg radians reciprocal remainder right_shift rint sign signbit sin sinh spacing sqrt "
+    "square subtract tan tanh trunc"
+)
+UFUNCS: list[np.ufunc] = [getattr(np, name) for name in _NAMES.split()]
+
+_BINARY_OPERATORS = {
+    np.add: "add", np.subtract: "sub", np.multiply: "mul", np.divide: "truediv",
+    np.floor_divide: "floordiv", np.remainder: "mod", np.power: "pow", np.left_shift: "lshift",
+    np.right_shift: "rshift", np.bitwise_and: "and", np.bitwise_or: "or", np.bitwise_xor: "xor",
+}  # fmt: skip
+#: The ufunc behind each augmented assignment.
+IN_PLACE = {getattr(operator, f"i{name}"): ufunc for ufunc, name in _BINARY_OPERATORS.items()}
+#: The Python function that does what a ufunc does.
+OPERATORS: dict[np.ufunc, Any] = {
+    **{ufunc: getattr(operator, f"__{name}__") for ufunc, name in _BINARY_OPERATORS.items()},
+    np.equal: operator.eq, np.not_equal: operator.ne, np.less: operator.lt,
+    np.less_equal: operator.le, np.greater: operator.gt, np.greater_equal: operator.ge,
+    np.negative: operator.neg, np.positive: operator.pos, np.invert: operator.invert,
+    np.absolute: abs, np.divmod: divmod,
+}  # fmt: skip
+
+# A result may be stored in an array of its own kind, or of a later one.
+_KINDS = (types.Boolean, types.Integer, types.Float, types.Complex)
+
+
+def element_type(operand: types.Type) -> types.Type:
+    kind = operand.dtype if isinstance(operand, types.Array | types.IntEnumMember) else operand
+    return types.unliteral(kind)
+
+
+def _time_loop(ufunc: np.ufunc, inputs: Sequence[types.Type]) -> Signature | None:
+    if ufunc in OPERATORS:
+        return typing_context().resolve_function_type(
+            typing_context().resolve_value_type(OPERATORS[ufunc]), tuple(inputs), {}
+        )
+    if ufunc in (np.isnat, np.isnan, np.isinf, np.isfinite):
+        return signature(types.boolean, *inputs)
+    common = common_time(*inputs)
+    if common and ufunc in (np.minimum, np.maximum, np.fmin, np.fmax, np.sign):
+        return signature(common, *[common] * len(inputs))
+    return None
+
+
+def scalar_loop(ufunc: np.ufunc, inputs: Sequence[types.Type]) -> Signature | None:
+    """The types in which `ufunc` computes for these scalars. They are the ones that Numba picks."""
+    if any(isinstance(x, TIMES) for x in inputs):
+        return _time_loop(ufunc, inputs)
+    if not all(isinstance(x, _KINDS) for x in inputs):
+        return None
+    loop = ufunc_find_matching_loop(
+        ufunc, [types.float32 if x in HALF_TYPES else x for x in inputs]
+    )
+    if loop is None or any(isinstance(x, TIMES) for x in loop.inputs):
+        return None
+    results = loop.outputs
+    inexact = {x for x in inputs if isinstance(x, types.Float)}
+    if len(inexact) == 1 and (half := inexact.pop()) in HALF_TYPES:
+        results = [half if x == types.float32 else x for x in results]
+    return signature(types.Tuple(results) if ufunc.nout > 1 else results[0], *loop.inputs)
+
+
+def loop_operands(inputs: Sequence[types.Type]) -> list[types.Type]:
+    """The element types. A constant count is unsigned beside uint64, which keeps `a += 1` whole."""
+    elements = list(map(element_type, inputs))
+    counts = [isinstance(x, types.IntegerLiteral) and x.literal_value >= 0 for x in inputs]
+    if types.uint64 in elements:
+        return [types.uint64 if count else x for count, x in zip(counts, elements)]
+    return elements
+
+
+def _can_store(result: types.Type, element: types.Type) -> bool:
+    if isinstance(result, TIMES) or isinstance(element, TIMES):
+        return type(result) is type(element)
+    first = next(index for index, kind in enumerate(_KINDS) if isinstance(result, kind))
+    return isinstance(element, _KINDS[first:])
+
+
+def check_outputs(name: str, result: types.Type, outputs: Sequence[types.Type]) -> None:
+    for part, output in zip(result if len(outputs) > 1 else [result], outputs):
+        if not isinstance(output, types.Array):
+            raise TypingError(f"the output of {name} must be an array, not {element_type(output)}")
+        if not output.mutable:
+            raise TypingError(f"{name} cannot write to a read-only array")
+        if not _can_store(part, output.dtype):
+            raise TypingError(
+                f"{name} gives {part} here, which an array of {output.dtype} cannot hold"
+            )
+
+
+def refuse_new_array(name: str, inputs: Sequence[types.Type], takes_output: bool = True) -> None:
+    if any(isinstance(x, types.Array) and x.ndim for x in inputs):
+        other_way = f". {name}(..., out) also fills an array" if takes_output else ""
+        raise TypingError(
+            f"{name}() of an array makes a new array, but {ALLOCATION_ADVICE}{other_way}"
+        )
+
+
+def _call(ufunc: np.ufunc, *operands: types.Type | None) -> Signature | None:
+    given = [x for x in operands if x is not None]
+    name, inputs, outputs = f"np.{ufunc.__name__}", given[: ufunc.nin], given[ufunc.nin :]
+    if not outputs:
+        refuse_new_array(name, inputs)
+        return scalar_loop(ufunc, list(map(element_type, inputs)))
+    loop = scalar_loop(ufunc, loop_operands(inputs))
+    if loop is None or len(outputs) != ufunc.nout:
+        return None
+    check_outputs(name, loop.return_type, outputs)
+    return signature(types.Tuple(outputs) if ufunc.nout > 1 else outputs[0], *given)
+
+
+def _typer(ufunc: np.ufunc) -> Typer:
+    """The parameters are spelled out, so that `out=` finds its place."""
+    call = partial(_call, ufunc)
+    shapes: dict[tuple[int, int], Typer] = {
+        (1, 1): lambda x, /, out=None: call(x, out),
+        (2, 1): lambda x, y, /, out=None: call(x, y, out),
+        (1, 2): lambda x, out1=None, out2=None, /: call(x, out1, out2),
+        (2, 2): lambda x, y, out1=None, out2=None, /: call(x, y, out1, out2),
+    }
+    return shapes[ufunc.nin, ufunc.nout]
+
+
+def _in_place(ufunc: np.ufunc, array: types.Type, other: types.Type) -> Signature | None:
+    if not isinstance(array, types.Array):
+        return None
+    sig = _call(ufunc, array, other, array)
+    return sig and signature(array, array, other)
+
+
+for _ufunc in UFUNCS:
+    typer(_ufunc)(_typer(_ufunc))
+for _operator, _ufunc in IN_PLACE.items():
+    typer(_operator)(partial(_in_place, _ufunc))

@@ -1,0 +1,342 @@
+"""Reductions of arrays and other iterables. One thread does all the work, in C order."""
+
+from __future__ import annotations
+
+import contextlib
+import operator
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from mlir import ir
+from numba.core import types
+from numba.core.types import Array
+from numba.core.typing import Signature
+
+from numba_spirv.language.dtypes import HALF_TYPES
+from numba_spirv.language.reductions import METHODS
+from numba_spirv.lowering import formulas, memrefs
+from numba_spirv.lowering.context import Context
+from numba_spirv.lowering.core import I1
+from numba_spirv.lowering.formulas import Term, where
+from numba_spirv.lowering.registry import ANY, rule
+from numba_spirv.lowering.rules import elements, iterators
+from numba_spirv.lowering.rules.assignment import each_position
+from numba_spirv.lowering.values import Tree, Typed, leaves, map_leaves, zero
+
+
+class _Variable:
+    """A value that changes in a loop. What is assigned to it is converted to its type."""
+
+    def __init__(self, ctx: Context, kind: types.Type, initial: Tree = None) -> None:
+        self.ctx, self.kind = ctx, kind
+        initial = zero(ctx, kind) if initial is None else initial
+        self.slots = map_leaves(partial(iterators.counter, ctx), initial)
+
+    def get(self) -> Typed:
+        return Typed(map_leaves(partial(memrefs.load, self.ctx), self.slots), self.kind)
+
+    def set(self, new: Typed) -> None:
+        for value, slot in zip(leaves(self.ctx.cast(*new, self.kind)), leaves(self.slots)):
+            memrefs.store(self.ctx, value, slot)
+
+    def update(self, ufunc: np.ufunc, operand: Typed) -> None:
+        self.set(self.ctx.apply(ufunc, self.get(), _as(self.ctx, operand, self.kind)))
+
+
+def _as(ctx: Context, operand: Typed, kind: types.Type) -> Typed:
+    return Typed(ctx.cast(*operand, kind), kind)
+
+
+def _one(ctx: Context) -> Typed:
+    return Typed(ctx.const(1), types.intp)
+
+
+def _unrounded(kind: types.Type) -> types.Type:
+    """The type in which a sum of this type is gathered."""
+    return types.float32 if kind in HALF_TYPES else kind
+
+
+def _at(ctx: Context, array: Typed, position: Any) -> Typed:
+    return Typed(elements.load(ctx, array.value, array.type.dtype, position), array.type.dtype)
+
+
+def _visit(ctx: Context, source: Typed, body: Callable[[Typed], None]) -> None:
+    """Build `body` for each scalar of an array, tuple or other iterable, or for a lone scalar."""
+    if isinstance(source.type, Array):
+        with each_position(ctx, memrefs.shape(ctx, source.value)) as position:
+            body(_at(ctx, source, position))
+    elif isinstance(source.type, types.BaseTuple):
+        for value, kind in zip(*source):
+            body(Typed(value, types.unliteral(kind)))
+    elif isinstance(source.type, types.IterableType):
+        iterator, head = iterators.start(ctx, source), ctx.new_block()
+        ctx.jump(head)
+        ctx.at_end(head)
+        item, exhausted = iterators.advance(ctx, iterator).value
+        body(Typed(item, iterator.type.yield_type))
+        ctx.jump(head)
+        ctx.at_end(exhausted.block)
+    else:
+        body(Typed(source.value, types.unliteral(source.type)))
+
+
+def _is_nan(ctx: Context, item: Typed) -> Term:
+    return Term(ctx, ctx.apply(np.isnan, item).value)
+
+
+def _holds(ctx: Context, ufunc: np.ufunc, x: Typed, y: Typed) -> Term:
+    return Term(ctx, ctx.apply(ufunc, x, y).value)
+
+
+@contextlib.contextmanager
+def _unless_nan(ctx: Context, item: Typed, skips_nan: bool) -> Iterator[None]:
+    with ctx.when((~_is_nan(ctx, item)).value) if skips_nan else contextlib.nullcontext():
+        yield
+
+
+def _fold(
+    ctx: Context,
+    ufunc: np.ufunc,
+    source: Typed,
+    kind: types.Type,
+    skips_nan: bool = False,
+    transform: Callable[[Typed], Typed] = lambda item: item,
+) -> tuple[Typed, Typed]:
+    """The items combined by `ufunc` from its identity, and their number."""
+    identity = Typed(ctx.const(int(ufunc.identity)), types.int64)
+    total = _Variable(ctx, _unrounded(kind), ctx.cast(*identity, _unrounded(kind)))
+    count = _Variable(ctx, types.intp)
+
+    def take(item: Typed) -> None:
+        with _unless_nan(ctx, item, skips_nan):
+            total.update(ufunc, transform(item))
+            count.update(np.add, _one(ctx))
+
+    _visit(ctx, source, take)
+    return total.get(), count.get()
+
+
+def _combined(ufunc: np.ufunc, ctx: Context, source: Typed, kind: types.Type, nan: bool) -> Typed:
+    return _fold(ctx, ufunc, source, kind, nan)[0]
+
+
+def _mean(ctx: Context, source: Typed, kind: types.Type, skips_nan: bool) -> Typed:
+    return ctx.apply(np.divide, *_fold(ctx, np.add, source, kind, skips_nan))
+
+
+def _squared_magnitude(ctx: Context, item: Typed) -> Typed:
+    if isinstance(item.type, types.Complex):
+        return Typed(ctx.add(*(ctx.mul(x, x) for x in item.value)), item.type.underlying_float)
+    return ctx.apply(np.square, item)
+
+
+def _variance(
+    ctx: Context, source: Typed, kind: types.Type, skips_nan: bool, ddof: Tree = 0
+) -> Typed:
+    is_complex = isinstance(_element(source.type), types.Complex)
+    mean = _mean(ctx, source, types.complex128 if is_complex else kind, skips_nan)
+
+    def deviation(item: Typed) -> Typed:
+        return _squared_magnitude(ctx, ctx.apply(np.subtract, _as(ctx, item, mean.type), mean))
+
+    total, count = _fold(ctx, np.add, source, kind, skips_nan, deviation)
+    freedom = ctx.arith("maxsi", ctx.sub(count.value, ddof), 0)
+    return ctx.apply(np.divide, total, Typed(freedom, types.intp))
+
+
+def _element(source: types.Type) -> types.Type:
+    if isinstance(source, Array) or not isinstance(source, types.IterableType):
+        return types.unliteral(getattr(source, "dtype", source))
+    return types.unliteral(source.iterator_type.yield_type)
+
+
+def _best(
+    ctx: Context, source: Typed, beats: Callable[[Typed, Typed], Term], name: str
+) -> tuple[Typed, Typed]:
+    """The last item that beats the best before it, and its position."""
+    best = _Variable(ctx, _element(source.type))
+    place, count = _Variable(ctx, types.intp), _Variable(ctx, types.intp)
+
+    def take(item: Typed) -> None:
+        wins = beats(item, best.get()) | ctx.cmp("eq", count.get().value, 0)
+        for variable, new in ((best, item), (place, count.get())):
+            choices = (formulas.wrap(ctx, x.value) for x in (new, variable.get()))
+            variable.set(Typed(formulas.unwrap(where(wins, *choices)), variable.kind))
+        count.update(np.add, _one(ctx))
+
+    _visit(ctx, source, take)
+    ctx.fail_if(ctx.cmp("eq", count.get().value, 0), ValueError, f"{name}() of an empty sequence")
+    return best.get(), place.get()
+
+
+def _extreme(name: str, ctx: Context, source: Typed, kind: types.Type, skips_nan: bool) -> Typed:
+    """The first NaN wins, unless NaN is skipped."""
+    better = np.less if name.endswith("min") else np.greater
+
+    def beats(item: Typed, best: Typed) -> Term:
+        first, second = (best, item) if skips_nan else (item, best)
+        return _holds(ctx, better, item, best) | (_is_nan(ctx, first) & ~_is_nan(ctx, second))
+
+    best, place = _best(ctx, source, beats, name)
+    if not name.startswith("arg"):
+        return best
+    if skips_nan:
+        ctx.fail_if(_is_nan(ctx, best).value, ValueError, f"nan{name}() found only NaN")
+    return place
+
+
+def _range_of_values(ctx: Context, *call: Any) -> Typed:
+    return ctx.apply(np.subtract, _extreme("max", ctx, *call), _extreme("min", ctx, *call))
+
+
+def _count_nonzero(ctx: Context, source: Typed, kind: types.Type, skips_nan: bool) -> Typed:
+    return _fold(ctx, np.add, source, kind, transform=lambda x: _as(ctx, x, types.boolean))[0]
+
+
+def _found(ctx: Context, source: Typed, test: Callable[[Typed], ir.Value]) -> ir.Value:
+    """Whether any item passes `test`. The search ends at the first that does."""
+    done = ctx.new_block(I1)
+
+    def take(item: Typed) -> None:
+        passes, rest = test(item), ctx.new_block()
+        ctx.branch(passes, done, rest, [ctx.const(True, I1)])
+        ctx.at_end(rest)
+
+    _visit(ctx, source, take)
+    ctx.jump(done, [ctx.const(False, I1)])
+    ctx.at_end(done)
+    return done.arguments[0]
+
+
+def _any(ctx: Context, source: Typed, *_: Any) -> Typed:
+    return Typed(_found(ctx, source, lambda x: ctx.cast(*x, types.boolean)), types.boolean)
+
+
+def _all(ctx: Context, source: Typed, *_: Any) -> Typed:
+    exception = _found(ctx, source, lambda x: ctx.not_(ctx.cast(*x, types.boolean)))
+    return Typed(ctx.not_(exception), types.boolean)
+
+
+_REDUCTIONS: dict[str, Callable[..., Typed]] = {
+    "sum": partial(_combined, np.add),
+    "prod": partial(_combined, np.multiply),
+    "mean": _mean,
+    "var": _variance,
+    "std": lambda ctx, *call: ctx.apply(np.sqrt, _variance(ctx, *call)),
+    **{name: partial(_extreme, name) for name in ("min", "max", "argmin", "argmax")},
+    "amin": partial(_extreme, "min"),
+    "amax": partial(_extreme, "max"),
+    "ptp": _range_of_values,
+    "any": _any,
+    "all": _all,
+    "count_nonzero": _count_nonzero,
+}
+
+
+def _reduce(name: str, skips_nan: bool, ctx: Context, sig: Signature, *values: Tree) -> Tree:
+    source, ddof = Typed(values[0], sig.args[0]), [x for x in values[3:] if x is not None]
+    result = _REDUCTIONS[name](ctx, source, sig.return_type, skips_nan, *ddof)
+    return ctx.cast(*result, sig.return_type)
+
+
+for _name in _REDUCTIONS:
+    rule(getattr(np, _name), ...)(partial(_reduce, _name, False))
+    if hasattr(np, f"nan{_name}"):
+        rule(getattr(np, f"nan{_name}"), ...)(partial(_reduce, _name, True))
+    if _name in METHODS:
+        rule((Array, _name), ...)(partial(_reduce, _name, False))
+rule(any, ANY)(partial(_reduce, "any", False))
+rule(all, ANY)(partial(_reduce, "all", False))
+
+
+@rule(sum, ...)
+def _builtin_sum(ctx: Context, sig: Signature, iterable: Tree, start: Tree = None) -> Tree:
+    total = _Variable(ctx, sig.return_type, start)
+    _visit(ctx, Typed(iterable, sig.args[0]), partial(total.update, np.add))
+    return total.get().value
+
+
+def _builtin_extreme(name: str, ctx: Context, sig: Signature, iterable: Tree) -> Tree:
+    beats = partial(_holds, ctx, np.less if name == "min" else np.greater)
+    return _best(ctx, Typed(iterable, sig.args[0]), beats, name)[0].value
+
+
+for _builtin in (min, max):
+    rule(_builtin, (Array, types.RangeType, types.IteratorType))(
+        partial(_builtin_extreme, _builtin.__name__)
+    )
+
+
+@rule(operator.contains, Array, ANY)
+def _contains(ctx: Context, sig: Signature, ref: ir.Value, value: Tree) -> ir.Value:
+    array, wanted = map(Typed, (ref, value), sig.args)
+    return _found(ctx, array, lambda item: ctx.apply(operator.eq, item, wanted).value)
+
+
+def _dot(conjugate: bool, ctx: Context, sig: Signature, *refs: ir.Value) -> Tree:
+    lengths = [memrefs.size(ctx, ref, 0) for ref in refs]
+    message = "shapes ({},) and ({},) are not aligned for a dot product"
+    ctx.fail_if(ctx.cmp("ne", *lengths), ValueError, message, *lengths)
+    total = _Variable(ctx, _unrounded(sig.return_type))
+    with ctx.counting(lengths[0]) as index:
+        x, y = (_as(ctx, _at(ctx, v, [index]), total.kind) for v in map(Typed, refs, sig.args))
+        x = ctx.apply(np.conjugate, x) if conjugate else x
+        total.update(np.add, ctx.apply(np.multiply, x, y))
+    return ctx.cast(*total.get(), sig.return_type)
+
+
+rule([np.dot, np.inner, operator.matmul, (Array, "dot")], Array, Array)(partial(_dot, False))
+rule(np.vdot, Array, Array)(partial(_dot, True))
+
+
+@rule(np.linalg.norm, Array)
+def _norm(ctx: Context, sig: Signature, ref: ir.Value) -> Tree:
+    def square(item: Typed) -> Typed:
+        is_complex = isinstance(item.type, types.Complex)
+        kind = item.type if is_complex else _unrounded(sig.return_type)
+        return _squared_magnitude(ctx, _as(ctx, item, kind))
+
+    total = _fold(ctx, np.add, Typed(ref, sig.args[0]), sig.return_type, transform=square)[0]
+    return ctx.cast(*ctx.apply(np.sqrt, total), sig.return_type)
+
+
+@rule(np.trace, Array)
+def _trace(ctx: Context, sig: Signature, ref: ir.Value) -> Tree:
+    length, step = ctx.arith("minsi", *memrefs.shape(ctx, ref)), ctx.add(*memrefs.strides(ctx, ref))
+    diagonal = Typed(memrefs.restride(ctx, ref, [length], [step]), Array(sig.args[0].dtype, 1, "A"))
+    return ctx.cast(*_fold(ctx, np.add, diagonal, sig.return_type)[0], sig.return_type)
+
+
+@rule(np.array_equal, Array, Array)
+def _array_equal(ctx: Context, sig: Signature, *refs: ir.Value) -> ir.Value:
+    shape, other = (memrefs.shape(ctx, ref) for ref in refs)
+    if len(shape) != len(other):
+        return ctx.const(False, I1)
+    equal = _Variable(ctx, types.boolean, ctx.all(list(map(partial(ctx.cmp, "eq"), shape, other))))
+    with ctx.when(equal.get().value), each_position(ctx, shape) as position:
+        items = (_at(ctx, array, position) for array in map(Typed, refs, sig.args))
+        equal.update(np.logical_and, ctx.apply(operator.eq, *items))
+    return equal.get().value
+
+
+@rule([np.searchsorted, (Array, "searchsorted")], Array, ANY, ...)
+def _searchsorted(
+    ctx: Context, sig: Signature, ref: ir.Value, value: Tree, side: str = "left"
+) -> ir.Value:
+    array, wanted = Typed(ref, sig.args[0]), Typed(value, types.unliteral(sig.args[1]))
+
+    def sorts_before(x: Typed, y: Typed) -> Term:
+        is_complex = any(isinstance(v.type, types.Complex) for v in (x, y))
+        less = Term(ctx, ctx.apply(np.less if is_complex else operator.lt, x, y).value)
+        return less | (_is_nan(ctx, y) & ~_is_nan(ctx, x))
+
+    def halve(low: Term, high: Term) -> tuple[Term, Term]:
+        middle = low + ((high - low) >> 1)
+        item = _at(ctx, array, [middle.value])
+        later = sorts_before(item, wanted) if side == "left" else ~sorts_before(wanted, item)
+        return where(later, (middle + 1, high), (low, middle))
+
+    bounds = formulas.wrap(ctx, (ctx.const(0), memrefs.size(ctx, ref, 0)))
+    return formulas.repeat(ctx, bounds, operator.lt, halve)[0].value
