@@ -27,6 +27,10 @@ errmsg_contiguous_buffer = (
 )
 
 
+class _NoCudaInterface(AttributeError, NotImplementedError):
+    """`hasattr` expects the first base, and Dask the second before it falls back to pickle."""
+
+
 class DeviceNDArrayBase:
     """Elements in device memory. Launchers read the underscored attributes directly."""
 
@@ -161,6 +165,20 @@ class DeviceNDArrayBase:
         """A view whose copies go to `stream` unless they name another."""
         checked_stream(stream)
         return self.over(self._memory, self._region, self._dtype, stream, self._kind.readonly)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy, on the current device of whoever unpickles it."""
+        from numba_spirv.runtime.creation import to_device
+
+        host = self._to_numpy(0)
+        return to_device, (host[()] if self._is_record else host,)
+
+    @property
+    def __cuda_array_interface__(self) -> NoReturn:
+        raise _NoCudaInterface(
+            "__cuda_array_interface__ describes only NVIDIA memory: "
+            "use __sycl_usm_array_interface__ or DLPack"
+        )
 
     def get_ipc_handle(self) -> NoReturn:
         self._memory.context.get_ipc_handle()

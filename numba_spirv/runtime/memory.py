@@ -23,6 +23,10 @@ _ALIGNMENT = 128
 _MAX_RETIRED_BYTES = 2**28
 _MAX_STAGING_BYTES = 2**29
 _MAX_STAGING_BLOCKS = 64
+#: Dropped device memory of these sizes is kept for the next array of the same size. Drivers pool
+#: smaller blocks themselves, and take longer to map a new large one than a kernel takes to fill it.
+_SPARE_SIZES = range(2**20, 2**26 + 1)
+_MAX_SPARE_BYTES = 2**27
 
 
 class Peer(Protocol):
@@ -74,6 +78,7 @@ class _Remains(NamedTuple):
 
     pointer: int
     size: int
+    kind: MemoryKind
     owner: object
 
 
@@ -105,6 +110,8 @@ class Allocator:
         self._batches: deque[_Batch] = deque()
         self._retired_bytes = 0
         self._collecting = threading.Lock()
+        self._spare: list[_Remains] = []
+        self._spare_sizes, self._max_spare_bytes = _SPARE_SIZES, _MAX_SPARE_BYTES
         self._staging: list[Memory] = []
         self._staging_lock = threading.Lock()
 
@@ -118,7 +125,7 @@ class Allocator:
                 f"{device.describe()} is {device.target.max_allocation} bytes",
             )
         self.collect(wait=True)
-        pointer = self._try_allocate(size, kind)
+        pointer = self._take_spare(size, kind) or self._try_allocate(size, kind)
         if not pointer:
             gc.collect()
             self.reclaim()
@@ -131,6 +138,23 @@ class Allocator:
             )
         self._allocated += size
         return Memory(self._context, pointer, size, kind)
+
+    def _take_spare(self, size: int, kind: MemoryKind) -> int | None:
+        for spare in self._spare[::-1]:
+            if (spare.size, spare.kind) == (size, kind):
+                # Another thread may have taken it.
+                with contextlib.suppress(ValueError):
+                    self._spare.remove(spare)
+                    return spare.pointer
+        return None
+
+    def _trim_spare(self, limit: int) -> None:
+        while sum(spare.size for spare in self._spare[:]) > limit:
+            try:
+                oldest = self._spare.pop(0)
+            except IndexError:
+                return
+            self._api.DPCTLfree_with_context(oldest.pointer, self._context.handle)
 
     def _try_allocate(self, size: int, kind: MemoryKind) -> int | None:
         # Drivers overcommit, and the process would be killed when the memory is first touched.
@@ -159,16 +183,21 @@ class Allocator:
         """Release dropped memory, now or later. This runs in finalisers, so it takes no lock."""
         if self._process.forked:
             return
-        remains = self._remains(memory.pointer, memory.size, memory.owner)
+        remains = self._remains(memory.pointer, memory.size, memory.kind, memory.owner)
         if self._deferrals or any(q.submitted > q.completed for q in self._context.queues):
             self._dropped.append(remains)
         else:
             self._free(remains)
 
     def _free(self, remains: _Remains) -> None:
-        if remains.owner is None:
+        if remains.owner is not None:
+            return
+        self._allocated -= remains.size
+        if remains.kind.name == "DEVICE" and remains.size in self._spare_sizes:
+            self._spare.append(remains)
+            self._trim_spare(self._max_spare_bytes)
+        else:
             self._api.DPCTLfree_with_context(remains.pointer, self._context.handle)
-            self._allocated -= remains.size
 
     def collect(self, wait: bool = False) -> None:
         """Free the dropped memory that the device has finished with.
@@ -239,6 +268,7 @@ class Allocator:
         with self._staging_lock:
             self._staging.clear()
         self.collect()
+        self._trim_spare(0)
 
 
 @contextlib.contextmanager

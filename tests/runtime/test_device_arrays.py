@@ -146,7 +146,7 @@ def test_gpu_data_of_a_view_starts_at_the_view():
         (lambda d: d[::2].copy_to_device(numbers()[::2]), ValueError, "contiguous"),
         (lambda d: d.copy_to_host(np.broadcast_to(np.int32(0), SHAPE)), ValueError, "read-only"),
         (lambda d: d.copy_to_host(stream="fast"), TypeError, "stream"),
-        (pickle.dumps, TypeError, "copy_to_host"),
+        (lambda d: pickle.dumps(d.gpu_data), TypeError, "copy_to_host"),
         (lambda d: spirv.to_device(np.ma.zeros(3)), TypeError, "mask"),
         (lambda d: spirv.to_device(np.zeros(3, ">f4")), TypeError, "byte-swapped"),
         (lambda d: spirv.to_device(np.zeros(3, [("a", ">f4")])), TypeError, "byte-swapped"),
@@ -158,6 +158,27 @@ def test_gpu_data_of_a_view_starts_at_the_view():
 def test_bad_requests(action, error, text):
     with pytest.raises(error, match=text):
         action(spirv.to_device(numbers()))
+
+
+def test_device_arrays_pickle_as_copies():
+    array = spirv.to_device(numbers())
+    copy = pickle.loads(pickle.dumps(array[1:, ::-2]))
+    array[...] = 0
+    assert_array_equal(copy.copy_to_host(), numbers()[1:, ::-2], strict=True)
+    record = pickle.loads(pickle.dumps(spirv.to_device(np.ones(2, RECORD))[1]))
+    assert (type(record), record["id"]) == (spirv.DeviceRecord, 1)
+    assert not hasattr(array, "__cuda_array_interface__")
+
+
+def test_large_blocks_are_reused_only_once_dropped():
+    first = spirv.device_array(2**21, np.uint8)
+    view, address = first[5:], first.gpu_data.pointer
+    del first
+    spirv.synchronize()
+    second = spirv.device_array(2**21, np.uint8)
+    assert second.gpu_data.pointer != address
+    del view
+    assert spirv.device_array(2**18, np.float64).gpu_data.pointer == address
 
 
 def test_running_out_of_memory_and_recovering():
