@@ -46,6 +46,11 @@ class LaunchFacts:
     linear_block: bool = False
     #: The grid has more than `MAX_SUBMITTED_THREADS`. Such a variant serves no other launch.
     in_pieces: bool = False
+    #: Every array or record that the kernel addresses by bytes (record and character dtypes,
+    #: elements of one byte, and arrays typed as unaligned) starts at a multiple of 8.
+    aligned_bytes: bool = False
+    #: The launch meets `KernelBinary.precondition`.
+    prechecked: bool = False
 
 
 class Role(Enum):
@@ -84,6 +89,15 @@ class Parameter(NamedTuple):
     path: ArgumentPath = ()
     axis: int = 0
     nbytes: int = 8
+
+
+class Precondition(NamedTuple):
+    """Checks that depend only on a launch's arguments, which the host makes for the kernel."""
+
+    #: Python on integers, with {0}, {1}, ... for the values of `parameters`.
+    expression: str
+    #: Sizes, strides, the dynamic shared bytes, and scalars among `LaunchFacts.small_ints`.
+    parameters: tuple[Parameter, ...]
 
 
 # Kernels raise and print through a report buffer of 64-bit words, which the host reads when it
@@ -181,3 +195,5 @@ class KernelBinary:
     #: By site id: a positive 63-bit digest of the site, so the tables of kernels can be merged.
     errors: Mapping[int, ErrorSite]
     prints: Mapping[int, Message]
+    #: A launch that fails it needs a variant that is not `prechecked`, which raises as usual.
+    precondition: Precondition | None = None

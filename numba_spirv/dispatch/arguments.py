@@ -80,7 +80,7 @@ def _array_type(kind: Any) -> types.Type:
     try:
         return kind.numba_type
     except (NumbaError, NotImplementedError):
-        raise TypeError(f"a kernel cannot take an array of dtype {kind.dtype}") from None
+        raise TypeError(f"Unsupported array dtype: {kind.dtype}") from None
 
 
 def leaves(
@@ -100,14 +100,17 @@ def small_int_limit(argtype: types.Integer) -> int:
 
 
 def facts_of(
-    args: Sequence[Any], argtypes: Sequence[types.Type], config: ConfiguredKernel
+    args: Sequence[Any], argtypes: Sequence[types.Type], config: ConfiguredKernel, prechecked: bool
 ) -> LaunchFacts:
     """Everything that holds for one launch."""
-    small_arrays = True
+    small_arrays = aligned_bytes = True
     small_ints = set()
     for path, value, argtype in leaves(args, argtypes):
         if isinstance(value, DeviceNDArrayBase):
             small_arrays = small_arrays and value._kind.small
+            # An aligned array is typed as unaligned to match the others in a declared tuple.
+            retyped = isinstance(argtype, types.Array) and argtype.aligned != value._kind.aligned
+            aligned_bytes = aligned_bytes and value._kind.aligned_bytes and not retyped
         elif isinstance(argtype, types.Integer) and isinstance(value, int | np.integer):
             if not isinstance(value, enum.Enum) and 0 <= value < small_int_limit(argtype):
                 small_ints.add(path)
@@ -117,6 +120,8 @@ def facts_of(
         frozenset(small_ints),
         config.linear_block,
         config.in_pieces,
+        aligned_bytes,
+        prechecked,
     )
 
 
@@ -127,4 +132,6 @@ def common_facts(one: LaunchFacts, other: LaunchFacts) -> LaunchFacts:
         one.small_ints & other.small_ints,
         one.linear_block and other.linear_block,
         one.in_pieces,
+        one.aligned_bytes and other.aligned_bytes,
+        one.prechecked and other.prechecked,
     )

@@ -48,7 +48,7 @@ def jit(
 
     `fastmath` allows inexact float arithmetic. `boundscheck` checks every array access. `debug`
     implies it, checks for division by zero, and makes launches wait. `fp64` is "auto", "demote" or
-    "error": what to do with float64 on a device that has none.
+    "error": what to do with float64 on a device that has none. `cache` keeps binaries on disk.
     """
     if link:
         raise NotImplementedError(
@@ -98,8 +98,6 @@ def _check_signatures(kernel: Dispatcher) -> None:
                 f"but {kernel.py_func.__name__} takes {count}"
             )
     # A device function is typed at its first call, when the names that it uses exist.
-    if kernel.declared and not kernel.is_device:
-        from numba_spirv.compiler import check_kernel
-
-        for sig in kernel.declared:
-            check_kernel(kernel, sig.args)
+    if not kernel.is_device:
+        for overload in kernel.overloads.values():
+            overload.check()

@@ -17,6 +17,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.typing import Signature
 
 from numba_spirv.abi import ArgumentPath, SourceLine
+from numba_spirv.cache.kernels import CacheStats, KernelCache
 from numba_spirv.dispatch import signatures
 from numba_spirv.dispatch.arguments import ArgumentTypeError, facts_of, leaves, type_of
 from numba_spirv.dispatch.configuration import ConfiguredKernel, ForAll
@@ -58,7 +59,8 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
         self.is_device = bool(targetoptions.get("device"))
         #: Objects whose `prepare_args(ty, val, stream=, retr=)` rewrite arguments, last first.
         self.extensions: list[Any] = list(targetoptions.get("extensions") or ())
-        self.overloads = {sig.args: Overload(self, sig.args) for sig in self.declared}
+        self._cache = KernelCache(py_func, bool(targetoptions.get("cache")))
+        self.overloads = {sig.args: self._overload(sig.args) for sig in self.declared}
         self.specialized = len(self.declared) == 1
         self.specializations: dict[ArgumentTypes, Dispatcher] = {}
         #: Tried in order. Earlier ones come first, since their variants assume more.
@@ -74,6 +76,25 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
     @property
     def _numba_type_(self) -> types.Type:
         return self.numba_type
+
+    def _overload(self, argtypes: ArgumentTypes) -> Overload:
+        return Overload(self, self._cache, argtypes)
+
+    @property
+    def stats(self) -> CacheStats:
+        """The disk cache's folder, and its hits and misses by signature."""
+        return self._cache.stats
+
+    def enable_caching(self) -> None:
+        """The same as `cache=True`, from now on."""
+        self.targetoptions["cache"] = True
+        self._cache.enable()
+
+    def recompile(self) -> None:
+        """Make the next launches read the kernel's globals and closure values afresh."""
+        with global_compiler_lock:
+            self.overloads = {argtypes: self._overload(argtypes) for argtypes in self.overloads}
+            self.launchers.clear()
 
     def __getitem__(self, configuration: Any) -> ConfiguredKernel:
         try:
@@ -128,15 +149,15 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
 
     def compile(self, sig: Any) -> Overload:
         """Check the kernel for a signature and add it to `overloads`. No device is needed."""
-        from numba_spirv.compiler import check_kernel
-
         self._require_kernel()
         argtypes = signatures.parse(sig, device=False).args
-        if argtypes not in self.overloads:
-            if self.declared:
-                raise RuntimeError(f"{self.py_func.__name__} is not declared for {argtypes}")
-            check_kernel(self, argtypes)
-        return self.overloads.setdefault(argtypes, Overload(self, argtypes))
+        if argtypes in self.overloads:
+            return self.overloads[argtypes]
+        if self.declared:
+            raise RuntimeError(f"{self.py_func.__name__} is not declared for {argtypes}")
+        overload = self._overload(argtypes)
+        overload.check()
+        return self.overloads.setdefault(argtypes, overload)
 
     def disable_compile(self, val: bool = True) -> None:
         """Take only the signatures compiled so far, converting arguments to them."""
@@ -249,14 +270,18 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
         for launcher in self.launchers:
             if variant := launcher(config, queue, args, True):
                 return variant
-        launcher = self._prepare(config, queue, args)
-        self.launchers.append(launcher)
-        del self.launchers[:-_MAX_LAUNCHERS]
-        variant = launcher(config, queue, args, True)
-        assert variant is not None, "a launcher takes the launch that it was written for"
-        return variant
+        # Only a variant's precondition can turn away the launch that its launcher was written for.
+        for prechecked in (True, False):
+            launcher = self._prepare(config, queue, args, prechecked)
+            self.launchers.append(launcher)
+            del self.launchers[:-_MAX_LAUNCHERS]
+            if variant := launcher(config, queue, args, True):
+                return variant
+        raise AssertionError("a launcher refused the launch that it was written for")
 
-    def _prepare(self, config: ConfiguredKernel, queue: Queue, args: tuple[Any, ...]) -> Launcher:
+    def _prepare(
+        self, config: ConfiguredKernel, queue: Queue, args: tuple[Any, ...], prechecked: bool
+    ) -> Launcher:
         """Check a launch, compile what it needs, and write its launcher."""
         self._require_kernel()
         context = queue.context
@@ -280,9 +305,9 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
                     f"but this device addresses at most {limit} bytes in one array"
                 )
 
-        facts = facts_of(args, argtypes, config)
+        facts = facts_of(args, argtypes, config, prechecked)
         with global_compiler_lock:
-            overload = self.overloads.get(key) or Overload(self, key)
+            overload = self.overloads.get(key) or self._overload(key)
             variant = overload.variant_for(argtypes, context.device.target, facts)
             self.overloads[key] = overload
         for path, line in variant.binary.written.items():

@@ -6,14 +6,14 @@ import sys
 from collections.abc import Callable
 from typing import Any, TextIO
 
+from numba_spirv.cache.history import WatchedFunction
 from numba_spirv.dispatch.overload import Overload
 from numba_spirv.dispatch.signatures import ArgumentTypes, argument_types
-from numba_spirv.frontend.function import DeviceFunction
 
 _MLIR_STAGES = ("memref", "flat")
 
 
-class InspectableFunction(DeviceFunction):
+class InspectableFunction(WatchedFunction):
     """The queries of a kernel. Given no signature, each returns a dict by argument types."""
 
     overloads: dict[ArgumentTypes, Overload]
@@ -55,11 +55,11 @@ class InspectableFunction(DeviceFunction):
 
     def inspect_types(self, file: TextIO | None = None, signature: Any = None) -> None:
         """Print the source with Numba's typed IR, for each signature."""
-        if signature is not None:
-            typed = [self.typed(argument_types(signature))]
-        else:
-            typed = list(self._typed.values())
-        for function in typed:
+        called = [] if self.overloads else self._typed
+        wanted = [*self.overloads, *called] if signature is None else [argument_types(signature)]
+        for argtypes in wanted:
+            overload = self.overloads.get(argtypes)
+            function = (overload.source if overload else self).typed(argtypes)
             print(self.py_func.__name__, function.signature.args, file=file or sys.stdout)
             print(function.annotate(), file=file or sys.stdout)
 

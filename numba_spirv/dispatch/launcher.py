@@ -146,9 +146,18 @@ class _Writer:
         if self.variant.facts.small_grid:
             self.require("config.small_grid")
         self.require("config.in_pieces" if self.variant.facts.in_pieces else "not config.in_pieces")
+        if binary.precondition is not None:
+            values = map(self.integer, binary.precondition.parameters)
+            self.require(binary.precondition.expression.format(*values))
         if self.arrays:
             peers = " or ".join(f"{name}._memory.peer" for name in self.arrays)
             self.require(f"settled or not ({peers})")
+
+    def integer(self, parameter: Parameter) -> str:
+        """An expression for a parameter as a Python integer, which cannot overflow."""
+        if parameter.role is Role.SCALAR:
+            return f"int({_name(parameter.path)})"
+        return f"({self.parameter(parameter)[1]})"
 
     def parameter(self, parameter: Parameter) -> tuple[str, str]:
         """The `struct` code of a parameter, and an expression for its value."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import threading
 from typing import Any
 
@@ -10,8 +11,10 @@ from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
 from numba_spirv.abi import KernelBinary, LaunchFacts
+from numba_spirv.cache.kernels import KernelCache
 from numba_spirv.dispatch.arguments import common_facts
 from numba_spirv.dispatch.signatures import ArgumentTypes
+from numba_spirv.dispatch.snapshot import snapshot
 from numba_spirv.frontend.function import DeviceFunction
 from numba_spirv.runtime.context import Context, current_context
 from numba_spirv.runtime.creation import to_device
@@ -29,21 +32,19 @@ class Variant:
     """A kernel compiled for some argument types, launch facts and target."""
 
     def __init__(
-        self, function: DeviceFunction, argtypes: ArgumentTypes, target: Target, facts: LaunchFacts
+        self, overload: Overload, argtypes: ArgumentTypes, target: Target, facts: LaunchFacts
     ) -> None:
-        # Importing the compiler loads MLIR.
-        from numba_spirv.compiler import compile_kernel
-
         self.argtypes = argtypes
         self.facts = facts
-        self.binary: KernelBinary = compile_kernel(function, argtypes, target, facts)
-        self._function = function
+        self._function = overload.source
+        self.binary: KernelBinary = overload.cache.compile(self._function, argtypes, target, facts)
         self._target = target
         self._loaded: dict[Context, tuple[Program, list[Any]]] = {}
         self._lock = threading.Lock()
 
     def stage(self, name: str) -> str:
         """The kernel's IR at one stage of its compilation."""
+        # Importing the compiler loads MLIR.
         from numba_spirv.compiler import show_stage
 
         return show_stage(self._function, self.argtypes, self._target, self.facts, name)
@@ -65,12 +66,24 @@ class Variant:
 class Overload:
     """A kernel for one signature. Its properties are those of the variant launched last."""
 
-    def __init__(self, function: DeviceFunction, argtypes: ArgumentTypes) -> None:
+    def __init__(
+        self, function: DeviceFunction, cache: KernelCache, argtypes: ArgumentTypes
+    ) -> None:
         self.function = function
+        self.cache = cache
         self.argument_types = argtypes
         self.signature = types.void(*argtypes)
         self.variants: dict[tuple[ArgumentTypes, Target, bool], list[Variant]] = {}
         self.latest: Variant | None = None
+
+    @functools.cached_property
+    def source(self) -> DeviceFunction:
+        """What the variants are compiled from: the function as it was when first needed."""
+        return snapshot(self.function)
+
+    def check(self) -> None:
+        """Raise if no target could run the kernel."""
+        self.cache.check(self.source, self.argument_types)
 
     def variant_for(self, argtypes: ArgumentTypes, target: Target, facts: LaunchFacts) -> Variant:
         """A variant that assumes no more than `facts`, compiled if there is none yet."""
@@ -83,16 +96,14 @@ class Overload:
                 facts = LaunchFacts(in_pieces=facts.in_pieces)
             elif known:
                 facts = common_facts(known[-1].facts, facts)
-            known.append(Variant(self.function, argtypes, target, facts))
+            known.append(Variant(self, argtypes, target, facts))
             return known[-1]
 
     def shown(self) -> Variant:
         """The variant launched last, or else a general one, which needs no device."""
         if self.latest is None:
             # It stays out of `variants`, or it would take the place of faster ones.
-            self.latest = Variant(
-                self.function, self.argument_types, current_target(), LaunchFacts()
-            )
+            self.latest = Variant(self, self.argument_types, current_target(), LaunchFacts())
         return self.latest
 
     @property

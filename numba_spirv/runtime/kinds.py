@@ -27,6 +27,8 @@ class ArrayKind:
     ndim: int | None
     layout: str
     aligned: bool
+    #: Whether `LaunchFacts.aligned_bytes` holds for it.
+    aligned_bytes: bool
     #: Whether `LaunchFacts.small_arrays` holds for it.
     small: bool
     #: Whether it reaches further than any allocation, which kernels assume that none does.
@@ -56,6 +58,8 @@ def kind_of(
     aligned = pointer % dtype.alignment == 0
     if layout == "A":
         aligned = aligned and all(s % itemsize == 0 for n, s in zip(shape, strides) if n > 1)
+    by_bytes = itemsize == 1 or not aligned or dtype.names is not None or dtype.kind in "SU"
+    aligned_bytes = not by_bytes or pointer % 8 == 0
     low, high = region.bounds()
     small = (
         high - low < SMALL_ARRAY_BYTES
@@ -67,7 +71,7 @@ def kind_of(
         reach = high - low if layout == "A" else max(high - low, max(shape) * itemsize)
         oversized = reach > context.device.target.max_allocation
     ndim = None if record else len(shape)
-    fields = (dtype, ndim, layout, aligned, small, oversized, readonly, context)
+    fields = (dtype, ndim, layout, aligned, aligned_bytes, small, oversized, readonly, context)
     # Record dtypes that differ only in this flag compare equal, but are typed apart.
     key = (*fields, dtype.isalignedstruct)
     return _kinds.get(key) or _kinds.setdefault(key, ArrayKind(*fields))

@@ -16,7 +16,7 @@ def python(tmp_path):
 
     def run(source=None, arguments=(), status=0, **variables):
         if source is not None:
-            arguments = [tmp_path / "script.py"]
+            arguments = [tmp_path / "script.py", *arguments]
             arguments[0].write_text(textwrap.dedent(source))
         environment = {k: v for k, v in os.environ.items() if k != "OCL_ICD_FILENAMES"} | variables
         command = [sys.executable, *arguments]
@@ -183,3 +183,37 @@ def test_many_launches_stay_small_and_exit_delivers_prints(python):
         """
     )
     assert (done.stdout, done.stderr) == ("0\n310000\n", "")
+
+
+def test_a_cache_hit_loads_no_compiler(python, tmp_path):
+    script = """
+        import math, sys
+        import numba
+        import numpy as np
+        from numba.extending import overload_method
+        from numba_spirv import spirv
+
+        @numba.njit
+        def root(x):
+            return math.sqrt(x) if x in (4, 9) else np.float32(x)
+
+        @overload_method(numba.types.Array, "first")
+        def first(a):
+            return lambda a: a[0] + STEP
+
+        STEP = int(sys.argv[1])
+
+        @spirv.jit(["void(float32[:], int32)", "void(float64[:], int64)"])
+        def kernel(a, n):
+            tile = spirv.shared.array(4, numba.float32)
+            tile[spirv.threadIdx.x] = root(n)
+            spirv.atomic.add(a, spirv.grid(1), tile[0] + a.first())
+
+        a = np.ones(1, np.float32)
+        kernel[1, 1](a, 9)
+        typed = any(overload.source.nopython_signatures for overload in kernel.overloads.values())
+        print(a[0], typed or bool({"mlir", "numba_spirv.lowering.emit"} & set(sys.modules)))
+        """
+    settings = {"NUMBA_SPIRV_CACHE": "1", "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    outputs = [python(script, [step], **settings).stdout for step in "001"]
+    assert outputs == ["5.0 True\n", "5.0 False\n", "6.0 True\n"]

@@ -1,0 +1,112 @@
+"""The compiler's two jobs for a kernel, each answered from the disk where that is certain."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.errors import NumbaWarning
+
+from numba_spirv.abi import KernelBinary, LaunchFacts
+from numba_spirv.cache import history, origins
+from numba_spirv.cache.files import Entries
+from numba_spirv.cache.survey import Survey
+from numba_spirv.frontend.function import ArgumentTypes, DeviceFunction
+from numba_spirv.options import CompileOptions, environment_flag
+from numba_spirv.targets import Target
+
+
+class CacheStats(NamedTuple):
+    """Where a kernel's entries are, and how often each signature was loaded or compiled."""
+
+    cache_path: str | None
+    cache_hits: Counter[ArgumentTypes]
+    cache_misses: Counter[ArgumentTypes]
+
+
+class KernelCache:
+    """One kernel's way to the compiler, which is imported only on a miss since it loads MLIR."""
+
+    def __init__(self, py_func: Callable[..., Any], requested: bool) -> None:
+        self._py_func = py_func
+        self._entries: Entries | None = None
+        self._should_warn = False
+        self._hits: Counter[ArgumentTypes] = Counter()
+        self._misses: Counter[ArgumentTypes] = Counter()
+        self.enabled = environment_flag("NUMBA_SPIRV_CACHE")
+        if requested:
+            self.enable()
+
+    def enable(self) -> None:
+        self.enabled = self._should_warn = True
+
+    @property
+    def entries(self) -> Entries:
+        self._entries = self._entries or Entries(self._py_func)
+        return self._entries
+
+    @property
+    def stats(self) -> CacheStats:
+        path = str(self.entries.folder) if self.enabled else None
+        return CacheStats(path, self._hits, self._misses)
+
+    def check(self, function: DeviceFunction, argtypes: ArgumentTypes) -> None:
+        """Raise if no target could run the kernel."""
+        with global_compiler_lock:
+            key = self._key(function, argtypes)
+            if key is None or self.entries.load(key) is None:
+                from numba_spirv.compiler import check_kernel
+
+                check_kernel(function, argtypes)
+                self._store(key, True, function, argtypes)
+
+    def compile(
+        self, function: DeviceFunction, argtypes: ArgumentTypes, target: Target, facts: LaunchFacts
+    ) -> KernelBinary:
+        with global_compiler_lock:
+            key = self._key(function, argtypes, target, facts)
+            # Only a real compilation has stages to dump.
+            if key is not None and not os.environ.get("NUMBA_SPIRV_DUMP"):
+                if (binary := self.entries.load(key)) is not None:
+                    self._hits[argtypes] += 1
+                    return binary
+            from numba_spirv.compiler import compile_kernel
+
+            binary = compile_kernel(function, argtypes, target, facts)
+            self._misses[argtypes] += 1
+            self._store(key, binary, function, argtypes, target, facts)
+            return binary
+
+    def _key(self, *request: object) -> str | None:
+        """None if the cache is off, or cannot be sure of what the request would compile."""
+        if not self.enabled:
+            return None
+        # The package's own device functions take their options from the environment.
+        survey = Survey(origins.VERSIONS, CompileOptions.from_jit({}), *request)
+        if not history.is_current(survey):
+            self._warn("a value that it reads has changed since this process first compiled it")
+        elif survey.doubt is not None:
+            self._warn(survey.doubt)
+        elif origins.VERSIONS is None:
+            self._warn("the source files of numba-spirv cannot be listed")
+        else:
+            return survey.digest()
+        return None
+
+    def _store(self, key: str | None, value: object, *request: object) -> None:
+        # Another thread, or an overload, may have changed a global during the compilation.
+        if key is not None and self._key(*request) is not None:
+            if (reason := self.entries.store(key, value)) is not None:
+                self._warn(reason)
+
+    def _warn(self, reason: str) -> None:
+        if self._should_warn:
+            self._should_warn = False
+            code = self._py_func.__code__
+            message = f"Cannot cache kernel {self._py_func.__name__}: {reason}"
+            warning = NumbaWarning(message, highlighting=False)
+            warnings.warn_explicit(warning, NumbaWarning, code.co_filename, code.co_firstlineno)

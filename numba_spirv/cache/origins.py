@@ -1,0 +1,129 @@
+"""Which code the versions in a cache key vouch for, and which `@overload`s users have added."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from types import FunctionType, ModuleType
+from typing import Any
+
+import llvmlite
+import numba
+import numpy as np
+from numba.core.typing.templates import builtin_registry
+
+from numba_spirv._version import __version__
+
+_VERSIONED = frozenset(
+    {"numba_spirv", "numba", "llvmlite", "numpy", "ml_dtypes"}
+    # The parts of the standard library whose results depend only on their arguments.
+    | {"builtins", "math", "cmath", "operator", "_operator", "functools", "_functools", "itertools"}
+    | {"abc", "collections", "copyreg", "dataclasses", "enum", "inspect", "types", "typing"}
+)
+#: Functions of those packages that read what no survey sees.
+_IMPURE = frozenset(
+    {"open", "input", "eval", "exec", "globals", "__import__"}
+    | {"load", "loadtxt", "genfromtxt", "fromfile", "memmap"}
+)
+
+
+def _source_stamps(folder: str) -> Iterator[tuple[str, int, int]]:
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.name.endswith(".py"):
+            status = entry.stat()
+            yield entry.name, status.st_size, status.st_mtime_ns
+        elif entry.name != "__pycache__" and entry.is_dir():
+            yield from _source_stamps(entry.path)
+
+
+def _read_versions() -> str | None:
+    try:
+        stamps = list(_source_stamps(os.path.dirname(os.path.dirname(__file__))))
+    except OSError:
+        return None
+    packages = __version__, numba.__version__, llvmlite.__version__, np.__version__
+    return repr((sys.version, sys.flags.optimize, packages, stamps))
+
+
+#: Read on import, so that files that change later are not taken for the code that is running.
+VERSIONS = _read_versions()
+
+
+def is_versioned(module: object) -> bool:
+    """Whether `VERSIONS` vouches for the module of this name."""
+    return isinstance(module, str) and module.partition(".")[0] in _VERSIONED
+
+
+def is_versioned_module(module: ModuleType) -> bool:
+    # The modules that stand for numba.cuda's are listed under that name.
+    name = module.__name__
+    return is_versioned(name) and (
+        sys.modules.get(name) is module or type(module) is not ModuleType
+    )
+
+
+def is_versioned_function(function: Any) -> bool:
+    """Whether a function's globals are those of a versioned module, which `exec`'s are not."""
+    if not isinstance(function, FunctionType):
+        return False
+    name: Any = function.__globals__.get("__name__")
+    own = getattr(sys.modules.get(name), "__dict__", None) if is_versioned(name) else None
+    return own is function.__globals__
+
+
+def versioned_name(value: Any) -> str | None:
+    """The name that tells all there is to know of a versioned function or class."""
+    if isinstance(value, np.ufunc):
+        return f"numpy.{value.__name__}" if vars(np).get(value.__name__) is value else None
+    module: Any = getattr(value, "__module__", None)
+    name = getattr(value, "__name__", None)
+    if not is_versioned(module) or not isinstance(name, str) or name in _IMPURE:
+        return None
+    found = getattr(sys.modules.get(module), "__dict__", {}).get(name)
+    # Python does not list all of its own classes, such as that of None.
+    unlisted = isinstance(value, type) and module == "builtins" and found is None
+    return f"{module}.{name}" if found is value or unlisted else None
+
+
+class Overloads:
+    """The templates that `@overload` and its kin have made of code that is not versioned."""
+
+    def __init__(self) -> None:
+        #: By the `id` of the function that they implement.
+        self.of_functions: dict[int, list[Any]] = {}
+        #: By the name of the attribute or method.
+        self.of_attributes: dict[str, list[Any]] = {}
+        #: Those of operators and of versioned functions, which code can reach without a name.
+        self.everywhere: list[Any] = []
+        self._functions_seen = self._attributes_seen = 0
+
+    def refresh(self) -> None:
+        """Take in the new templates. Numba's lists only grow."""
+        for template in builtin_registry.functions[self._functions_seen :]:
+            self._functions_seen += 1
+            if not _may_reach_kernels(template):
+                continue
+            key = template.key
+            if not (is_versioned_function(key) or versioned_name(key)):
+                self.of_functions.setdefault(id(key), []).append(template)
+            elif not is_versioned_function(template._overload_func):
+                self.everywhere.append(template)
+        for template in builtin_registry.attributes[self._attributes_seen :]:
+            self._attributes_seen += 1
+            if _may_reach_kernels(template) and not is_versioned_function(template._overload_func):
+                self.of_attributes.setdefault(template._attr, []).append(template)
+
+
+def _may_reach_kernels(template: Any) -> bool:
+    return hasattr(template, "_overload_func") and template.metadata.get("target") != "cpu"
+
+
+def template_parts(template: Any) -> tuple[Any, ...]:
+    """All that was given to the decorator that made a template."""
+    options = getattr(template, "_jit_options", None), getattr(template, "_strict", None)
+    settings = template._inline.value, template.prefer_literal, template.metadata
+    return template.__base__, template._overload_func, options, settings
+
+
+overloads = Overloads()
