@@ -21,6 +21,8 @@ _BUILTINS = {f"math.{name}": name for name in _SAME_NAME.split()} | {
     "math.ctpop": "popcount",
     "arith.remf": "fmod",
 }
+#: They would become OpenCL's `min` and `max`, which a driver's optimiser does not see through.
+_EXTREMES = {"arith.minsi": "slt", "arith.maxsi": "sgt", "arith.minui": "ult", "arith.maxui": "ugt"}
 #: These have a faster form for float32, which `fastmath` allows.
 _NATIVE = {"cos", "exp", "exp2", "log", "log10", "log2", "rsqrt", "sin", "sqrt", "tan"}
 
@@ -49,6 +51,9 @@ def call_builtins(unit: Unit) -> None:
         for op in core.body_operations(function):
             if op.name == "arith.extui":
                 _mask_instead(b, op)
+            elif op.name in _EXTREMES:
+                b.before(op)
+                core.replace(op, b.select(b.cmp(_EXTREMES[op.name], *op.operands), *op.operands))
             elif (name := _BUILTINS.get(op.name)) is not None:
                 b.before(op)
                 name = f"native_{name}" if name in _NATIVE and _may_approximate(op) else name

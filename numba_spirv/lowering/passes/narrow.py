@@ -1,10 +1,13 @@
 """Computes in 32 bits the 64-bit integers that fit there, or of which only that part is read.
 
-Iris Xe and Arc A emulate most 64-bit arithmetic. A CPU does not, and its vectoriser loses track of
-addresses that pass through 32 bits, so there only division is narrowed.
+Iris Xe and Arc A emulate most 64-bit arithmetic. A CPU's vectoriser loses track of a thread's
+position once it has passed through 32 bits, so there only division is narrowed, and arithmetic on
+numbers from memory, which no vectoriser can track.
 """
 
 from __future__ import annotations
+
+from collections.abc import Iterable
 
 from mlir import ir
 
@@ -30,6 +33,10 @@ _MODULAR = {
 _DIVISIONS = {"arith.divsi", "arith.divui", "arith.remsi", "arith.remui"}
 _ORDERED = {*_DIVISIONS, *SIGNED_TWINS, *SIGNED_TWINS.values()}
 _SHIFTS = ("arith.shli", "arith.shrsi", "arith.shrui")
+
+
+def _is_arithmetic(node: Node) -> bool:
+    return node.name.startswith(("arith.", "copy", PHI))
 
 
 class _Narrowing:
@@ -85,19 +92,31 @@ class _Narrowing:
         is_access = user.name == "memref.reinterpret_cast"
         return is_access and launch_bounds.reach(self.unit, user.value.type) <= _INT32[1]
 
+    def _worthwhile_on_cpu(self, nodes: list[Node]) -> set[Node]:
+        def computed_from(sources: Iterable[Node]) -> set[Node]:
+            return reachable(sources, lambda node: filter(_is_arithmetic, self.users[node.index]))
+
+        loaded = computed_from(x for x in nodes if x.name == "memref.load" and x.width)
+        positions = (x for x in nodes if x.name in ("gpu.thread_id", "gpu.global_id"))
+        gathered = loaded and loaded - computed_from(positions)
+        return gathered.union(node for node in nodes if node.name in _DIVISIONS)
+
     def choose(self) -> tuple[list[Node], list[Node]]:
         """The i64 nodes that become i32, and the other nodes that take i32 operands."""
         graph = self.ranges.graph
         live = [node for node in graph.nodes if node.block in self.ranges.live]
-        if not self.unit.target.is_gpu:
-            return [x for x in live if x.name in _DIVISIONS and self.can_narrow(x)], []
+        eligible = set(live) if self.unit.target.is_gpu else self._worthwhile_on_cpu(live)
+        if not eligible:
+            return [], []
         # What nothing reads any more must not keep its operands wide.
-        roots = [x for x in live if not x.name.startswith(("arith.", "copy", PHI))]
+        roots = [x for x in live if not _is_arithmetic(x)]
         roots += [edge.condition for edge in self.ranges.passed if edge.condition]
         used = reachable(roots, lambda node: node.operands)
         live = [node for node in live if node in used]
-        candidates = set(filter(self.can_narrow, live))
-        readers = [x for x in live if x not in candidates and self.reads_low_half(x)]
+        candidates = set(filter(self.can_narrow, eligible & used))
+        readers = [
+            x for x in live if x in eligible and x not in candidates and self.reads_low_half(x)
+        ]
         low = candidates.union(readers)
         loose = {node for node in candidates if not self.fits(node) and node.name not in _ORDERED}
         wide = reachable(
