@@ -64,8 +64,35 @@ def transpose(array: types.Type, *axes: types.Type) -> Signature | None:
     return signature(_view_of(array, array.dtype, array.ndim, "A"), array, *parameters)
 
 
+@typer(np.swapaxes)
+@method(types.Array, "swapaxes")
+def swapaxes(array: types.Type, axis1: types.Type, axis2: types.Type) -> Signature | None:
+    if not isinstance(array, types.Array):
+        return None
+    parameters = _integers("swapaxes", (axis1, axis2))[1]
+    return signature(_view_of(array, array.dtype, array.ndim, "A"), array, *parameters)
+
+
+@typer(np.broadcast_to)
+def broadcast_to(array: types.Type, shape: types.Type) -> Signature | None:
+    if not isinstance(array, types.Array):
+        return None
+    ndim, parameters = _integers("broadcast_to", (shape,))
+    if ndim < array.ndim:
+        raise TypingError(f"cannot broadcast a {array.ndim}-D array to {ndim} dimensions")
+    result = _view_of(array, array.dtype, ndim, "A").copy(readonly=True)
+    return signature(result, array, *parameters)
+
+
+@typer(np.dtype)
+def _dtype(spelling: types.Type) -> Signature:
+    return signature(types.DType(named_dtype(spelling)), spelling)
+
+
 @method(types.Array, "view")
-def view(array: types.Array, dtype: types.Type) -> Signature:
+def view(array: types.Array, dtype: types.Type | None = None) -> Signature:
+    if dtype is None:
+        return signature(array, array)
     element = named_dtype(dtype)
     resized = itemsize(element) != itemsize(array.dtype)
     if resized and array.ndim == 0:
@@ -108,6 +135,12 @@ def _assign(array: types.Type, index: types.Type, value: types.Type) -> Signatur
         tuple_shape(value)
         return signature(types.none, array, selected.index, value)
     return None
+
+
+@typer(operator.getitem, operator.setitem)
+def _flat_index(flat: types.Type, index: types.Type, value: Any = None) -> None:
+    if isinstance(flat, types.NumpyFlatType) and not isinstance(index, types.Integer):
+        raise TypingError(f".flat takes one integer index in a kernel, not {index}")
 
 
 def _refusal(name: str) -> Any:

@@ -30,13 +30,12 @@ def _element(name: str, ary: types.Type, allowed: tuple[types.Type, ...]) -> typ
 
 
 def _index(name: str, ary: types.Array, idx: types.Type) -> types.Type:
-    indices = tuple(idx) if isinstance(idx, types.BaseTuple) else (idx,)
-    # numba.cuda converts any number that indexes a 1-D array.
-    if ary.ndim == 1 and isinstance(idx, types.Float | types.Boolean):
-        return types.intp
+    given = tuple(idx) if isinstance(idx, types.BaseTuple) else (idx,)
+    # numba.cuda converts any real number, and code relies on it: int32 + uint64 is a float.
+    indices = [types.intp if isinstance(i, types.Float | types.Boolean) else i for i in given]
     if len(indices) != ary.ndim or not all(isinstance(i, INDEX_TYPES) for i in indices):
         raise TypingError(f"atomic.{name} needs {ary.ndim} integer indices, but got {idx}")
-    return idx
+    return types.Tuple(indices) if isinstance(idx, types.BaseTuple) else indices[0]
 
 
 def _update(name: str, doc: str, allowed: tuple[types.Type, ...]) -> Callable[..., Any]:

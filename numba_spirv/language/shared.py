@@ -11,6 +11,6 @@ __all__ = ["array"]
 
 
 @builtin
-def array(shape: types.Type, dtype: types.Type) -> Signature:
+def array(shape: types.Type, dtype: types.Type, alignment: types.Type | None = None) -> Signature:
     """An array of constant shape that the block shares. Shape 0 takes the launch's bytes."""
-    return type_allocation(shape, dtype)
+    return type_allocation(shape, dtype, alignment)

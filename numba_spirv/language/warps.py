@@ -85,7 +85,7 @@ def match_any_sync(mask: types.Type, value: types.Type) -> Signature | None:
 
 @builtin
 def match_all_sync(mask: types.Type, value: types.Type) -> Signature | None:
-    """`(mask, True)` if `value` has the same bits in all the lanes of `mask`, else `(0, False)`."""
+    """The lanes of `mask` and True if `value` has the same bits in all, else `(0, False)`."""
     return _match(types.Tuple([types.int32, types.boolean]), mask, value)
 
 

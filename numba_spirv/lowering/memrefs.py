@@ -84,6 +84,15 @@ def shape(b: Builder, ref: ir.Value) -> list[ir.Value]:
 
 
 def size(b: Builder, ref: ir.Value, axis: int) -> ir.Value:
+    """A view's size is read off the operation that made it, so that constants stay known."""
+    op = core.producer(ref)
+    if op is not None and op.name in ("memref.subview", "memref.reinterpret_cast"):
+        starts = op.attributes["operandSegmentSizes"][1]
+        return b.resize(op.operands[1 + starts + axis], I64)
+    if op is not None and op.name == "memref.cast":
+        return size(b, op.operands[0], axis)
+    if ref.type.shape[axis] != DYNAMIC:
+        return b.const(ref.type.shape[axis])
     return b.resize(b.value("memref.dim", [ref, b.const(axis, INDEX)], INDEX), I64)
 
 

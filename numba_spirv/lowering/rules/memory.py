@@ -36,14 +36,14 @@ def _constant_shape(ctx: Context, sig: Signature, shape: Tree, advice: str) -> l
     return extents
 
 
-@rule(local.array, ANY, ANY)
-def _local(ctx: Context, sig: Signature, shape: Tree, dtype: None) -> ir.Value:
+@rule(local.array, ANY, ...)
+def _local(ctx: Context, sig: Signature, shape: Tree, *in_type: Tree) -> ir.Value:
     extents = _constant_shape(ctx, sig, shape, "Use a constant, a global or a closure value")
     return elements.allocate(ctx, sig.return_type.dtype, extents, partial(memrefs.alloca, ctx))
 
 
-@rule(shared.array, ANY, ANY)
-def _shared(ctx: Context, sig: Signature, shape: Tree, spelling: None) -> ir.Value:
+@rule(shared.array, ANY, ...)
+def _shared(ctx: Context, sig: Signature, shape: Tree, *in_type: Tree) -> ir.Value:
     advice = "Use a constant, or shape 0 and launch with kernel[grid, block, stream, nbytes]"
     extents, dtype = _constant_shape(ctx, sig, shape, advice), sig.return_type.dtype
     if extents == [0]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import reduce
+from itertools import accumulate
 
 import numpy as np
 from mlir import ir
@@ -18,6 +19,7 @@ from numba_spirv.lowering.context import Context
 from numba_spirv.lowering.core import I1, I8
 from numba_spirv.lowering.registry import ANY, attribute, rule
 from numba_spirv.lowering.rules import elements, tuples
+from numba_spirv.lowering.rules.assignment import broadcast
 from numba_spirv.lowering.rules.indexing import shape_template
 from numba_spirv.lowering.values import Tree, Typed, Unsupported, storage_type
 
@@ -87,8 +89,27 @@ def _integers(given: tuple[Tree, ...]) -> list[ir.Value]:
 def _transpose(ctx: Context, sig: Signature, ref: ir.Value, *given: Tree) -> ir.Value:
     if not given or given[0] is None:
         return _reversed(ctx, ref)
-    rank = sig.args[0].ndim
-    axes = [ctx.select(ctx.cmp("slt", x, 0), ctx.add(x, rank), x) for x in _integers(given)]
+    return _permuted(ctx, ref, _axes(ctx, ref, _integers(given)))
+
+
+@rule([(Array, "swapaxes"), np.swapaxes], Array, ANY, ANY)
+def _swap_axes(ctx: Context, sig: Signature, ref: ir.Value, *given: ir.Value) -> ir.Value:
+    pair, rank = _axes(ctx, ref, given), ref.type.rank
+    outside = ctx.or_(*(ctx.cmp("uge", axis, rank) for axis in pair))
+    ctx.fail_if(outside, ValueError, f"a {rank}-D array lacks axis {{}} or {{}}", *given)
+    axes = [ctx.const(axis) for axis in range(rank)]
+    for axis in range(rank):
+        for this, other in (pair, pair[::-1]):
+            axes[axis] = ctx.select(ctx.cmp("eq", this, axis), other, axes[axis])
+    return _permuted(ctx, ref, axes)
+
+
+def _axes(ctx: Context, ref: ir.Value, given: Sequence[ir.Value]) -> list[ir.Value]:
+    return [ctx.select(ctx.cmp("slt", x, 0), ctx.add(x, ref.type.rank), x) for x in given]
+
+
+def _permuted(ctx: Context, ref: ir.Value, axes: list[ir.Value]) -> ir.Value:
+    rank = ref.type.rank
     found = (reduce(ctx.or_, [ctx.cmp("eq", x, axis) for x in axes]) for axis in range(rank))
     ctx.fail_if(ctx.not_(ctx.all(list(found))), ValueError, "axes don't match array")
     sizes, steps = (
@@ -96,6 +117,14 @@ def _transpose(ctx: Context, sig: Signature, ref: ir.Value, *given: Tree) -> ir.
         for numbers in (memrefs.shape(ctx, ref), memrefs.strides(ctx, ref))
     )
     return memrefs.restride(ctx, ref, sizes, steps)
+
+
+@rule(np.broadcast_to, Array, ANY)
+def _broadcast_to(ctx: Context, sig: Signature, ref: ir.Value, given: Tree) -> ir.Value:
+    shape = _integers((given,))
+    negative = ctx.not_(ctx.all([ctx.cmp("sge", extent, 0) for extent in shape]))
+    ctx.fail_if(negative, ValueError, "all elements of broadcast shape must be non-negative")
+    return broadcast(ctx, ref, shape)
 
 
 def _new_shape(ctx: Context, size: ir.Value, wanted: list[ir.Value]) -> list[ir.Value]:
@@ -106,7 +135,12 @@ def _new_shape(ctx: Context, size: ir.Value, wanted: list[ir.Value]) -> list[ir.
     inferred = ctx.arith("divui", size, ctx.arith("maxsi", known, 1))
     shape = [ctx.select(free, inferred, extent) for free, extent in zip(unknown, wanted)]
     ambiguous = ctx.cmp("sgt", unknowns, ctx.select(ctx.cmp("eq", known, 0), 0, 1))
-    wrong = ctx.or_(ambiguous, ctx.cmp("ne", ctx.product(shape), size))
+    # Every factor is tested on the way, since a product that overflows can come out right.
+    partial_products = accumulate(shape[:-1], ctx.mul)
+    excess = [ctx.cmp("ugt", x, size) for x in (*shape[1:], *partial_products)]
+    empty = reduce(ctx.or_, [ctx.cmp("eq", x, 0) for x in shape], ctx.const(False, I1))
+    differs = reduce(ctx.or_, excess, ctx.cmp("ne", ctx.product(shape), size))
+    wrong = ctx.or_(ambiguous, ctx.select(ctx.cmp("eq", size, 0), ctx.not_(empty), differs))
     template = f"cannot reshape array of size {{}} into shape {shape_template(len(wanted))}"
     ctx.fail_if(wrong, ValueError, template, size, *wanted)
     return shape
@@ -156,6 +190,10 @@ def _ravel(ctx: Context, sig: Signature, ref: ir.Value) -> ir.Value:
         problem = "ravel() of an array that is not C-contiguous needs a copy. Use .flat"
         ctx.fail_if(ctx.not_(_is_contiguous(ctx, ref, array.dtype)), ValueError, problem)
     return memrefs.restride(ctx, ref, [_size(ctx, ref)], [elements.unit_stride(ref, array.dtype)])
+
+
+rule(np.dtype, ANY)(lambda ctx, sig, spelling: None)
+rule((Array, "view"), Array)(lambda ctx, sig, ref: ref)
 
 
 @rule((Array, "view"), Array, ANY)

@@ -115,4 +115,4 @@ def _match_any(ctx: Context, sig: Signature, mask: ir.Value, value: ir.Value) ->
 def _match_all(ctx: Context, sig: Signature, mask: ir.Value, value: ir.Value) -> Tree:
     present = ctx.and_(_active(ctx, sig), mask)
     same = ctx.cmp("eq", _match_any(ctx, sig, mask, value), present)
-    return ctx.select(same, mask, 0), same
+    return ctx.select(same, present, 0), same
