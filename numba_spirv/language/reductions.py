@@ -59,11 +59,12 @@ _RESULTS: dict[str, Result] = {
 METHODS = ("sum", "prod", "mean", "var", "std", "min", "max", "argmin", "argmax", "any", "all")
 
 
-def _element(source: types.Type) -> types.Type:
-    """Of an array, a tuple of one type, or a scalar."""
-    return types.unliteral(
-        source.dtype if isinstance(source, types.Array | types.UniTuple) else source
-    )
+def _as_uniform(source: types.Type) -> types.Type:
+    """An array or a scalar as it is, and a tuple with one type for its items."""
+    if isinstance(source, types.BaseTuple) and len(source):
+        common = typing_context().unify_types(*map(types.unliteral, source))
+        return types.UniTuple(common, len(source)) if common else source
+    return types.unliteral(source)
 
 
 def _reduction(name: str, result_of: Result) -> Any:
@@ -77,7 +78,8 @@ def _reduction(name: str, result_of: Result) -> Any:
                 )
             if getattr(axis, "literal_value", None) not in (0, -1):
                 raise TypingError(f"the axis of {name}() on a 1-D array must be 0, -1 or None")
-        result = result_of(_element(a))
+        a = _as_uniform(a)
+        result = result_of(a.dtype if isinstance(a, types.Array | types.UniTuple) else a)
         if dtype != types.none:
             if name not in ("sum", "nansum", "prod", "nanprod", "mean"):
                 return None

@@ -81,17 +81,26 @@ def scalar_loop(ufunc: np.ufunc, inputs: Sequence[types.Type]) -> Signature | No
     results = loop.outputs
     inexact = {x for x in inputs if isinstance(x, types.Float)}
     if len(inexact) == 1 and (half := inexact.pop()) in HALF_TYPES:
+        if ufunc in (np.nextafter, np.spacing):
+            raise TypingError(f"np.{ufunc.__name__}() of {half} is not supported in a kernel")
         results = [half if x == types.float32 else x for x in results]
     return signature(types.Tuple(results) if ufunc.nout > 1 else results[0], *loop.inputs)
 
 
-def loop_operands(inputs: Sequence[types.Type]) -> list[types.Type]:
-    """The element types. A constant count is unsigned beside uint64, which keeps `a += 1` whole."""
+def array_loop(
+    ufunc: np.ufunc, inputs: Sequence[types.Type], output: types.Type
+) -> Signature | None:
+    """The loop that fills `output`."""
     elements = list(map(element_type, inputs))
-    counts = [isinstance(x, types.IntegerLiteral) and x.literal_value >= 0 for x in inputs]
-    if types.uint64 in elements:
-        return [types.uint64 if count else x for count, x in zip(counts, elements)]
-    return elements
+    loop = scalar_loop(ufunc, elements)
+    whole = all(isinstance(x, types.Integer) for x in (*elements, element_type(output)))
+    if loop and whole and types.uint64 in elements and loop.args[0] == types.float64:
+        # A Python int takes the array's type in NumPy, which keeps `counts += 1` whole.
+        return scalar_loop(
+            ufunc,
+            [types.uint64 if isinstance(x, types.Integer) else y for x, y in zip(inputs, elements)],
+        )
+    return loop
 
 
 def _can_store(result: types.Type, element: types.Type) -> bool:
@@ -127,7 +136,7 @@ def _call(ufunc: np.ufunc, *operands: types.Type | None) -> Signature | None:
     if not outputs:
         refuse_new_array(name, inputs)
         return scalar_loop(ufunc, list(map(element_type, inputs)))
-    loop = scalar_loop(ufunc, loop_operands(inputs))
+    loop = array_loop(ufunc, inputs, outputs[0])
     if loop is None or len(outputs) != ufunc.nout:
         return None
     check_outputs(name, loop.return_type, outputs)

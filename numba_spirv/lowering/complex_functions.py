@@ -194,6 +194,7 @@ def tanh(z: Pair) -> Pair:
     return cases(
         (y == 0, (along, y)),
         (f.isinf(x) & ~f.isfinite(y), (along, 0.0)),
+        (x == 0, (x, across)),
         otherwise=(along * (1 + across * across) / scale, across / scale * shrink * shrink),
     )
 
@@ -225,13 +226,13 @@ def acosh(z: Pair) -> Pair:
         s, t = sqrt((x - 1, y)), sqrt((x + 1, y))
         return f.asinh(s[0] * t[0] + s[1] * t[1]), 2 * f.atan2(s[1], t[0])
 
-    return branch(_is_huge(z), lambda: (_log_magnitude(z) + _LN2, phase(z)), ordinary)
+    real, angle = branch(_is_huge(z), lambda: (_log_magnitude(z) + _LN2, phase(z)), ordinary)
+    return real, where((x == 0) & f.isnan(y), math.pi / 2, angle)
 
 
 def acos(z: Pair) -> Pair:
     real, imaginary = acosh(z)
-    on_axis = (z[0] == 0) & f.isnan(z[1])
-    return where(on_axis, math.pi / 2, abs(imaginary)), -f.copysign(real, z[1])
+    return abs(imaginary), -f.copysign(real, z[1])
 
 
 def asinh(z: Pair) -> Pair:
@@ -257,7 +258,8 @@ def atanh(z: Pair) -> Pair:
 
     def huge() -> Pair:
         half = f.hypot(x * 0.5, y * 0.5)
-        return where(isinf(z), 0, x * 0.25 / half / half), where(y == y, math.pi / 2, y)
+        angle = where(half == half, where(y == y, math.pi / 2, y), half)
+        return where(isinf(z), 0, x * 0.25 / half / half), angle
 
     def beside_the_pole() -> Pair:
         return (_LN2 - f.log(y)) * 0.5, where(y == 0, y, math.pi / 4)

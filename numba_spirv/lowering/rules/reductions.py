@@ -22,7 +22,6 @@ from numba_spirv.lowering.core import I1
 from numba_spirv.lowering.formulas import Term, where
 from numba_spirv.lowering.registry import ANY, rule
 from numba_spirv.lowering.rules import elements, iterators
-from numba_spirv.lowering.rules.assignment import each_position
 from numba_spirv.lowering.values import Tree, Typed, leaves, map_leaves, zero
 
 
@@ -65,7 +64,7 @@ def _at(ctx: Context, array: Typed, position: Any) -> Typed:
 def _visit(ctx: Context, source: Typed, body: Callable[[Typed], None]) -> None:
     """Build `body` for each scalar of an array, tuple or other iterable, or for a lone scalar."""
     if isinstance(source.type, Array):
-        with each_position(ctx, memrefs.shape(ctx, source.value)) as position:
+        with elements.each_position(ctx, memrefs.shape(ctx, source.value)) as position:
             body(_at(ctx, source, position))
     elif isinstance(source.type, types.BaseTuple):
         for value, kind in zip(*source):
@@ -315,7 +314,7 @@ def _array_equal(ctx: Context, sig: Signature, *refs: ir.Value) -> ir.Value:
     if len(shape) != len(other):
         return ctx.const(False, I1)
     equal = _Variable(ctx, types.boolean, ctx.all(list(map(partial(ctx.cmp, "eq"), shape, other))))
-    with ctx.when(equal.get().value), each_position(ctx, shape) as position:
+    with ctx.when(equal.get().value), elements.each_position(ctx, shape) as position:
         items = (_at(ctx, array, position) for array in map(Typed, refs, sig.args))
         equal.update(np.logical_and, ctx.apply(operator.eq, *items))
     return equal.get().value

@@ -16,7 +16,7 @@ from numba.core.typing import Signature
 
 from numba_spirv.language.complex_math import ELEMENTARY
 from numba_spirv.language.datetimes import TIMES
-from numba_spirv.language.ufuncs import IN_PLACE, OPERATORS, UFUNCS, loop_operands, scalar_loop
+from numba_spirv.language.ufuncs import IN_PLACE, OPERATORS, UFUNCS, array_loop
 from numba_spirv.lowering import complex_functions
 from numba_spirv.lowering import formulas as f
 from numba_spirv.lowering.complex_functions import Pair
@@ -250,7 +250,7 @@ def _into_arrays(ufunc: np.ufunc, ctx: Context, sig: Signature, *values: Tree) -
     operands = list(map(Typed, values, sig.args))
     # An in-place operator writes to its first operand.
     inputs, outputs = operands[: ufunc.nin], operands[ufunc.nin :] or operands[:1]
-    loop: Any = scalar_loop(ufunc, loop_operands(sig.args[: ufunc.nin]))
+    loop: Any = array_loop(ufunc, sig.args[: ufunc.nin], outputs[0].type)
 
     def compute(*items: Typed) -> Typed:
         converted = (ctx.cast(*item, kind) for item, kind in zip(items, loop.args))
