@@ -23,7 +23,6 @@ class Code(NamedTuple):
     #: The threads that each instruction serves.
     simd: int
     spills: bool
-    listing: str
 
 
 def is_available() -> bool:
@@ -80,10 +79,14 @@ def compile_for_arc(program: bytes | str) -> Code:
     count = sum(1 for line in lines if line and line[-1] != ":" and line not in ("illegal", "nop"))
     # An instruction shows its lanes as (count|Mfirst). Those marked (W) belong to no thread.
     lanes = re.findall(r"\((\d+)\|M(\d+)\)", "\n".join(x for x in lines if not x.startswith("(W")))
-    return Code(count, max(int(n) + int(first) for n, first in lanes), "spill" in log, listing)
+    return Code(count, max(int(n) + int(first) for n, first in lanes), "spill" in log)
 
 
-def measure(name: str, problem: Problem) -> dict[str, Code]:
+def measure(name: str, problem: Problem) -> dict[str, int]:
     ours = compile_for_arc(binary_for(name, problem, ARC))
     twin = min(compile_for_arc(twins.source_of(name, index)) for index in twins.INDEX_TYPES)
-    return {"ours": ours, "twin": twin}
+    return {
+        f"{who}{suffix}": value
+        for who, code in (("ours", ours), ("twin", twin))
+        for suffix, value in zip(("", "_simd", "_spills"), code)
+    }

@@ -18,7 +18,7 @@ def on_device(problem: Problem) -> list[Any]:
 
 
 def checked_launchers(name: str, problem: Problem) -> dict[str, Callable[[], None]]:
-    """Both run on the same queue and the same memory. Level Zero builds no OpenCL C twin."""
+    """Both run on the same queue and the same memory."""
     arguments, stream = on_device(problem), spirv.default_stream()
     configured = getattr(kernels, name)[problem.grid, problem.block]
 
@@ -27,10 +27,8 @@ def checked_launchers(name: str, problem: Problem) -> dict[str, Callable[[], Non
         stream.synchronize()
 
     launchers = {"ours": ours}
-    queue = stream.sycl_queue
-    for index in twins.INDEX_TYPES if queue.backend.name == "opencl" else ():
-        twin = twins.build(queue, name, twins.source_of(name, index))
-        launchers[index] = twins.launcher(queue, twin, problem, arguments)
+    if twins.can_build(stream.sycl_queue):
+        launchers |= twins.launchers(stream.sycl_queue, name, problem, arguments)
     for launch in launchers.values():
         arguments[-1].copy_to_device(problem.arguments[-1])
         launch()

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import dpctl.memory
+import dpctl.program
 import numpy as np
 
 from benchmarks.problems import Problem
-
 
 #: Which of these is faster depends on the device and the kernel.
 INDEX_TYPES = ("int", "long")
@@ -21,25 +23,34 @@ def source_of(name: str, index: str = "int") -> str:
     return f"#define index {index}\n" + next(x for x in pieces if f"kernel void {name}(" in x)
 
 
-def build(queue: Any, name: str, source: str) -> Any:
-    import dpctl.program
+def can_build(queue: Any) -> bool:
+    """Level Zero takes no OpenCL C."""
+    return queue.backend.name == "opencl"
 
+
+def build(queue: Any, name: str, source: str) -> Any:
     return dpctl.program.create_program_from_source(queue, source).get_sycl_kernel(name)
 
 
-def launcher(
-    queue: Any, kernel: Any, problem: Problem, arguments: Sequence[Any]
-) -> Callable[[], None]:
-    """A function that runs the twin on these device arrays and scalars, and waits for it."""
-    import dpctl.memory
+def ranges(problem: Problem) -> tuple[list[int], list[int]]:
+    """The global and local ranges. SYCL puts the fastest axis last."""
+    threads = [blocks * size for blocks, size in zip(problem.grid, problem.block)]
+    return threads[::-1], list(problem.block[::-1])
+
+
+def launchers(
+    queue: Any, name: str, problem: Problem, arguments: Sequence[Any]
+) -> dict[str, Callable[[], None]]:
+    """By index type, functions that run the twin on these device arrays and wait for it."""
 
     def convert(value: Any) -> Any:
         if isinstance(value, np.generic):
             return np.ctypeslib.as_ctypes_type(value.dtype)(value)
         return dpctl.memory.as_usm_memory(value)
 
+    def launch(kernel: Any) -> None:
+        queue.submit_async(kernel, values, threads, block).wait()
+
     values = [*map(convert, arguments), *map(ctypes.c_int, problem.extents)]
-    # SYCL puts the fastest axis last.
-    threads = [blocks * size for blocks, size in zip(problem.grid, problem.block)][::-1]
-    block = list(problem.block[::-1])
-    return lambda: queue.submit_async(kernel, values, threads, block).wait()
+    threads, block = ranges(problem)
+    return {x: partial(launch, build(queue, name, source_of(name, x))) for x in INDEX_TYPES}

@@ -1,0 +1,99 @@
+"""Runs the benchmarks on the default device, and writes a table, JSON and a chart."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from benchmarks import arc, compile_times, kernel_times, overheads, report, twins
+from benchmarks.problems import PROBLEMS
+from numba_spirv import spirv
+
+SECTIONS = ("kernels", "arc", "compile", "overheads")
+
+
+def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("workloads", nargs="*", help=f"default: {', '.join(PROBLEMS)}")
+    parser.add_argument("--only", choices=SECTIONS, action="append", help="run this section")
+    parser.add_argument("--rounds", type=int, default=41, help="timed runs of each kernel")
+    parser.add_argument("--shrink", type=int, default=1, choices=(1, 2, 4, 8), help="use less data")
+    parser.add_argument(
+        "--dpex", type=Path, metavar="PYTHON", help="an interpreter with numba-dpex"
+    )
+    parser.add_argument("--output", type=Path, default=Path(__file__).with_name("results"))
+    options = parser.parse_args(argv)
+    if unknown := set(options.workloads) - set(PROBLEMS):
+        parser.error(f"unknown workloads: {', '.join(sorted(unknown))}")
+    options.workloads, options.only = options.workloads or list(PROBLEMS), options.only or SECTIONS
+    return options
+
+
+def _progress(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def _run_dpex(options: argparse.Namespace) -> Any:
+    libraries = options.dpex.absolute().parent.parent / "lib"
+    environment = os.environ | {
+        "LD_LIBRARY_PATH": str(libraries),
+        "OCL_ICD_FILENAMES": str(libraries / "libintelocl.so"),
+        "PYTHONPATH": str(Path(__file__).parent.parent),
+    }
+    arguments = [str(options.shrink), str(options.rounds), *options.workloads]
+    command = [options.dpex, "-W", "ignore", "-m", "benchmarks.dpex", *arguments]
+    return json.loads(subprocess.check_output(command, env=environment))
+
+
+def _measure(options: argparse.Namespace) -> report.Results:
+    results: report.Results = {"device": spirv.get_current_device().describe()}
+
+    def each(section: str, measure: Callable[..., Any], shrink: int, *more: int) -> None:
+        results[section] = {}
+        for number, name in enumerate(options.workloads, 1):
+            _progress(f"{section} {number}/{len(options.workloads)}: {name}")
+            results[section][name] = measure(name, PROBLEMS[name](shrink), *more)
+
+    has_twins = twins.can_build(spirv.default_stream().sycl_queue)
+    if not has_twins:
+        _progress("Level Zero builds no OpenCL C. For twins, set ONEAPI_DEVICE_SELECTOR=opencl:gpu")
+    if "kernels" in options.only:
+        each("kernels", kernel_times.measure, options.shrink, options.rounds)
+        if options.dpex:
+            _progress("numba-dpex")
+            results["dpex"] = _run_dpex(options)
+    if "arc" in options.only and not arc.is_available():
+        _progress("Arc instructions need ocloc and iga64 (intel-opencl-icd and libigc-tools)")
+    elif "arc" in options.only:
+        each("arc", arc.measure, 8)
+    if "compile" in options.only:
+        if has_twins:
+            each("first_call", compile_times.first_call, 8, options.rounds // 8 + 1)
+        _progress("growth")
+        results["growth"] = compile_times.growth()
+    if "overheads" in options.only and has_twins:
+        _progress("overheads")
+        results["overheads"] = overheads.measure()
+    return results
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    options = _parse(argv)
+    results, folder = _measure(options), options.output
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "results.json").write_text(json.dumps(results, indent=1))
+    (folder / "results.md").write_text(report.markdown(results))
+    print(report.markdown(results))
+    if "kernels" in results:
+        report.draw(results, folder / "results.png")
+    _progress(f"Wrote {folder}")
+
+
+if __name__ == "__main__":
+    main()
