@@ -33,7 +33,9 @@ def binary_for(name: str, problem: Problem, target: Target) -> bytes:
     """The variant that this launch would get on `target`."""
     kernel = getattr(kernels, name)
     argtypes = tuple(map(type_of, problem.arguments))
-    facts = facts_of(problem.arguments, argtypes, kernel[problem.grid, problem.block])
+    facts = facts_of(
+        problem.arguments, argtypes, kernel[problem.grid, problem.block], prechecked=True
+    )
     return compile_kernel(kernel, argtypes, target, facts).spirv
 
 

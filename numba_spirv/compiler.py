@@ -85,6 +85,7 @@ class Compilation:
             constants=tuple(lowered.buffers.values()),
             errors=lowered.errors,
             prints=lowered.prints,
+            precondition=kernel.precondition,
         )
 
     def _dump_name(self) -> str:

@@ -23,6 +23,8 @@ _BUILTINS = {f"math.{name}": name for name in _SAME_NAME.split()} | {
 }
 #: They would become OpenCL's `min` and `max`, which a driver's optimiser does not see through.
 _EXTREMES = {"arith.minsi": "slt", "arith.maxsi": "sgt", "arith.minui": "ult", "arith.maxui": "ugt"}
+#: Sequentially consistent, on work-group and global memory.
+_ORDER_ALL = 0x310
 #: These have a faster form for float32, which `fastmath` allows.
 _NATIVE = {"cos", "exp", "exp2", "log", "log10", "log2", "rsqrt", "sin", "sqrt", "tan"}
 
@@ -44,6 +46,14 @@ def _mask_instead(b: Builder, extension: ir.Operation) -> None:
         core.replace(extension, b.and_(b.resize(wide, kind, signed=False), mask))
 
 
+def _control_barrier_instead(b: Builder, barrier: ir.Operation) -> None:
+    """The back end does not know `sub_group_barrier`, and would import a function of that name."""
+    b.before(barrier)
+    operands = [b.const(x, core.I32) for x in (opencl.SUB_GROUP, opencl.SUB_GROUP, _ORDER_ALL)]
+    b.call_external(opencl.mangle("__spirv_ControlBarrier", [core.I32] * 3, False), operands)
+    barrier.erase()
+
+
 def call_builtins(unit: Unit) -> None:
     """All of the `math` dialect becomes calls to OpenCL's built-ins."""
     b = unit.builder()
@@ -51,6 +61,8 @@ def call_builtins(unit: Unit) -> None:
         for op in core.body_operations(function):
             if op.name == "arith.extui":
                 _mask_instead(b, op)
+            elif opencl.builtin_name(core.callee_of(op)) == "sub_group_barrier":
+                _control_barrier_instead(b, op)
             elif op.name in _EXTREMES:
                 b.before(op)
                 core.replace(op, b.select(b.cmp(_EXTREMES[op.name], *op.operands), *op.operands))

@@ -12,10 +12,11 @@ from numba_spirv.lowering import core
 from numba_spirv.lowering.graphs import reachable
 from numba_spirv.lowering.passes import control
 from numba_spirv.lowering.passes.storage import ALIGNMENT
-from numba_spirv.lowering.passes.unit import Kernel, Unit
+from numba_spirv.lowering.passes.unit import ArrayArgument, Kernel, Unit
 
 _CONVERSIONS = ("arith.extsi", "arith.extui", "arith.trunci", "arith.index_cast")
 _MAX_DEPTH = 8
+_PROMISED_ALIGNMENT = 8
 
 
 def _power_of_two_in(number: ir.Value, depth: int = 0) -> int:
@@ -88,13 +89,17 @@ class Pointers:
     def origins(self, pointer: ir.Value) -> list[ir.Value]:
         return [value for value in self.ancestors(pointer) if not self._sources(value)]
 
+    def _of_array(self, array: ArrayArgument) -> int:
+        promised = self.unit.facts.aligned_bytes and array.element_bytes == 1
+        return _PROMISED_ALIGNMENT if promised else array.alignment
+
     def alignment(self, pointer: ir.Value) -> int:
         alignment = ALIGNMENT
         for value in self.ancestors(pointer):
             if value in self.arguments:
                 kernel, parameter = self.arguments[value]
                 if parameter.role is Role.POINTER:
-                    alignment = min(alignment, kernel.arrays[parameter.path].alignment)
+                    alignment = min(alignment, self._of_array(kernel.arrays[parameter.path]))
             elif (op := core.producer(value)) is not None and op.name == "llvm.getelementptr":
                 alignment = min(alignment, _step_alignment(op))
         return alignment

@@ -12,6 +12,7 @@ from numba_spirv.lowering import core
 from numba_spirv.lowering.builder import Builder
 from numba_spirv.lowering.core import I1
 from numba_spirv.lowering.passes.narrow import narrow
+from numba_spirv.lowering.passes.prechecks import move_checks_to_launcher
 from numba_spirv.lowering.passes.ranges import Ranges
 from numba_spirv.lowering.passes.ssa import Graph, Node
 from numba_spirv.lowering.passes.unit import Unit
@@ -88,4 +89,5 @@ def simplify_integers(unit: Unit) -> None:
                 branch = core.terminator(block.original)
                 b.before(branch)
                 branch.operands[0] = b.const(taken[0].taken_if, I1)
+        move_checks_to_launcher(unit, ranges)
         narrow(unit, ranges)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from mlir import ir
 
+from numba_spirv.abi import Parameter, Role
 from numba_spirv.lowering import core, memrefs
 from numba_spirv.lowering.builder import Builder
 from numba_spirv.lowering.core import I8, I32, I64
@@ -14,8 +15,7 @@ from numba_spirv.lowering.memrefs import Space
 from numba_spirv.lowering.passes.descriptors import pointer_type
 from numba_spirv.lowering.passes.unit import Unit
 
-#: Of every variable. Shared ones are padded to it too, so that dynamic shared memory, which the
-#: driver puts after them, is aligned for any type.
+#: Of every variable.
 ALIGNMENT = 16
 
 
@@ -52,10 +52,13 @@ def define_global(
     array, size = _array_of(unit, kind.shape, kind.element_type)
     attributes = {}
     if space == Space.SHARED:
-        size += -size % ALIGNMENT
-        scalar = core.element_of(kind.element_type)
-        array, _ = _array_of(unit, [size // core.byte_size(scalar)], scalar)
-        unit.static_shared_bytes += size
+        if any(Parameter(Role.DYNAMIC_SHARED) in kernel.parameters for kernel in unit.kernels):
+            # The driver puts it after the variables, and it must be aligned for any type.
+            scalar = core.element_of(kind.element_type)
+            array, size = _array_of(
+                unit, [(size + -size % ALIGNMENT) // core.byte_size(scalar)], scalar
+            )
+        unit.static_shared_bytes += -unit.static_shared_bytes % ALIGNMENT + size
     elif space == Space.CONSTANT:
         attributes["constant"] = ir.UnitAttr.get()
     if initial is not None:

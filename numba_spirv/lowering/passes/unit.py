@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mlir import ir
 
-from numba_spirv.abi import ArgumentPath, LaunchFacts, Parameter, SourceLine
+from numba_spirv.abi import ArgumentPath, LaunchFacts, Parameter, Precondition, SourceLine
 from numba_spirv.lowering import core
 from numba_spirv.lowering.builder import Builder
 from numba_spirv.targets import WARP_SIZE, Target
@@ -32,6 +32,7 @@ class Kernel:
     parameters: list[Parameter]
     arrays: dict[ArgumentPath, ArrayArgument] = field(default_factory=dict)
     written: dict[ArgumentPath, SourceLine] = field(default_factory=dict)
+    precondition: Precondition | None = None
     uses_warps: bool = False
     sub_group_size: int = WARP_SIZE
     flat_block: bool = False
