@@ -75,6 +75,8 @@ __all__ = [
     "require_context", "select_device", "stream", "synchronize", "to_device",
 ]  # fmt: skip
 __all__ += language.__all__
+# These are imported at their first use.
+__all__ += ["Reduce", "compile_mlir", "guvectorize", "reduce", "vectorize"]  # noqa: F405
 
 # As a package, this module has numba.cuda's submodules: `from numba_spirv.cuda.random import ...`.
 __path__: list[str] = []

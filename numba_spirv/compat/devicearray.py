@@ -33,6 +33,13 @@ def _region(ary: Any) -> Region:
     return Region(0, ary.shape, ary.strides, ary.dtype.itemsize)
 
 
+def array_core(ary: Any) -> Any:
+    """A view of a host or device array without its broadcast axes."""
+    if not ary.size or 0 not in ary.strides:
+        return ary
+    return ary[tuple(slice(None) if stride else 0 for stride in ary.strides)]
+
+
 def is_contiguous(ary: Any) -> bool:
     """Whether a host or device array is in C order, leaving aside its broadcast axes."""
     return _region(ary).without_broadcast().is_contiguous("C")

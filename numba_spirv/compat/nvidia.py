@@ -40,7 +40,6 @@ compile_ptx = _function("compile_ptx", _COMPILE)
 compile_ptx_for_current_device = _function("compile_ptx_for_current_device", _COMPILE)
 NVVM = _class("NVVM", _COMPILE)
 
-declare_device = _function("declare_device", _LINK)
 get_cuda_paths = _function("get_cuda_paths", _LINK)
 open_cudalib = _function("open_cudalib", _LINK)
 Archive = _class("Archive", _LINK)

@@ -57,10 +57,11 @@ GATHERED: dict[str, dict[str, str]] = {
         _DEVICEARRAY: "prepare_shape_strides_dtype",
         _DRIVER: """KernelRuntimeError cuda_error implementation is_bfloat16_supported
             is_supported_version""",
+        _EXTENDING: "declare_device",
         _TOOLKIT: "runtime",
         _NVIDIA: """BaseCUDAMemoryManager GetIpcHandleMixin HostOnlyCUDAMemoryManager IpcHandle
             MappedMemory PinnedMemory compile compile_for_current_device compile_ptx
-            compile_ptx_for_current_device declare_device external_stream
+            compile_ptx_for_current_device external_stream
             from_cuda_array_interface open_ipc_array set_memory_manager
             Archive CUSource Cubin Fatbin LTOIR LinkableCode Object PTXSource""",
         "numba.core.types": """bool_ boolean complex64 complex128 double float16 float32 float64
@@ -71,7 +72,8 @@ GATHERED: dict[str, dict[str, str]] = {
     "compiler": {
         "numba_spirv.dispatch.dispatcher": "Dispatcher",
         _NVIDIA: """compile compile_cuda compile_for_current_device compile_ptx
-            compile_ptx_for_current_device declare_device_function=declare_device""",
+            compile_ptx_for_current_device""",
+        _EXTENDING: "ExternFunction",
     },
     "core": {},
     "cuda_paths": {_TOOLKIT: "get_conda_ctk get_cuda_home", _NVIDIA: "get_cuda_paths"},
@@ -84,8 +86,8 @@ GATHERED: dict[str, dict[str, str]] = {
             errmsg_contiguous_buffer""",
         "numba_spirv.runtime.creation": "auto_device from_array_like from_record_like",
         "numba_spirv.runtime.host_arrays": "ManagedNDArray MappedNDArray",
-        _DEVICEARRAY: """is_contiguous is_cuda_ndarray require_cuda_ndarray sentry_contiguous
-            verify_cuda_ndarray_interface=require_cuda_ndarray""",
+        _DEVICEARRAY: """array_core is_contiguous is_cuda_ndarray require_cuda_ndarray
+            sentry_contiguous verify_cuda_ndarray_interface=require_cuda_ndarray""",
         _NVIDIA: "IpcArrayHandle",
     },
     "cudadrv.devices": {
@@ -122,7 +124,8 @@ GATHERED: dict[str, dict[str, str]] = {
     "cudaimpl": {
         _EXTENDING: "lower lower_attr lower_constant registry=lowering_registry",
     },
-    "decorators": {PUBLIC: "jit", _NVIDIA: "declare_device"},
+    "cudamath": {_EXTENDING: "infer_global=register_global registry=typing_registry"},
+    "decorators": {PUBLIC: "jit", _EXTENDING: "declare_device"},
     "descriptor": {_NVIDIA: "cuda_target"},
     "dispatcher": {
         "numba_spirv.dispatch.configuration": "ForAll",
@@ -131,7 +134,9 @@ GATHERED: dict[str, dict[str, str]] = {
     "errors": {_DRIVER: "KernelRuntimeError", _ERRORS: "CudaLoweringError=CompileError"},
     "extending": {_EXTENDING: "intrinsic", "numba.extending": "*"},
     "kernels": {},
+    "mathimpl": {_EXTENDING: "lower registry=lowering_registry"},
     "misc": {},
+    "models": {_EXTENDING: "register_model"},
     "np": {},
     "simulator": {},
     "simulator.cudadrv": {},
@@ -218,6 +223,9 @@ class _GatheredModule(ModuleType):
     def __getattr__(self, name: str) -> Any:
         value = vars(self)[name] = look_up(self._path, name)
         return value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return module_at, (self._path,)
 
     def __dir__(self) -> list[str]:
         return sorted({*vars(self), *names_in(self._path)})

@@ -47,6 +47,7 @@ def test_array_helpers():
     assert not devicearray.is_cuda_ndarray(host)
     assert devicearray.is_contiguous(np.broadcast_to(host, (3, 4, 6)))
     assert not devicearray.is_contiguous(host.T)
+    assert devicearray.array_core(np.broadcast_to(host, (3, 4, 6))).shape == (4, 6)
     with pytest.raises(ValueError, match="contiguous"):
         devicearray.sentry_contiguous(host[:, ::2])
     described = cuda.prepare_shape_strides_dtype((6, 4), None, "f4", "F")
@@ -68,6 +69,17 @@ def test_llvm_extension_registers_and_only_its_use_is_refused():
 
     with pytest.raises(cuda.CompileError, match=r"a\[0\] = identity"):
         kernel[1, 1](np.zeros(1))
+
+
+def test_external_function_is_refused_where_it_is_called():
+    external = cuda.declare_device("external", "int32(int32)")
+
+    @cuda.jit
+    def kernel(a):
+        a[0] = external(a[0])
+
+    with pytest.raises(cuda.CompileError, match=r"(?s)only NVIDIA.*device=True.*a\[0\] = external"):
+        kernel[1, 1](np.zeros(1, np.int32))
 
 
 def test_names_of_the_numba_cuda_package():
