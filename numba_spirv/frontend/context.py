@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Hashable
+from types import BuiltinFunctionType
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,10 @@ from numba.np.ufunc.dufunc import DUFunc
 from numba_spirv.frontend.callables import BuiltinFunction, BuiltinMethod
 from numba_spirv.language.builtin import METHOD_TYPERS, TYPERS
 from numba_spirv.language.dtypes import Vector, from_dtype
+from numba_spirv.language.stand_ins import STAND_INS
 from numba_spirv.language.threads import Dim3Type, Register
 from numba_spirv.language.vectors import COMPONENTS, VectorConstructor
+from numba_spirv.options import CompileOptions
 
 # These have no typer of ours, but gain from the memory of resolved calls.
 _FREQUENT = {*OPERATORS_TO_BUILTINS, operator.getitem, operator.setitem, bool, len, range, slice}
@@ -66,17 +69,17 @@ class TypingContext(typing.BaseContext):
         if callable(value) and isinstance(value, Hashable):
             if value in self._functions_by_value:
                 return self._functions_by_value[value]
-            if value in TYPERS or value in _FREQUENT:
+            if value not in STAND_INS and (value in TYPERS or value in _FREQUENT):
                 return self._functions_by_value.setdefault(value, BuiltinFunction(value))
         # DeviceFunction needs this context, so it cannot be imported with the module.
-        from numba_spirv.frontend.function import DeviceFunction, device_twin
+        from numba_spirv.frontend.function import DeviceFunction, device_twin, implementation
 
+        if isinstance(value, BuiltinFunctionType) and value in STAND_INS:
+            return implementation(STAND_INS[value], CompileOptions()).numba_type
         if isinstance(value, Register | VectorConstructor | DeviceFunction):
             return value.numba_type
-        if isinstance(value, Dispatcher):
+        if isinstance(value, Dispatcher | DUFunc):
             return device_twin(value).numba_type
-        if isinstance(value, DUFunc):
-            return device_twin(value._dispatcher).numba_type
         if isinstance(value, tuple):
             items = [self.resolve_value_type(item) for item in value]
             return types.BaseTuple.from_types(items, type(value))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -12,11 +13,13 @@ from numba.core.bytecode import ByteCodeInst
 from numba_spirv.abi import SourceLine
 from numba_spirv.errors import CompileError
 
-_LIBRARIES = ("numba_spirv.", "numba.core.", "numba.cpython.", "numba.np.", "numba.misc.")
+_NUMBA = ("numba.core.", "numba.cpython.", "numba.np.", "numba.misc.")
 _STATEMENTS = {
     "BEFORE_WITH": "a kernel cannot use `with`",
     "PUSH_EXC_INFO": "a kernel cannot catch exceptions. Test for the condition with `if`",
     "YIELD_VALUE": "a kernel cannot use generators. Write the loop where its values are used",
+    "UNPACK_EX": "a kernel cannot unpack into `*rest`, which is a list. Slice the tuple",
+    "LOAD_BUILD_CLASS": "a kernel cannot define a class. Use a named tuple from outside it",
     "IMPORT_NAME": "a kernel cannot import. Move the import to the top of the module",
     "STORE_GLOBAL": "a kernel cannot assign to a global. Write to an array argument",
 }
@@ -31,9 +34,39 @@ def source_line(loc: ir.Loc) -> SourceLine:
     return SourceLine(loc.filename, loc.line or 0)
 
 
+def is_from_numba(py_func: Callable[..., Any]) -> bool:
+    return (py_func.__module__ or "").startswith(_NUMBA)
+
+
 def is_library(py_func: Callable[..., Any]) -> bool:
     """Whether errors in the function are reported at the user's call to it."""
-    return (py_func.__module__ or "").startswith(_LIBRARIES)
+    return is_from_numba(py_func) or (py_func.__module__ or "").startswith("numba_spirv.")
+
+
+def library_failure(py_func: Callable[..., Any], args: Iterable[Any], error: CompileError) -> str:
+    """Why a call to a function of ours or of Numba's cannot be typed."""
+    if is_from_numba(py_func):
+        return "Numba's implementation of it cannot run in a kernel"
+    return f"in {py_func.__name__}({', '.join(map(str, args))}): {error.reason}"
+
+
+def untyped_global(name: str, value: Any) -> str:
+    """Why a kernel cannot use this global or closure value, and what it can use."""
+    if inspect.isfunction(value):
+        advice = "is a plain Python function. Decorate it with @spirv.jit(device=True)"
+    elif isinstance(value, type) and value in (list, dict, set):
+        advice = "needs a heap, which a kernel lacks. Use a tuple or spirv.local.array"
+    elif isinstance(value, list | dict | set):
+        advice = f"is a {type(value).__name__}. Use a tuple, a named tuple or a NumPy array"
+    elif isinstance(value, int):
+        advice = "does not fit in 64 bits"
+    elif hasattr(value, "__sycl_usm_array_interface__"):
+        advice = "is a device array. Pass it to the kernel as an argument"
+    elif callable(value):
+        advice = "is not supported in a kernel"
+    else:
+        advice = f"is an instance of {type(value).__name__}. Use numbers, arrays or tuples of them"
+    return f"Untyped global name {name!r}: it {advice}"
 
 
 def first_line(py_func: Callable[..., Any]) -> SourceLine:
@@ -42,6 +75,12 @@ def first_line(py_func: Callable[..., Any]) -> SourceLine:
 
 def refuse_statements(py_func: Callable[..., Any], code: Iterable[ByteCodeInst]) -> None:
     """Refuse by bytecode the statements that Numba would turn into something obscure."""
+    if any(name.startswith("@py_") for name in py_func.__code__.co_varnames):
+        reason = (
+            "pytest has rewritten an assert in this function into code that needs Python. "
+            "Put PYTEST_DONT_REWRITE in the module's docstring, or use `raise`"
+        )
+        raise CompileError(reason, first_line(py_func))
     for instruction in code:
         if instruction.opname in _STATEMENTS:
             where = SourceLine(py_func.__code__.co_filename, instruction.lineno)
@@ -74,6 +113,26 @@ _NOISE = [
 ]
 
 
+_REWORDINGS = [
+    (re.compile(pattern, re.MULTILINE), replacement)
+    for pattern, replacement in (
+        (r"\n\s*\n+", "\n"),
+        (r"^ +(\w+Error: )?", "  "),
+        (r"Module\(<module '([\w.]+)'.*?>\)", r"module \1"),
+        (r" for '\$[^']*', defined at .*", ". A value must have one type on all paths"),
+        (r" for '(\w+)[.\d]*', defined at .*", r" for '\1'. It must have one type on all paths"),
+        (r"\('wrong tuple length for .*'(expected .*)'\)", r"wrong tuple length: \1"),
+        (
+            r"Invalid use of getiter with parameters \(((Named)?Tuple.*)\)",
+            r"the items of \1 differ in type. Loop over numba.literal_unroll(items)",
+        ),
+        (r"Invalid use of getiter with parameters \((.*)\)", r"a kernel cannot loop over \1"),
+        (r"The use of yield in a closure.*", "a kernel cannot use generators. Write a loop"),
+        (r"Literal\[int\]\(-?\d+\)", "int64"),
+    )
+]
+
+
 def explain(error: Exception, where: SourceLine) -> CompileError:
     """Numba's error, less its lists of candidates. `where` is the statement or the function."""
     if isinstance(error, CompileError):
@@ -81,6 +140,8 @@ def explain(error: Exception, where: SourceLine) -> CompileError:
     text = str(error)
     for noise in _NOISE:
         text = noise.sub("", text)
-    text = re.sub(r"\n\s*\n+", "\n", text).strip()
+    for pattern, replacement in _REWORDINGS:
+        text = pattern.sub(replacement, text)
+    text = "\n".join(dict.fromkeys(text.strip().splitlines()))
     loc = getattr(error, "loc", None)
     return CompileError(text, where if loc is None or not loc.line else source_line(loc))

@@ -17,10 +17,11 @@ from numba.core.errors import ForceLiteralArg, TypingError
 from numba.core.target_extension import dispatcher_registry, jit_registry
 from numba.core.typing import Signature, fold_arguments, signature
 from numba.core.typing.templates import make_concrete_template
+from numba.np.ufunc.dufunc import DUFunc
 
 from numba_spirv.errors import CompileError
 from numba_spirv.frontend.context import without_number_literal
-from numba_spirv.frontend.diagnostics import first_line, is_library
+from numba_spirv.frontend.diagnostics import first_line, is_library, library_failure
 from numba_spirv.frontend.inference import Undetermined
 from numba_spirv.frontend.pipeline import InliningPipeline, TypedFunction, type_function
 from numba_spirv.frontend.target import SPIRV, compiling, descriptor
@@ -37,6 +38,15 @@ class FunctionType(types.Dispatcher):
 
     def unify(self, context: Any, other: types.Type) -> None:
         return None
+
+    def get_call_type(self, context: Any, args: Any, kws: Any) -> Signature:
+        if context is not descriptor.typing_context:
+            name = self.dispatcher.py_func.__name__
+            raise TypingError(
+                f"{name} is a device function, so only a kernel can call it. "
+                f"For the host, compile numba.njit({name}.py_func)"
+            )
+        return super().get_call_type(context, args, kws)
 
 
 class DeviceFunction:
@@ -190,8 +200,9 @@ class DeviceFunction:
                 lambda *call: self.fold_argument_types(*call)[1]
             ) from None
         except (CompileError, Undetermined) as error:
-            if not is_library(self.py_func):
-                descriptor.typing_context.callee_error = error
+            if isinstance(error, CompileError) and is_library(self.py_func):
+                raise CompileError(library_failure(self.py_func, args, error)) from None
+            descriptor.typing_context.callee_error = error
             raise
         return make_concrete_template(name, name, [sig]), self.parameters, sig.args, {}
 
@@ -269,15 +280,17 @@ def _on_device(kind: types.Type) -> types.Type:
     return kind
 
 
-_twins: weakref.WeakKeyDictionary[Dispatcher, DeviceFunction] = weakref.WeakKeyDictionary()
+_twins: weakref.WeakKeyDictionary[Any, DeviceFunction] = weakref.WeakKeyDictionary()
 
 
-def device_twin(dispatcher: Dispatcher) -> DeviceFunction:
-    """The device function with the source of an `@njit` function, which stays untouched."""
+def device_twin(function: Dispatcher | DUFunc) -> DeviceFunction:
+    """The device function with the source of an `@njit` or `@vectorize` function."""
+    dispatcher = function._dispatcher if isinstance(function, DUFunc) else function
     if dispatcher not in _twins:
         jit_options = {k: dispatcher.targetoptions.get(k) for k in ("fastmath", "boundscheck")}
         # Explicit signatures convert arguments and results, so they are part of the meaning.
-        declared = [] if dispatcher._can_compile else dispatcher.nopython_signatures
+        fixed = function._frozen if isinstance(function, DUFunc) else not function._can_compile
+        declared = [result.signature for result in dispatcher.overloads.values()] if fixed else []
         twin = DeviceFunction(dispatcher.py_func, CompileOptions.from_jit(jit_options), declared)
         twin.local_types = dict(dispatcher.locals)
         _twins[dispatcher] = twin
@@ -286,11 +299,11 @@ def device_twin(dispatcher: Dispatcher) -> DeviceFunction:
 
 def _jit_for_overloads(**jit_options: Any) -> Callable[[Any], DeviceFunction]:
     options = CompileOptions(fastmath=jit_options.get("fastmath") is True)
-    return lambda py_func: _implementation(py_func, options)
+    return lambda py_func: implementation(py_func, options)
 
 
 # Numba asks again for each set of argument types, and a recursive call must find its caller.
-_implementation = functools.cache(DeviceFunction)
+implementation = functools.cache(DeviceFunction)
 
 
 dispatcher_registry[SPIRV] = DeviceFunction

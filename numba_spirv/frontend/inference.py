@@ -9,7 +9,8 @@ from typing import Any
 from numba.core import ir, typeinfer, types
 from numba.core.errors import ForceLiteralArg, NumbaError, TypingError
 
-from numba_spirv.frontend.diagnostics import explain, source_line
+from numba_spirv.errors import CompileError
+from numba_spirv.frontend.diagnostics import explain, source_line, untyped_global
 
 
 class Undetermined(TypingError):
@@ -48,6 +49,15 @@ class _Inferer(typeinfer.TypeInferer):
         if not isinstance(statement, ir.Print | ir.DynamicRaise):
             super().constrain_statement(statement)
 
+    def typeof_global(self, statement: ir.Assign, target: ir.Var, source: ir.Global) -> None:
+        try:
+            super().typeof_global(statement, target, source)
+        except TypingError as error:
+            if "Untyped global name" not in str(error):
+                raise
+            reason = untyped_global(source.name, source.value)
+            raise CompileError(reason, source_line(statement.loc)) from None
+
     def solve(self) -> list[tuple[NumbaError, ir.Loc]]:
         """Sweeps in Numba's order, which can decide a type. Returns the errors that remain."""
         constraints, variables = self.constraints.constraints, self.typevars
@@ -79,14 +89,13 @@ class _Inferer(typeinfer.TypeInferer):
         return self._unify_return_types(set(map(types.unliteral, kinds))) if kinds else None
 
 
-def infer_types(
+def _inferer(
     context: Any,
     function: ir.FunctionIR,
     argtypes: tuple[types.Type, ...],
     return_type: types.Type | None,
     local_types: dict[str, types.Type],
-) -> tuple[dict[str, types.Type], types.Type, dict[Any, Any]]:
-    """The types of the variables, of the result and of the calls."""
+) -> _Inferer:
     inferer = _Inferer(context, function)
     for index, (name, kind) in enumerate(zip(function.arg_names, argtypes, strict=True)):
         inferer.seed_argument(name, index, kind)
@@ -96,6 +105,49 @@ def infer_types(
         if (kind := local_types.get(name.partition(".")[0])) is not None:
             inferer.seed_type(name, kind)
     inferer.build_constraint()
+    return inferer
+
+
+def fold_type_tests(
+    context: Any,
+    function: ir.FunctionIR,
+    argtypes: tuple[types.Type, ...],
+    local_types: dict[str, types.Type],
+) -> bool:
+    """Replace calls to `isinstance` and `hasattr` by their answers. Returns whether any was."""
+    inferer = _inferer(context, function, argtypes, None, local_types)
+    inferer.solve()
+    folded, ambiguous = False, None
+    for statement in (x for block in function.blocks.values() for x in block.find_insts(ir.Assign)):
+        call, answer = statement.value, inferer.typevars[statement.target.name].type
+        if getattr(call, "op", None) != "call" or not isinstance(answer, types.BooleanLiteral):
+            continue
+        tester = getattr(inferer.typevars[call.func.name].type, "typing_key", None)
+        if tester is not isinstance and tester is not hasattr:
+            continue
+        incoming = getattr(function.get_definition(call.args[0]), "incoming_values", ())
+        kinds = {inferer.typevars[x.name].type for x in incoming if x is not ir.UNDEFINED}
+        if len({types.unliteral(kind) for kind in kinds - {None}}) > 1:
+            ambiguous = ambiguous or statement
+            continue
+        statement.value = ir.Const(answer.literal_value, statement.loc)
+        function._definitions[statement.target.name] = [statement.value]
+        folded = True
+    if ambiguous and not folded:
+        reason = "the type that is tested here depends on a branch, but a variable has one type"
+        raise CompileError(reason, source_line(ambiguous.loc))
+    return folded
+
+
+def infer_types(
+    context: Any,
+    function: ir.FunctionIR,
+    argtypes: tuple[types.Type, ...],
+    return_type: types.Type | None,
+    local_types: dict[str, types.Type],
+) -> tuple[dict[str, types.Type], types.Type, dict[Any, Any]]:
+    """The types of the variables, of the result and of the calls."""
+    inferer = _inferer(context, function, argtypes, return_type, local_types)
     errors = inferer.solve()
     for error, _ in errors:
         if isinstance(error, ForceLiteralArg):

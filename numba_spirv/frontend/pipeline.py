@@ -20,7 +20,7 @@ from numba.core.typing import Signature, signature
 from numba_spirv.abi import SourceLine
 from numba_spirv.frontend import rewrites, ssa
 from numba_spirv.frontend.diagnostics import explain, first_line, refuse_objects, refuse_statements
-from numba_spirv.frontend.inference import Undetermined, infer_types
+from numba_spirv.frontend.inference import Undetermined, fold_type_tests, infer_types
 from numba_spirv.frontend.target import SPIRV, descriptor
 from numba_spirv.frontend.translation import translate
 from numba_spirv.options import CompileOptions
@@ -81,6 +81,16 @@ def _run_stock(state: Any, *passes: type) -> None:
         numba_pass().run_pass(state)
 
 
+def _frame(state: Any) -> Any:
+    """While it is entered, Numba's templates know which target is being typed for."""
+    return state.typingctx.callstack.register(SPIRV, None, state.func_id, state.args)
+
+
+def _prune(state: Any) -> None:
+    analysis.dead_branch_prune(state.func_ir, state.args)
+    rewrites.make_static(state.func_ir)
+
+
 def _simplify(state: Any) -> None:
     """Numba's untyped pipeline. Its slower passes only run for functions that need them."""
     if any(map(inspect.iscode, state.func_id.code.co_consts)):
@@ -98,10 +108,12 @@ def _simplify(state: Any) -> None:
         rewrites.make_static(state.func_ir)
         _run_stock(state, untyped_passes.IRProcessing, untyped_passes.LiteralUnroll)
     ssa.construct(state.func_ir)
-    analysis.dead_branch_prune(state.func_ir, state.args)
-    rewrites.make_static(state.func_ir)
-    if _mentions(state.func_ir, isinstance, hasattr):
-        _run_stock(state, untyped_passes.LiteralPropagationSubPipelinePass)
+    _prune(state)
+    while _mentions(state.func_ir, isinstance, hasattr):
+        with _frame(state):
+            if not fold_type_tests(state.typingctx, state.func_ir, state.args, state.locals):
+                break
+        _prune(state)
     refuse_objects(state.func_ir)
 
 
@@ -133,8 +145,7 @@ def _infer(
         metadata={},
     )
     _simplify(state)
-    # The frame tells Numba's templates which target is being typed for.
-    with context.callstack.register(SPIRV, None, identity, argtypes):
+    with _frame(state):
         typemap, result, calltypes = infer_types(
             context, state.func_ir, argtypes, return_type, local_types
         )

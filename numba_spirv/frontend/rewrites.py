@@ -1,16 +1,29 @@
-"""Makes constant indices, `print` and `raise` statements of their own, in one walk of the IR."""
+"""Freezes globals, and gives constant indices, `print` and `raise` statements of their own."""
 
 from __future__ import annotations
 
+from enum import Enum
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 from numba.core import ir
+from numba.core.ir_utils import build_definitions
 
 from numba_spirv.errors import CompileError
 from numba_spirv.frontend.diagnostics import source_line
 
 _UNKNOWN: Any = object()
+_DATA = (int, float, complex, str, tuple, np.ndarray, np.generic)
+
+
+def _frozen(value: Any) -> Any:
+    """A kernel can be lowered again for a later launch, and must then see the same constants."""
+    if type(value) is np.ndarray or isinstance(value, np.void):
+        return value.copy(order="K")
+    if type(value) is tuple or (isinstance(value, tuple) and hasattr(value, "_fields")):
+        return tuple.__new__(type(value), map(_frozen, value))
+    return value
 
 
 class _Rewriter:
@@ -33,9 +46,6 @@ class _Rewriter:
 
     def evaluate(self, source: Any) -> Any:
         if isinstance(source, ir.Const | ir.Global | ir.FreeVar):
-            if type(source.value) is frozenset:
-                # What Python makes of the set in `x in {1, 2}`.
-                source.value = tuple(sorted(source.value, key=repr))
             return source.value
         if isinstance(source, ir.Var):
             return self.constant(source)
@@ -67,7 +77,15 @@ class _Rewriter:
         if known is not _UNKNOWN and len(self.definitions[statement.target.name]) == 1:
             self.constants[statement.target.name] = known
         op = getattr(source, "op", None)
-        if op == "getitem" and (index := self.constant(source.index)) is not _UNKNOWN:
+        if source is ir.UNDEFINED:
+            # What pruning leaves of a phi.
+            statement.value = ir.Expr.undef(loc)
+        elif isinstance(source, ir.Global | ir.FreeVar):
+            source.value = _frozen(known)
+        elif op == "getattr" and isinstance(known, _DATA) and not isinstance(known, Enum):
+            if isinstance(self.constant(source.value), ModuleType):
+                statement.value = ir.Global(f"module.{source.attr}", _frozen(known), loc)
+        elif op == "getitem" and (index := self.constant(source.index)) is not _UNKNOWN:
             statement.value = ir.Expr.static_getitem(source.value, index, source.index, loc)
         elif op == "call" and self.constant(source.func) is print:
             statement.value = ir.Const(None, loc)
@@ -104,3 +122,4 @@ def make_static(function: ir.FunctionIR) -> None:
     for label in sorted(function.blocks):
         block = function.blocks[label]
         block.body = [new for statement in block.body for new in rewriter.rewrite(statement)]
+    function._definitions = build_definitions(function.blocks)

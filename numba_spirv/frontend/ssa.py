@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from numba.core import ir
+from numba.core.ir_utils import build_definitions
 
 from numba_spirv.errors import CompileError
 from numba_spirv.frontend.diagnostics import source_line
@@ -162,7 +163,4 @@ def construct(function: ir.FunctionIR) -> None:
     construction.place_phis()
     construction.rename()
     construction.insert_phis()
-    function._definitions = definitions = defaultdict(list)
-    for block in function.blocks.values():
-        for statement in block.find_insts(ir.Assign):
-            definitions[statement.target.name].append(statement.value)
+    function._definitions = build_definitions(function.blocks)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from numba.core import bytecode, interpreter, ir
@@ -22,6 +23,12 @@ class _Interpreter(interpreter.Interpreter):
         used = {instruction.opname for instruction in self.bytecode}
         needed = [step for step in peepholes if used & _PEEPHOLE_TRIGGERS.get(step, used)]
         return super().post_process(needed, func_ir)
+
+    @cached_property
+    def code_consts(self) -> list[Any]:
+        """With a tuple for the constant set of `x in {1, 2}`."""
+        given = self.bytecode.co_consts
+        return [tuple(sorted(x, key=repr)) if type(x) is frozenset else x for x in given]
 
     def get(self, name: str) -> ir.Var:
         try:

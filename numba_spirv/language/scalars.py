@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import math
 import operator
+from collections import namedtuple
+from functools import partial
 from typing import Any
 
-from numba import literally
+import numpy as np
+from numba import literal_unroll, literally
 from numba.core import types
 
-from numba_spirv.language.builtin import Signature, signature, typer
+from numba_spirv.language.builtin import Signature, TypingError, method, signature, typer
 from numba_spirv.language.dtypes import HALF_TYPES
 from numba_spirv.language.intrinsics import real_signature
 
+STRING = (types.StringLiteral, types.UnicodeType)
 _REAL = (types.Integer, types.Float, types.Boolean)
 
 
@@ -37,7 +41,7 @@ def _int(x: types.Type) -> Signature | None:
 def _float(x: types.Type) -> Signature | None:
     if isinstance(x, types.Float):
         return signature(x, x)
-    return signature(types.float64, x) if isinstance(x, _REAL) else None
+    return signature(types.float64, x) if isinstance(x, _REAL + STRING) else None
 
 
 @typer(min, max)
@@ -53,6 +57,92 @@ def _extreme(*args: types.Type) -> Signature | None:
     if from_tuple:
         return signature(common, types.UniTuple(common, len(items)))
     return signature(common, *[common] * len(items))
+
+
+@typer(bool)
+def _truth(x: types.Type) -> Signature | None:
+    return signature(types.boolean, x) if isinstance(x, (types.Optional, *STRING)) else None
+
+
+@typer(str)
+def _str(x: types.Type) -> Signature:
+    return signature(types.unicode_type, x)
+
+
+@typer(len)
+def _string_length(text: types.Type) -> Signature | None:
+    return signature(types.intp, text) if isinstance(text, STRING) else None
+
+
+def _on_strings(result: types.Type, left: types.Type, right: types.Type) -> Signature | None:
+    both = isinstance(left, STRING) and isinstance(right, STRING)
+    return signature(result, left, right) if both else None
+
+
+typer(operator.add, operator.iadd)(partial(_on_strings, types.unicode_type))
+for _name in ("eq", "ne", "lt", "le", "gt", "ge", "contains"):
+    typer(getattr(operator, _name))(partial(_on_strings, types.boolean))
+
+
+@typer(operator.contains)
+def _contains(items: types.Type, item: types.Type) -> Signature | None:
+    in_range = isinstance(items, types.RangeType) and isinstance(item, types.Integer)
+    if in_range or isinstance(items, types.BaseTuple):
+        return signature(types.boolean, items, item)
+    return None
+
+
+@typer(all, any)
+def _all_or_any(items: types.Type) -> Signature | None:
+    return signature(types.boolean, items) if isinstance(items, types.BaseTuple) else None
+
+
+@typer(math.gcd)
+def _gcd_of_many(*integers: types.Type) -> Signature | None:
+    if len(integers) > 2 and all(isinstance(x, types.Integer) for x in integers):
+        return signature(types.int64, *[types.int64] * len(integers))
+    return None
+
+
+@method(types.Number, "view")
+def _view(x: types.Type, dtype: types.Type) -> Signature | None:
+    kind, x = getattr(dtype, "dtype", None), types.unliteral(x)
+    if not all(isinstance(side, types.Integer | types.Float) for side in (x, kind)):
+        return None
+    if kind.bitwidth != x.bitwidth:
+        raise TypingError(f"a scalar {x} cannot be viewed as {kind}, which has another size")
+    return signature(kind, x, dtype)
+
+
+_IntegerInfo = namedtuple("_IntegerInfo", "min max bits")
+_FloatInfo = namedtuple(
+    "_FloatInfo",
+    "eps epsneg max min resolution tiny smallest_normal smallest_subnormal "
+    "bits iexp machep maxexp minexp negep nexp nmant precision",
+)
+
+
+@typer(np.iinfo)
+def _integer_info(of: types.Type) -> Signature | None:
+    kind = types.unliteral(getattr(of, "dtype", of))
+    if not isinstance(kind, types.Integer):
+        return None
+    # The limits are Python's integers, as they are in NumPy.
+    limit = types.uint64 if kind == types.uint64 else types.int64
+    return signature(types.NamedTuple([types.int64, limit, types.int64], _IntegerInfo), of)
+
+
+@typer(np.finfo)
+def _float_info(of: types.Type) -> Signature | None:
+    kind = getattr(of, "dtype", of)
+    if kind not in (types.float16, types.float32, types.float64):
+        return None
+    return signature(types.NamedTuple([kind] * 8 + [types.int64] * 9, _FloatInfo), of)
+
+
+@typer(literal_unroll)
+def _unrolled(items: types.Type) -> Signature | None:
+    return signature(items, items) if isinstance(items, types.BaseTuple) else None
 
 
 @typer(literally)
@@ -79,6 +169,10 @@ def _reversed(items: types.Type) -> Signature | None:
     elif not isinstance(items, types.UniTuple | types.NamedUniTuple):
         return None
     return signature(items.iterator_type, items)
+
+
+if hasattr(math, "fma"):
+    typer(math.fma)(lambda x, y, z: real_signature(x, y, z))
 
 
 @typer(math.cbrt)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from random import Random
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from mlir import ir
 from numba.core import types
 from numba.core.typing import Signature, fold_arguments
@@ -17,8 +19,10 @@ from numba_spirv.abi import (
     Slot,
     SourceLine,
 )
+from numba_spirv.errors import CompileError
 from numba_spirv.frontend.callables import BuiltinMethod
 from numba_spirv.frontend.callees import find_callee, is_llvm_intrinsic
+from numba_spirv.frontend.diagnostics import is_from_numba
 from numba_spirv.frontend.pipeline import TypedFunction
 from numba_spirv.frontend.target import descriptor
 from numba_spirv.language.arrays import ALLOCATION_ADVICE
@@ -77,12 +81,21 @@ class Context(Builder):
             if kws:
                 bound = sig.pysig.bind(*args, **kws).arguments
                 args = list(bound.values())
+                if len(args) < len(sig.args):
+                    # The signature lists every parameter, with `none` for those left out.
+                    args = [bound.get(x, Typed(None, types.none)) for x in sig.pysig.parameters]
             return lower(self, sig, *(self.cast(*arg, to) for arg, to in zip(args, sig.args)))
         keyword_types = {name: arg.type for name, arg in kws.items()}
         callee = find_callee(kind, [arg.type for arg in args], keyword_types)
         if callee is None:
             raise Unsupported(_no_rule(kind, key, sig))
-        result = self.call_function(callee, args, kws)
+        try:
+            result = self.call_function(callee, args, kws)
+        except CompileError:
+            # What Numba's own implementation stumbles over would mean nothing to the user.
+            if is_from_numba(callee.py_func):
+                raise Unsupported(_no_rule(kind, key, sig)) from None
+            raise
         return self.cast(result, callee.signature.return_type, sig.return_type)
 
     def call_function(
@@ -139,4 +152,6 @@ def _no_rule(kind: types.Type, key: Any, sig: Signature) -> str:
     call = f"{name}({', '.join(str(types.unliteral(arg)) for arg in sig.args)})"
     if isinstance(sig.return_type, types.Array):
         return f"{call} makes a new array, but {ALLOCATION_ADVICE}"
+    if isinstance(getattr(key, "__self__", None), Random | np.random.RandomState):
+        return f"{call} needs the host's generator. Use the xoroshiro128p functions of spirv.random"
     return f"{call} is not supported in a kernel"

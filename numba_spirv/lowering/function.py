@@ -46,6 +46,7 @@ class FunctionLowering(Context):
         self.variables: dict[str, Tree] = {}
         self.arguments: tuple[Tree, ...] = ()
         self.statement: Any = None
+        self.phis = {label: _phis(block) for label, block in typed.ir.blocks.items()}
         self.joins: dict[int, Join] = {}
         self.exit = Join(self, (key, "return"), [typed.signature.return_type])
 
@@ -61,7 +62,7 @@ class FunctionLowering(Context):
             self._go(None, order[0])
             for label in order:
                 values = self.joins[label].enter(label in loops)
-                self.variables.update(zip((p.target.name for p in _phis(blocks[label])), values))
+                self.variables.update(zip((p.target.name for p in self.phis[label]), values))
                 for statement in blocks[label].body:
                     self._statement(label, statement)
             if not self.exit.edges:
@@ -83,7 +84,7 @@ class FunctionLowering(Context):
         return Typed(value, kind)
 
     def _go(self, source: int | None, target: int) -> None:
-        phis = _phis(self.typed.ir.blocks[target])
+        phis = self.phis[target]
         kinds = [self.typed.typemap[phi.target.name] for phi in phis]
         values = []
         for phi, kind in zip(phis, kinds):
@@ -228,9 +229,4 @@ class FunctionLowering(Context):
 
 
 def _phis(block: ir.Block) -> list[ir.Assign]:
-    found = []
-    for statement in block.body:
-        if getattr(getattr(statement, "value", None), "op", None) != "phi":
-            break
-        found.append(statement)
-    return found
+    return [x for x in block.find_insts(ir.Assign) if getattr(x.value, "op", None) == "phi"]

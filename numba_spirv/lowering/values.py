@@ -11,7 +11,7 @@ A value is a tree. Its leaves are MLIR values, and what is known at compile time
     slice, range            (start, stop, step)
     iterator                a tuple that holds its state in a private memref
     bound method            its receiver
-    string                  a Python str
+    string                  a Python str; with run-time values in it, see `strings.pieces`
     all else                None: the type says it all
 """
 

@@ -194,3 +194,41 @@ def test_math_with_other_results():
         )
 
     matches_python(parts, *every_pair(samples(np.float64), np.arange(-3, 10)), rtol=1e-15)
+
+
+def test_math_on_integers():
+    def counts(n, k):
+        small = math.factorial(k), math.perm(k), math.perm(n % 30, k), math.comb(n % 66, 3 * k)
+        return (
+            *small,
+            math.isqrt(n),
+            math.lcm(n % 1000, k, 4),
+            math.gcd(n, 12, k),
+            math.prod((k, 3)),
+        )
+
+    n = np.array([0, 1, 3, 4, 24, 25, 65, 3037000499**2 - 1, 3037000499**2, 2**63 - 1])
+    matches_python(counts, *every_pair(n, np.arange(12)))
+
+
+def test_math_on_distances():
+    def distances(x, y):
+        close = math.isclose(x, y), math.isclose(x, x + 1e-10), math.isclose(x, y, abs_tol=0.5)
+        return *close, math.ulp(x), math.dist((x, 1.0), (2.0, y))
+
+    x = np.append(samples(np.float64), np.finfo(np.float64).max)
+    matches_python(distances, *every_pair(x, x), rtol=1e-15)
+
+
+def test_limits_and_bits_of_types():
+    def limits(x):
+        whole, real = np.iinfo(np.int8), np.finfo(np.float32)
+        return (
+            whole.min,
+            np.iinfo(np.uint64).max,
+            real.eps,
+            real.nmant,
+            np.float32(x).view(np.int32),
+        )
+
+    matches_python(limits, samples(np.float32))

@@ -3,6 +3,7 @@
 import enum
 import math
 from collections import namedtuple
+from types import ModuleType
 
 import numba
 import numpy as np
@@ -17,9 +18,8 @@ X = np.arange(-3, 6)
 PAIRS = every_pair(X, X)
 
 
-def device(function):
-    """A device function that Python can call as well."""
-    return register_jitable(function)
+# Unlike a device function, one of these can be called by Python too.
+device = register_jitable
 
 
 @pytest.mark.parametrize("jit", [spirv.jit, spirv.jit(device=True), numba.njit, register_jitable])
@@ -141,6 +141,19 @@ def test_tuples():
     matches_python(tuples, *PAIRS)
 
 
+def test_membership_and_truth():
+    def truths(x, y):
+        return (
+            x in {1, 4},
+            x not in [0, y],
+            all((x, y > 0, 1.5)),
+            any((x > 3, y)),
+            "b" in ("a", "b"),
+        )
+
+    matches_python(truths, *PAIRS)
+
+
 def test_named_tuples():
     @device
     def moved(point, by):
@@ -189,6 +202,52 @@ def test_globals_and_closure_values_are_constants():
         return x * scale, flag and x > 0, small * x, x + 1 if name == "sum" else x, extra, 2**63
 
     matches_python(frozen, X)
+
+
+def test_constants_stay_as_they_were_at_the_first_launch():
+    table, settings = np.array([1.0, 2.0]), ModuleType("settings")
+    settings.scale = 10.0
+
+    @spirv.jit
+    def kernel(out, n):
+        out[0] = table[1] * settings.scale + n
+
+    out = np.zeros(1)
+    kernel[1, 1](out, 1)
+    table[1] = settings.scale = 0.0
+    # Another range of `n` and shape of block make another variant.
+    kernel[1, (1, 2)](out, -(2**40))
+    assert out[0] == 20 - 2**40
+
+
+def test_a_vectorize_function_is_a_callee():
+    @numba.vectorize(["int32(int32)"])
+    def doubled(x):
+        return 2 * x
+
+    np.testing.assert_array_equal(on_device(lambda x: (doubled(x),), [2.5])[0], [4])
+
+
+def test_the_host_cannot_call_a_device_function():
+    bump = spirv.jit(device=True, inline="never")(lambda x: x + 1)
+    with pytest.raises(numba.TypingError, match="only a kernel can call it"):
+        numba.njit(lambda x: bump(x))(1)
+
+
+def test_a_variable_that_only_some_types_assign():
+    @device
+    def scaled(x):
+        one, total = 1, 0
+        if isinstance(x, float):
+            half = x / 2
+        for _ in range(3):
+            one = 1
+            total += one + x
+        if isinstance(x, float):
+            total += half
+        return total
+
+    matches_python(lambda x: (scaled(x), scaled(x * 1.0)), X)
 
 
 @pytest.mark.parametrize("options", [{}, {"target": "cuda"}, {"inline": "always"}])

@@ -132,9 +132,9 @@ def _only_element(ctx: Context, ref: ir.Value, source: types.Array, target: type
     return ctx.cast(elements.load(ctx, ref, source.dtype, []), source.dtype, target)
 
 
-@rule(float, types.StringLiteral)
-def _parse_float(ctx: Context, sig: Signature, text: str) -> ir.Value:
-    return ctx.const(float(text), scalar_type(sig.return_type))
+@rule((types.Number, "view"), (types.Integer, types.Float), ANY)
+def _same_bits(ctx: Context, sig: Signature, value: ir.Value, dtype: None) -> ir.Value:
+    return ctx.bitcast(value, scalar_type(sig.return_type))
 
 
 @rule([int, float, bool], (types.Number, types.Boolean, types.IntEnumMember))

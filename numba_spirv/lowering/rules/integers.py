@@ -160,10 +160,10 @@ rule(min, WHOLE, ...)(partial(_extreme, "min"))
 rule(max, WHOLE, ...)(partial(_extreme, "max"))
 
 
-@rule(math.gcd, Integer, Integer)
+@rule(math.gcd, Integer, Integer, ...)
 def _gcd(ctx: Context, sig: Signature, *values: ir.Value) -> ir.Value:
     operands = (Typed(value, sig.return_type) for value in values)
-    return ctx.cast(*ctx.apply(routines.gcd, *operands), sig.return_type)
+    return ctx.cast(*reduce(partial(ctx.apply, routines.gcd), operands), sig.return_type)
 
 
 rule(language.popc, Integer)(lambda ctx, sig, bits: ctx.math("ctpop", bits))

@@ -31,6 +31,8 @@ _DIALECT = {
     language.cbrt: "cbrt",
     language.fma: "fma",
 }  # fmt: skip
+if hasattr(math, "fma"):
+    _DIALECT[math.fma] = "fma"
 _BUILTINS = {
     math.gamma: "tgamma",
     math.lgamma: "lgamma",

@@ -6,7 +6,7 @@ import operator
 from functools import partial
 
 from mlir import ir
-from numba import literally
+from numba import literal_unroll, literally
 from numba.core import types
 from numba.core.typing import Signature
 
@@ -18,11 +18,10 @@ from numba_spirv.lowering.registry import ANY, attribute, rule
 from numba_spirv.lowering.rules.operators import COMPARISONS
 from numba_spirv.lowering.values import Tree, Typed, Unsupported, scalar_type
 
-_STRING = (types.StringLiteral, types.UnicodeType)
 # Numba's stand-ins for a slice's missing bounds. They clamp to the ends of any array.
 FIRST, LAST = -(2**63), 2**63 - 1
 
-rule(literally, ANY)(lambda ctx, sig, value: value)
+rule([literally, literal_unroll], ANY)(lambda ctx, sig, value: value)
 rule([type, types.ExceptionClass], ...)(lambda ctx, sig, *values: None)
 rule([bool, operator.truth], types.NoneType)(lambda ctx, sig, none: ctx.const(False, I1))
 rule(language.selp, ANY, ANY, ANY)(
@@ -107,12 +106,5 @@ def _compare_members(name: str, ctx: Context, sig: Signature, *members: ir.Value
     return ctx.apply(COMPARISONS[name], *values).value
 
 
-def _compare_strings(name: str, ctx: Context, sig: Signature, left: str, right: str) -> ir.Value:
-    return ctx.const(COMPARISONS[name](left, right), I1)
-
-
 for _name, _function in COMPARISONS.items():
     rule(_function, types.EnumMember, types.EnumMember)(partial(_compare_members, _name))
-    rule(_function, _STRING, _STRING)(partial(_compare_strings, _name))
-rule(len, _STRING)(lambda ctx, sig, text: ctx.const(len(text)))
-rule(operator.add, _STRING, _STRING)(lambda ctx, sig, left, right: left + right)

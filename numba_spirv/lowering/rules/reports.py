@@ -9,12 +9,13 @@ from mlir import ir
 from numba.core import types
 
 from numba_spirv.abi import REPORT_HEADER_WORDS, REPORT_PRINT_WORDS, Message, Slot
+from numba_spirv.language.scalars import STRING
 from numba_spirv.language.threads import Dim3Type
 from numba_spirv.lowering import memrefs
 from numba_spirv.lowering.context import Context
 from numba_spirv.lowering.core import I32, I64
 from numba_spirv.lowering.passes import exits
-from numba_spirv.lowering.rules import threads
+from numba_spirv.lowering.rules import strings, threads
 from numba_spirv.lowering.rules.conversions import is_signed
 from numba_spirv.lowering.values import Typed, Unsupported
 
@@ -38,48 +39,60 @@ def raise_exception(ctx: Context, exception: Any, arguments: Sequence[Any]) -> N
     """An argument is a constant, or a `Typed` that is only known at run time."""
     described, words = [], []
     for argument in arguments:
-        if isinstance(argument, Typed) and not isinstance(argument.value, str):
-            word = _word(ctx, argument)
-            if word is None:
-                raise Unsupported(f"an exception cannot carry a value of type {argument.type}")
+        if not isinstance(argument, Typed):
+            described.append(argument)
+        elif (word := _word(ctx, argument)) is not None:
             described.append(word[0])
-            words.append(word[1])
+            words.append(word)
         else:
-            described.append(argument.value if isinstance(argument, Typed) else argument)
-    ctx.raise_error(exception, described, words)
+            start = len(words)
+            template = _template(ctx, argument, words, "{}")
+            described.append(Message(template, tuple(slot for slot, _ in words[start:])))
+    ctx.raise_error(exception, described, [value for _, value in words])
 
 
 def _escaped(text: str) -> str:
     return text.replace("{", "{{").replace("}", "}}")
 
 
-def _template(ctx: Context, item: Typed, words: list[tuple[Slot, ir.Value]]) -> str:
+def _template(ctx: Context, item: Typed, words: list[tuple[Slot, ir.Value]], real: str) -> str:
+    """The format string that shows `item`, in which `real` is the field for a float."""
     value, kind = item
     if isinstance(value, str):
         return _escaped(value)
+    if isinstance(kind, STRING):
+        return "".join(
+            _escaped(x) if isinstance(x, str) else _template(ctx, Typed(*x), words, "{}")
+            for x in strings.pieces(value)
+        )
     if kind == types.none:
         return "None"
+    if isinstance(kind, types.Optional):
+        return _template(ctx, Typed(ctx.cast(*item, kind.type), kind.type), words, real)
     if isinstance(kind, Dim3Type):
         value = tuple(threads.coordinate(ctx, item, axis).value for axis in "xyz")
         kind = types.UniTuple(types.int32, 3)
     if isinstance(kind, types.BaseTuple):
-        parts = [_template(ctx, part, words) for part in map(Typed, value, kind)]
+        parts = [_template(ctx, part, words, real) for part in map(Typed, value, kind)]
         return f"({', '.join(parts)}{',' * (len(parts) == 1)})"
     if isinstance(kind, types.Complex):
-        real, imaginary = (_template(ctx, Typed(x, kind.underlying_float), words) for x in value)
-        return f"({real}{imaginary.replace(':', ':+')}j)"
+        halves = (Typed(half, kind.underlying_float) for half in value)
+        fields = real, "{:+" + real.strip("{:")
+        return "({}{}j)".format(*(_template(ctx, x, words, f) for x, f in zip(halves, fields)))
     word = _word(ctx, item)
     if word is None:
-        raise Unsupported(f"a kernel cannot print {kind}. It prints numbers, tuples and strings")
+        raise Unsupported(
+            f"a kernel cannot print or raise {kind}, only numbers, strings and tuples of them"
+        )
     words.append(word)
-    # Floats look as they do in numba.cuda, which uses printf's %f.
-    return "{:f}" if word[0] in (Slot.FLOAT, Slot.SINGLE) else "{}"
+    return real if word[0] in (Slot.FLOAT, Slot.SINGLE) else "{}"
 
 
 def print_values(ctx: Context, items: Sequence[Typed], keywords: Mapping[Any, Any]) -> None:
     words: list[tuple[Slot, ir.Value]] = []
     sep, end = _escaped(keywords.get("sep", " ")), _escaped(keywords.get("end", "\n"))
-    template = sep.join([_template(ctx, item, words) for item in items]) + end
+    # Floats look as they do in numba.cuda, which uses printf's %f.
+    template = sep.join([_template(ctx, item, words, "{:f}") for item in items]) + end
     site = ctx.unit.add_print(Message(template, tuple(slot for slot, _ in words)))
     record = [ctx.const(site), *(word for _, word in words)]
     report = exits.report_buffer(ctx)

@@ -96,6 +96,17 @@ def _contains(ctx: Context, sig: Signature, items: Tree, wanted: Tree) -> ir.Val
     return reduce(ctx.or_, matches, ctx.const(False, I1))
 
 
+@rule(all, BaseTuple)
+def _all(ctx: Context, sig: Signature, items: Tree) -> ir.Value:
+    return ctx.all([ctx.apply(bool, item).value for item in map(Typed, items, sig.args[0])])
+
+
+@rule(any, BaseTuple)
+def _any(ctx: Context, sig: Signature, items: Tree) -> ir.Value:
+    truths = (ctx.apply(bool, item).value for item in map(Typed, items, sig.args[0]))
+    return reduce(ctx.or_, truths, ctx.const(False, I1))
+
+
 def _compare(name: str, ctx: Context, sig: Signature, left: Tree, right: Tree) -> ir.Value:
     """The first pair that differs decides. If there is none, the lengths do."""
     compare = COMPARISONS[name]
