@@ -4,6 +4,7 @@ from numba_spirv.language import (  # noqa: F401
     arrays,
     atomic,
     cg,
+    characters,
     complex_math,
     const,
     datetimes,

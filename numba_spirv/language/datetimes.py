@@ -6,6 +6,7 @@ import operator
 
 import numpy as np
 from numba.core import types
+from numba.core.errors import NumbaError
 from numba.core.types import NPDatetime, NPTimedelta
 
 from numba_spirv.language.builtin import Signature, TypingError, signature, typer
@@ -101,6 +102,8 @@ def _constructor(scalar: type, kind: type) -> None:
                 )
             if unit is not None and isinstance(value, types.Integer | kind):
                 return signature(from_dtype(scalar(0, unit.literal_value).dtype), *given)
+        except NumbaError:
+            raise TypingError("a kernel cannot use a multiple of a time unit") from None
         except (TypeError, ValueError) as error:
             raise TypingError(f"np.{scalar.__name__}(): {error}") from None
         return None

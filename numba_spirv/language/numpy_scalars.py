@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numba.core import types
 
-from numba_spirv.language.builtin import Signature, signature, typer
+from numba_spirv.language.builtin import Signature, TypingError, method, signature, typer
 from numba_spirv.language.complex_math import closeness_signature, complex_type
-from numba_spirv.language.dtypes import bfloat16, named_dtype, to_dtype
+from numba_spirv.language.dtypes import bfloat16, itemsize, named_dtype, to_dtype
 from numba_spirv.language.intrinsics import real_signature
 from numba_spirv.language.scalars import typing_context
 from numba_spirv.language.ufuncs import check_outputs, element_type, refuse_new_array, scalar_loop
@@ -160,3 +160,13 @@ def _shape(a: types.Type) -> Signature | None:
 @typer(np.size, np.ndim)
 def _count(a: types.Type) -> Signature | None:
     return signature(types.intp, a) if isinstance(a, types.Array) else None
+
+
+@method(types.Number, "view")
+def _view(number: types.Type, dtype: types.Type) -> Signature | None:
+    number, result = types.unliteral(number), named_dtype(dtype)
+    if not all(isinstance(x, types.Integer | types.Float) for x in (number, result)):
+        return None
+    if itemsize(number) != itemsize(result):
+        raise TypingError(f"the view of a scalar must keep its size, unlike {number} as {result}")
+    return signature(result, number, dtype)

@@ -59,7 +59,7 @@ def _scaled(mode: str, negative: Term, nearest: Term, excess: Term, exponent: Te
     below, above = f.ldexp(lower, -exponent), f.ldexp(upper, -exponent)
     if mode == "n":
         # A subnormal result has fewer digits, and must not be rounded twice.
-        subnormal = (exponent < 0) & (above > f.nextafter(floor, math.inf))
+        subnormal = (exponent < 0) & (above - below > f.nextafter(floor, math.inf) - floor)
         past_half = (floor - below == above - floor) & (excess != 0)
         size = where(subnormal, where(past_half, upper, plain), f.ldexp(nearest, exponent))
     elif mode == "z":

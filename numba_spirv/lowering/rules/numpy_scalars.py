@@ -22,7 +22,7 @@ from numba_spirv.lowering.registry import ANY, rule
 from numba_spirv.lowering.rules.constants import constant
 from numba_spirv.lowering.rules.conversions import WHOLE
 from numba_spirv.lowering.rules.elementwise import map_elements
-from numba_spirv.lowering.values import Tree, Typed
+from numba_spirv.lowering.values import Tree, Typed, scalar_type
 
 rule(np.shape, Array)(lambda ctx, sig, ref: tuple(memrefs.shape(ctx, ref)))
 rule(np.size, Array)(lambda ctx, sig, ref: ctx.product(memrefs.shape(ctx, ref)))
@@ -39,6 +39,11 @@ rule(np.isposinf, Float)(formula(lambda x: x == math.inf))
 rule(np.isneginf, Float)(formula(lambda x: x == -math.inf))
 rule(np.fix, Float)(formula(f.trunc))
 rule(np.sinc, Float)(formula(lambda x: where(x == 0, 1, f.library("sinpi")(x) / (x * math.pi))))
+
+
+@rule((types.Number, "view"), ANY, ANY)
+def _view(ctx: Context, sig: Signature, number: ir.Value, dtype: Tree) -> ir.Value:
+    return ctx.bitcast(number, scalar_type(sig.return_type))
 
 
 @rule([np.iinfo, np.finfo], ANY)
