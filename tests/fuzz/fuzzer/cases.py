@@ -119,7 +119,7 @@ class Case:
         return [*results, *inputs, *([_huge()] if self._has_huge else [])]
 
     def expected(self, source):
-        """By launch, the results of those that are defined."""
+        """By launch, the results of those that are defined, or None where an assertion fails."""
         model, results = Model(source), {}
         for launch in range(_LAUNCHES):
             arguments = self.arguments(launch)
@@ -127,7 +127,10 @@ class Case:
                 model.launch(self.blocks, self.shape, arguments)
             except Undefined:
                 continue
-            results[launch] = arguments[: len(RESULTS)]
+            except AssertionError:
+                results[launch] = None
+            else:
+                results[launch] = arguments[: len(RESULTS)]
         return results
 
 

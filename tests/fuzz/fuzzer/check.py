@@ -86,8 +86,15 @@ def _difference(kernel, case, expected):
         arguments = [
             _huge_on_device() if x.size == HUGE_SIZE else x for x in case.arguments(launch)
         ]
-        kernel[case.blocks.stop, case.shape](*arguments)
-        spirv.synchronize()
+        try:
+            kernel[case.blocks.stop, case.shape](*arguments)
+            spirv.synchronize()
+        except AssertionError as error:
+            if wanted is None and "in kernel kernel" in str(error):
+                continue
+            raise
+        if wanted is None:
+            return f"launch {launch} should fail an assertion"
         for name, got, want in zip(RESULTS, arguments, wanted):
             wrong = np.argwhere((got != want) & ((got == got) | (want == want)))
             if len(wrong):

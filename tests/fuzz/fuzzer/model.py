@@ -215,12 +215,17 @@ class Model:
                 self._spirv.threadIdx = places[self._thread]
                 try:
                     arrivals.append(thread.send(answer))
-                except StopIteration:
+                except (StopIteration, AssertionError) as end:
+                    self._failed |= isinstance(end, AssertionError)
                     del waiting[self._thread]
             answer = _outcome_of_barrier(arrivals)
 
     def launch(self, blocks, shape, arguments):
-        """Runs the blocks whose numbers are in the range `blocks`, which ends with the grid."""
+        """Runs the blocks whose numbers are in the range `blocks`, which ends with the grid.
+
+        A failed assertion ends only its thread, and is raised once all have run.
+        """
+        self._failed = False
         arguments = [_Array(x) if isinstance(x, np.ndarray) else x for x in arguments]
         self._spirv.gridDim, self._spirv.blockDim = _triple(blocks.stop, 1), _triple(*shape)
         self._iterations = -math.prod(shape) * len(blocks)
@@ -231,6 +236,8 @@ class Model:
                     self._run_block(shape, arguments)
         except (IndexError, NameError, OverflowError, ValueError) as error:
             raise Undefined(f"{type(error).__name__}: {error}") from None
+        if self._failed:
+            raise AssertionError
 
 
 def _outcome_of_barrier(arrivals):

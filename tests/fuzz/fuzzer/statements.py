@@ -6,11 +6,12 @@ import itertools
 import numpy as np
 
 from fuzzer.arithmetic import signature
-from fuzzer.expressions import Expressions
+from fuzzer.expressions import Expressions, edge_number
 from fuzzer.tree import FLOATS, INTEGERS, Pair, View, block, literal, node, statement
 
 #: The columns of each array of results.
 SLOTS = 16
+_ARGUMENTS = ("int64(n)", "int64(p)", "len(a)", "m.size", "m.shape[1]")
 
 
 class Statements(Expressions):
@@ -70,6 +71,8 @@ class Statements(Expressions):
             self._item_loop: nests * (0.5 + self.view_rate / 2), self._view: 2 * self.view_rate,
             self._store: self.view_rate * self.in_kernel, self._atomic: 0.7 * self.in_kernel,
             self._exchange: 7 * shares, self._vote: 1.5 * shares, self._reduction: shares,
+            self._window_loop: nests * self.in_kernel * (0.7 + self.view_rate / 2),
+            self._stencil: self.in_kernel * self.view_rate / 2, self._check: 0.8 * self.in_kernel,
             self._procedure_call: 4 * len(self.procedures) * self.in_kernel,
         }  # fmt: skip
         return self.weighted(weights)() or self._definition()
@@ -209,6 +212,60 @@ class Statements(Expressions):
             return loop._replace(parts=(block([read, *body.parts]), *loop.parts[1:]))
         header = f"for {number}, {item} in enumerate({{}})"
         return self._limited(header, [self.view(array.kind)], **{number: np.int64, item: kind})
+
+    def _affine(self, *leaves):
+        """A sum or product of values that are known before the kernel runs."""
+        left, right = (node(np.int64, self.pick(*leaves, *_ARGUMENTS)) for _ in range(2))
+        right = self.pick(right, literal(self.pick(1, 2, 3, 4)), self.constant())
+        return (
+            self.operation(self.pick("+", "+", "-", "*"), left, right) if self.chance(0.6) else left
+        )
+
+    def _window_loop(self):
+        """A loop over a slice whose bounds follow the thread's position, and are often clamped."""
+        window, item = self.name("v"), self.name("e")
+        array = self.pick(*[name for name in ("a", "a", "huge") if name in self.scope])
+        start = self._affine(*["me", "lane"] * 4)
+        width = self.pick(literal(self.pick(1, 2, 3, 5)), self._affine())
+        kind = self.scope[array]
+        first = statement(f"{window} = {array}[{{0}} : {{0}} + {{1}}]", start, width)
+        with self.inner_scope(**{window: kind, item: kind.dtype}):
+            self.loops += 1
+            use = self.record(node(kind.dtype, item))
+            self.loops -= 1
+            loop = statement(f"for {item} in {window}:\n{{}}", self.loop_body([use]))
+        return statement("{}", block([first, loop], indent=""))
+
+    def _stencil(self):
+        """Accesses that differ by constants."""
+        arrays = self.variables(lambda kind: isinstance(kind, View) and kind.dtype in INTEGERS)
+        if not arrays:
+            return None
+        array = self.recent(arrays)
+        shifts = [
+            self.pick(0, 0, 1, -2, 2**20 + 1, edge_number(self.random) // 2) for _ in range(2)
+        ]
+        names = [self.name("c") for _ in range(array.kind.ndim)]
+        centres = [statement(f"{x} = {{}} - {by}", self.index()) for x, by in zip(names, shifts)]
+        axes = list(enumerate(zip(names, shifts)))
+        test = " and ".join(f"1 <= {x} + {by} < {array}.shape[{axis}]" for axis, (x, by) in axes)
+        places = (
+            ", ".join(f"{x} + {by - self.pick(0, 1)}" for _, (x, by) in axes) for _ in range(3)
+        )
+        total = node(np.int64, " - ".join(f"int64({array}[{place}])" for place in places))
+        guarded = statement(f"if {test}:\n{{}}", block([self.record(total)]))
+        return statement("{}", block([*centres, guarded], indent=""))
+
+    def _check(self):
+        """An assertion that tends to hold. The launcher takes over some of those on arguments."""
+        if self.chance(0.3):
+            return statement("assert {} != {}", self.of_type(np.int64, 1), self.constant())
+        left = self.operation(
+            self.pick("+", "//", "%", "&", ">>", "min"), self._affine(), self._affine()
+        )
+        return statement(
+            "assert {}", self.operation(self.pick("!=", "!=", ">=", "<"), left, self._affine())
+        )
 
     def _view(self):
         arrays = self.variables(lambda kind: isinstance(kind, View))
