@@ -159,7 +159,10 @@ def test_uniform_barriers_stay_as_they_are():
         t = spirv.threadIdx.x
         if spirv.blockIdx.x >= limit:
             return
-        for _ in range(steps[spirv.blockIdx.x]):
+        count = steps[spirv.blockIdx.x]
+        if t == 40:
+            a[0] = -1
+        for _ in range(count):
             value = a[t]
             if t > 0:
                 value += a[t - 1]

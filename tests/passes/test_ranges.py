@@ -108,6 +108,18 @@ class NeverNegative:
             total += a[j - i - 1]
         return total
 
+    def centred_window(a, i, n):
+        total = 0
+        if n <= i < a.size - n:
+            for j in range(-n, n + 1):
+                total += a[i + j]
+        return total
+
+    def row_above(a, i, n):
+        row = i // 4
+        at = row * n + i % 4
+        return a[at - n] if row > 0 else 0
+
     def row_and_column(a, i, n):
         return a[i // 5 * n + i % 5]
 
@@ -161,6 +173,17 @@ class MayBeNegative:
         for _ in range(i):
             x, y, z = y, z, z - 1
         return a[x]
+
+    def window_wider_than_its_guard(a, i, n):
+        total = 0
+        if n <= i:
+            for j in range(-n - 1, n):
+                total += a[i + j]
+        return total
+
+    def two_rows_above(a, i, n):
+        row = i // 4
+        return a[row * n + i % 4 - 2 * n] if row > 0 else 0
 
     def from_memory(a, i, n):
         return a[a[i] - 40]

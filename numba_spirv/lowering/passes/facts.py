@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from numba_spirv.lowering.passes.intervals import EVERYTHING, FAR, Interval, meet, scaled
@@ -93,26 +92,24 @@ class Facts:
         bound = self._bounds.get(form.terms)
         return known if bound is None else meet(known, scaled(bound, form.scale, form.offset))
 
-    def _by_atoms(self, terms: Iterable[tuple[int, int]]) -> Interval:
+    def _by_atoms(self, form: Form) -> Interval:
         low = high = 0
-        for index, factor in terms:
+        for index, factor in form.terms:
             bound = self._bounds.get(((index, 1),), EVERYTHING)
             least, most = scaled(meet(self._atom_ranges[index], bound), factor)
             low, high = low + least, high + most
-        return low, high
+        return scaled((low, high), form.scale, form.offset)
 
     def derived(self, form: Form, known: Interval) -> Interval:
         """`known`, tightened by the form's atoms and by each bounded sum that it is part of."""
-        terms = form.terms
-        best = self._by_atoms(terms)
-        for index, factor in terms:
+        whole = Form(form.terms, 1, 0)
+        best = self._by_atoms(whole)
+        for index, factor in form.terms:
             for relation in self._relations.get(index, ())[-_RECENT_RELATIONS:]:
                 multiple, uneven = divmod(factor, dict(relation)[index])
                 if not uneven:
-                    rest = dict(terms)
-                    for other, weight in relation:
-                        rest[other] = rest.get(other, 0) - multiple * weight
-                    low, high = self._by_atoms(rest.items())
+                    rest = whole.plus(Form(relation, multiple, 0), -1)
+                    low, high = self.direct(rest, self._by_atoms(rest))
                     least, most = scaled(self._bounds[relation], multiple)
                     best = meet(best, (low + least, high + most))
         return meet(self.direct(form, known), scaled(best, form.scale, form.offset))

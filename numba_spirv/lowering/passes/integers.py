@@ -21,7 +21,7 @@ class Integers:
     """Each list is indexed by node, and describes a value where it is defined."""
 
     def __init__(self, graph: Graph) -> None:
-        count = len(graph.nodes)
+        self._nodes, count = graph.nodes, len(graph.nodes)
         self.range: list[Interval] = [EVERYTHING] * count
         self.form: list[Form] = [constant(0)] * count
         #: An earlier node that has the same value and width, or else the node itself.
@@ -56,7 +56,23 @@ class Integers:
         plain = x[0] - y[1], x[1] - y[0]
         if plain[0] > 0 or plain[1] < 0:
             return plain
-        return self.facts.derived(self.form[left.index].plus(self.form[right.index], -1), plain)
+        return self._derive(self.form[left.index].plus(self.form[right.index], -1), plain)
+
+    def _derive(self, form: Form, known: Interval) -> Interval:
+        """All that follows about a sum. That `row >= 1` may be news since `row * n` was formed."""
+        mark = self.facts.mark()
+        for index, _ in form.terms:
+            product = self._nodes[index]
+            if product.name == "arith.muli" and self.exact[index]:
+                x, y = map(self.at, product.operands)
+                for (least, _), (other_least, _), other in zip(
+                    (x, y), (y, x), product.operands[::-1]
+                ):
+                    if least > 0 and other_least >= 0:
+                        self.facts.learn(atom(index).plus(self.form[other.index].times(-least)), 0)
+        bounds = self.facts.derived(form, known)
+        self.facts.undo(mark)
+        return bounds
 
     def define(self, node: Node, bounds: Interval, form: Form | None = None) -> bool:
         """Record the node's value as an unbounded integer. False if it may wrap around."""

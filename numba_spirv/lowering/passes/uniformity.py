@@ -56,6 +56,14 @@ def _meeting_points(graph: Graph) -> dict[Block | None, Block | None]:
     return immediate_dominators(order, lambda block: (block and block.successors()) or [None])
 
 
+def _decided_by_route(merge: Block, sources: set[Block]) -> Iterator[Node]:
+    """The arguments that get different values from different ones of these blocks."""
+    edges = [edge for edge in merge.entering if edge.source in sources]
+    for position, phi in enumerate(merge.phis):
+        if len({edge.values[position] for edge in edges}) > 1:
+            yield phi
+
+
 def divergent_blocks(graph: Graph, pointers: Pointers) -> Iterator[Block]:
     """The blocks that some threads may run while others do not."""
     users, meeting = graph.users(), _meeting_points(graph)
@@ -73,12 +81,13 @@ def divergent_blocks(graph: Graph, pointers: Pointers) -> Iterator[Block]:
         varying.add(node)
         pending += users[node.index]
         for block in branches.get(node, ()):
-            # A branch inside a divergent region meets again by the end of that region.
+            # A branch inside a divergent region meets again in that region, or at its end.
             if block in divergent:
                 continue
             merge = meeting.get(block)
-            pending += merge.phis if merge else ()
-            for inside in reachable(block.successors(), Block.successors, merge) - divergent:
+            region = reachable(block.successors(), Block.successors, merge)
+            pending += _decided_by_route(merge, {block, *region}) if merge else ()
+            for inside in region - divergent:
                 divergent.add(inside)
                 pending += inside.phis
                 yield inside
