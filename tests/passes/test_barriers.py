@@ -35,6 +35,25 @@ def test_return_before_a_barrier(n):
     out = np.zeros_like(a)
     reverse_blocks[3, 64](a, out)
     assert out.tolist() == [*a[:64][::-1], *a[64:][::-1]]
+    # One for the blocks in which no thread returns, and one for the others.
+    assert barrier_sites(reverse_blocks) == 2
+
+
+@pytest.mark.parametrize("shape", [(8, 16), (9, 17), (15, 23), (16, 24), (17, 25)])
+def test_guards_on_both_sides_of_two_axes(shape):
+    @spirv.jit
+    def count_inside(out):
+        x, y = spirv.grid(2)
+        if x < 1 or not y > 0 or x + 1 >= out.shape[1]:
+            return
+        if y <= out.shape[0] - 2:
+            out[y, x] = spirv.syncthreads_count(True)
+
+    out, inside = np.zeros(shape, np.int64), np.zeros((20, 32), np.int64)
+    inside[1 : shape[0] - 1, 1 : shape[1] - 1] = 1
+    counts = inside.reshape(5, 4, 4, 8).sum(axis=(1, 3)).repeat(4, 0).repeat(8, 1)
+    count_inside[(4, 5), (8, 4)](out)
+    assert out.tolist() == (counts * inside)[: shape[0], : shape[1]].tolist()
 
 
 def test_barrier_inside_a_guard():

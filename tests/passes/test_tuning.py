@@ -126,3 +126,16 @@ def test_a_deep_tree_of_calls_stays_small():
     kernel[1, 1](a)
     assert a.tolist() == [0, 2**14, 2**14]
     assert len(llvm_of(kernel).splitlines()) < 2**14
+
+
+@pytest.mark.parametrize("dtype, value", [(np.float32, 0), (np.int64, -1), (np.uint8, 7)])
+def test_a_local_array_that_is_only_filled(dtype, value):
+    @spirv.jit
+    def look_up(places, out):
+        table = spirv.local.array(20, dtype)
+        table[:] = value
+        out[spirv.grid(1)] = table[places[spirv.grid(1)]]
+
+    out = np.ones(64, dtype)
+    look_up[1, 64](np.arange(64) * 7 % 20, out)
+    assert out.tolist() == [value] * 64

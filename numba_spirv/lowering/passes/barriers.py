@@ -15,7 +15,7 @@ from numba_spirv.lowering import core, opencl
 from numba_spirv.lowering.builder import Builder
 from numba_spirv.lowering.core import I32
 from numba_spirv.lowering.graphs import reachable
-from numba_spirv.lowering.passes import control, loops, uniformity
+from numba_spirv.lowering.passes import control, full_blocks, loops, uniformity
 from numba_spirv.lowering.passes.pointers import Pointers
 from numba_spirv.lowering.passes.positions import is_warp_operation
 from numba_spirv.lowering.passes.rounds import Stop, Wait, run_in_rounds
@@ -70,7 +70,7 @@ def _stop_on_edge(b: Builder, edge: Edge) -> Stop:
 
 def _stop_at(node: Node) -> Stop:
     op, block = node.op, node.op.block
-    if not uniformity.is_barrier(node):
+    if not uniformity.is_barrier(op):
         return Stop(Wait.WARP, block, control.split_before(op))
     resume = control.split_before(op, *[I32] * len(op.results))
     vote = next(iter(op.operands), None)
@@ -78,17 +78,30 @@ def _stop_at(node: Node) -> Stop:
     return Stop(Wait.BLOCK, block, resume, vote)
 
 
+def _barriers(graph: Graph) -> list[Node]:
+    calls = (node for node in graph.nodes if node.name in ("gpu.barrier", "func.call"))
+    return [node for node in calls if uniformity.is_barrier(node.op)]
+
+
 def _lower(unit: Unit, kernel: Kernel) -> None:
+    graph = Graph(kernel.function)
+    barriers = _barriers(graph)
+    blocks = {node.block for node in barriers}
+    regions = uniformity.divergent_regions(graph, Pointers(unit)) if barriers else ()
+    if loops.spinning_edges(loops.natural_loops(graph)) or any(x & blocks for _, x in regions):
+        _lower_divergent(unit, kernel)
+    else:
+        for node in barriers:
+            _lower_in_place(unit.builder(), node.op)
+
+
+def _lower_divergent(unit: Unit, kernel: Kernel) -> None:
+    full_blocks.separate_prologue(unit, kernel)
     graph, b = Graph(kernel.function), unit.builder()
-    waits = list(filter(uniformity.is_barrier, graph.nodes))
-    natural = loops.natural_loops(graph)
+    waits, natural = _barriers(graph), loops.natural_loops(graph)
     spinning = loops.spinning_edges(natural)
-    blocks = {node.block for node in waits}
-    divergent = uniformity.divergent_blocks(graph, Pointers(unit)) if waits else ()
-    if not spinning and blocks.isdisjoint(divergent):
-        for node in waits:
-            _lower_in_place(b, node.op)
-        return
+    for barrier in () if spinning else full_blocks.add_plain_version(unit, kernel, graph, waits):
+        _lower_in_place(b, barrier)
     cut = _edges_round_waits(natural, waits, spinning)
     if cut and kernel.uses_warps:
         # Lanes now leave loops in different rounds, so they must gather before a warp operation.
@@ -100,7 +113,8 @@ def _lower(unit: Unit, kernel: Kernel) -> None:
     stops = [_stop_on_edge(b, edge) for edge in cut]
     # In order, so that a count which is the next barrier's vote has been replaced by then.
     stops += map(_stop_at, waits)
-    run_in_rounds(unit, kernel, stops)
+    returns = [node.op for node in graph.nodes if node.name == "gpu.return"]
+    run_in_rounds(unit, kernel, graph.blocks[1].original, stops, returns)
 
 
 def lower_barriers(unit: Unit) -> None:

@@ -15,7 +15,7 @@ from numba_spirv.lowering.passes.ssa import PHI, Node
 from numba_spirv.lowering.passes.unit import Kernel, Unit
 
 _MAX_DEPTH = 12
-_CONVERSIONS = ("arith.extsi", "arith.index_cast")
+_CONVERSIONS = ("arith.extsi", "arith.trunci", "arith.index_cast")
 
 
 class Span(NamedTuple):
@@ -32,14 +32,30 @@ class BlockBounds:
         self.unit, self.kernel, self.b = unit, kernel, b
 
     def span(self, node: Node, depth: int = 0) -> Span | None:
-        if node.name in _CONVERSIONS and node.width == 64:
-            return self.span(node.operands[0], depth)
-        if node.name in ("arith.addi", "arith.subi", "arith.muli") and depth < _MAX_DEPTH:
+        if node.width < 8:
+            return None
+        if node.name in _CONVERSIONS:
+            result = self.span(node.operands[0], depth)
+        elif node.name in ("arith.addi", "arith.subi", "arith.muli") and depth < _MAX_DEPTH:
             left, right = (self.span(operand, depth + 1) for operand in node.operands)
             result = left and right and self._combine(node.name, left, right)
-            fits = result and intervals.within(result.limits, of_width(node.width))
-            return result if fits else None
-        return self._leaf(node)
+        else:
+            result = self._leaf(node)
+        return result if result and intervals.within(result.limits, of_width(node.width)) else None
+
+    def in_order(self, low: Node | None, high: Node, predicate: str = "sle") -> ir.Value | None:
+        """A test that is true only if `low <= high` in every thread. No `low` stands for zero."""
+        upper, zero = self.span(high), self.b.const(0)
+        lower = self.span(low) if low else Span(zero, zero, (0, 0))
+        return lower and upper and self.b.cmp(predicate, lower.most, upper.least)
+
+    def always(self, comparison: Node, answer: bool) -> ir.Value | None:
+        """A test that is true only if every thread's comparison gives this answer."""
+        if comparison.name != "arith.cmpi" or comparison.detail[0] != "s":
+            return None
+        rising, strict = comparison.detail[1] == "l", comparison.detail[2] == "t"
+        low, high = comparison.operands[:: 1 if rising == answer else -1]
+        return self.in_order(low, high, "slt" if strict == answer else "sle")
 
     def _leaf(self, node: Node) -> Span | None:
         b = self.b
@@ -53,10 +69,13 @@ class BlockBounds:
             limits = launch_bounds.position_bounds(self.unit, node.op)
         else:
             return None
-        if node.name not in ("gpu.thread_id", "gpu.global_id"):
+        if not node.name.startswith("gpu."):
             value = b.resize(node.value, I64)
             return Span(value, value, limits)
         axis = core.axis_of(node.op)
+        if node.name not in ("gpu.thread_id", "gpu.global_id"):
+            value = b.gpu_index(node.name.removeprefix("gpu."), axis)
+            return Span(value, value, limits)
         threads = b.gpu_index("block_dim", axis)
         first = b.const(0)
         if node.name == "gpu.global_id":

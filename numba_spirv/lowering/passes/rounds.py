@@ -98,12 +98,16 @@ def _end_round(
     b.op("gpu.return")
 
 
-def run_in_rounds(unit: Unit, kernel: Kernel, stops: Sequence[Stop]) -> None:
+def run_in_rounds(
+    unit: Unit,
+    kernel: Kernel,
+    entry: ir.Block,
+    stops: Sequence[Stop],
+    returns: Sequence[ir.Operation],
+) -> None:
     """A thread's state is the number of its stop, counted from 1 in order of `Wait`."""
     b, function = unit.builder(), kernel.function
     stops = sorted(stops, key=lambda stop: stop.wait)
-    entry, pauses = core.entry_block(function), {stop.pause for stop in stops}
-    returns = [core.terminator(x) for x in function.regions[0].blocks if x not in pauses]
     b.loc = function.location
     b.at_end(entry)
     head, last = b.new_block(I32, I32, I32, I32, I1), b.new_block(I32, I32)
@@ -111,10 +115,9 @@ def run_in_rounds(unit: Unit, kernel: Kernel, stops: Sequence[Stop]) -> None:
         b.at_end(stop.pause)
         b.jump(last, [b.const(number, I32), b.const(0, I32) if stop.vote is None else stop.vote])
     for op in returns:
-        if op.name == "gpu.return":
-            b.before(op)
-            b.jump(last, [b.const(_DONE, I32), b.const(0, I32)])
-            op.erase()
+        b.before(op)
+        b.jump(last, [b.const(_DONE, I32), b.const(0, I32)])
+        op.erase()
 
     # The entry block runs once for every thread, so it stays before the loop.
     start, starting = control.split_before(core.terminator(entry)), len(stops) + 1

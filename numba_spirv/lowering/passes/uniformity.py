@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+
+from mlir import ir
 
 from numba_spirv.abi import Role
 from numba_spirv.lowering import core, opencl
@@ -20,12 +22,8 @@ _DETERMINISTIC = (
 )  # fmt: skip
 
 
-def is_counting_barrier(node: Node) -> bool:
-    return node.name == "func.call" and core.callee_of(node.op) == opencl.COUNTING_BARRIER
-
-
-def is_barrier(node: Node) -> bool:
-    return node.name == "gpu.barrier" or is_counting_barrier(node)
+def is_barrier(op: ir.Operation) -> bool:
+    return op.name == "gpu.barrier" or core.callee_of(op) == opencl.COUNTING_BARRIER
 
 
 def _reads_fixed_memory(load: Node, pointers: Pointers) -> bool:
@@ -64,8 +62,10 @@ def _decided_by_route(merge: Block, sources: set[Block]) -> Iterator[Node]:
             yield phi
 
 
-def divergent_blocks(graph: Graph, pointers: Pointers) -> Iterator[Block]:
-    """The blocks that some threads may run while others do not."""
+def divergent_regions(
+    graph: Graph, pointers: Pointers, uniform: Container[Node] = ()
+) -> Iterator[tuple[Block, set[Block]]]:
+    """Each branch at which threads may part, with the blocks before they meet again."""
     users, meeting = graph.users(), _meeting_points(graph)
     branches = defaultdict(list)
     for block in graph.blocks:
@@ -76,7 +76,7 @@ def divergent_blocks(graph: Graph, pointers: Pointers) -> Iterator[Block]:
     divergent: set[Block] = set()
     while pending:
         node = pending.pop()
-        if node in varying or is_counting_barrier(node):
+        if node in varying or node in uniform or (node.name == "func.call" and is_barrier(node.op)):
             continue
         varying.add(node)
         pending += users[node.index]
@@ -90,4 +90,4 @@ def divergent_blocks(graph: Graph, pointers: Pointers) -> Iterator[Block]:
             for inside in region - divergent:
                 divergent.add(inside)
                 pending += inside.phis
-                yield inside
+            yield block, region

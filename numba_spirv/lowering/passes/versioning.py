@@ -12,10 +12,10 @@ from mlir import ir
 
 from numba_spirv.lowering import core
 from numba_spirv.lowering.builder import Builder
-from numba_spirv.lowering.core import I1
 from numba_spirv.lowering.graphs import reachable
 from numba_spirv.lowering.passes import control, loops, variables
 from numba_spirv.lowering.passes.block_bounds import BlockBounds
+from numba_spirv.lowering.passes.copying import Copier
 from numba_spirv.lowering.passes.ssa import PHI, Block, Edge, Graph, Node
 from numba_spirv.lowering.passes.unit import Kernel, Unit
 
@@ -24,10 +24,10 @@ _CLAMPING = ("arith.minsi", "arith.maxsi", "arith.subi", "arith.select")
 
 
 class _Guess(NamedTuple):
-    """If `low <= high` before the loop, `node` is always `simpler`. None stands for zero."""
+    """If `low <= high` before the loop, `node` is always `simpler`. No `low` stands for zero."""
 
     node: Node
-    simpler: Node | None
+    simpler: Node | bool
     low: Node | None
     high: Node
 
@@ -44,7 +44,7 @@ def _unclamped(length: Node) -> list[_Guess]:
         if node.name == "arith.minsi" and node.operands[1].block.index == 0:
             guesses.append(_Guess(node, node.operands[0], *node.operands))
         elif _is_negative_test(node):
-            guesses.append(_Guess(node, None, None, node.operands[0]))
+            guesses.append(_Guess(node, False, None, node.operands[0]))
     return guesses if {"arith.minsi", "arith.subi"} <= {node.name for node in parts} else []
 
 
@@ -52,23 +52,6 @@ def _guesses(body: list[Block]) -> list[_Guess]:
     tests = (block.leaving[0].condition for block in body)
     loop_tests = (x for x in tests if x and x.name == "arith.cmpi" and x.operands[0].name == PHI)
     return [guess for test in loop_tests for guess in _unclamped(test.operands[1])]
-
-
-def _holds_in_block(bounds: BlockBounds, guess: _Guess) -> ir.Value | None:
-    """A test that gives the same answer in all threads, so that the vectoriser can branch on it."""
-    high = bounds.span(guess.high)
-    if guess.low is None:
-        return high and bounds.b.cmp("sge", high.least, 0)
-    low = bounds.span(guess.low)
-    return low and high and bounds.b.cmp("sle", low.most, high.least)
-
-
-def _copy(b: Builder, op: ir.Operation, copies: dict[ir.Value, ir.Value]) -> ir.Operation:
-    copy = op.clone(b.point).operation
-    for position, value in enumerate(list(copy.operands)):
-        copy.operands[position] = copies.get(value, value)
-    copies.update(zip(op.results, copy.results))
-    return copy
 
 
 def _add_fast_copy(
@@ -86,39 +69,20 @@ def _add_fast_copy(
     with b.inside(slow):
         b.jump(head.original, arguments)
 
-    guessed = {guess.node: guess.simpler for guess in guesses}
-    copies: dict[ir.Value, ir.Value] = {}
-
-    def copy_node(node: Node) -> None:
-        if node in guessed:
-            simpler = guessed[node]
-            value = b.const(False, I1) if simpler is None else simpler.value
-            copies[node.value] = copies.get(value, value)
-        elif node.op.results and node.value != node.op.results[0]:
-            return
-        else:
-            _copy(b, node.op, copies)
-
+    copier = Copier(b, {guess.node: guess.simpler for guess in guesses})
     # The arithmetic from the guesses to the loop is done again, so that it folds.
     used = (x for block in blocks for node in block.nodes for x in node.operands)
     before = reachable(used, lambda node: node.operands if node.name in _CLAMPING else ())
     for node in sorted(before, key=lambda node: node.index):
-        follows = node.name in _CLAMPING and any(x.value in copies for x in node.operands)
-        if node.block not in body and (node in guessed or follows):
-            copy_node(node)
-    twins = {x.original: b.new_block(*(phi.value.type for phi in x.phis)) for x in blocks}
-    b.jump(twins[head.original], arguments)
-    for original, twin in twins.items():
-        copies.update(zip(original.arguments, twin.arguments))
-    for block in blocks:
-        b.at_end(twins[block.original])
-        for node in block.nodes:
-            copy_node(node)
-        branch = _copy(b, core.terminator(block.original), copies)
-        for side, target in enumerate(list(branch.successors)):
-            branch.successors[side] = twins.get(target, target)
+        follows = node.name in _CLAMPING and any(x.value in copier.copies for x in node.operands)
+        if node.block not in body and (node in copier.known or follows):
+            copier.node(node)
+    approach = b.block
+    twins = copier.blocks(blocks)
+    b.at_end(approach)
+    b.jump(twins[0], arguments)
     inside = (node.value for block in blocks for node in (*block.phis, *block.nodes))
-    return {value: copies[value] for value in inside if value is not None}
+    return {value: copier.copies[value] for value in inside if value is not None}
 
 
 def _version(unit: Unit, kernel: Kernel) -> None:
@@ -135,7 +99,8 @@ def _version(unit: Unit, kernel: Kernel) -> None:
         if not guesses or any(x and x.block in body for guess in guesses for x in guess[2:]):
             continue
         b.before(core.terminator(entry.source.original))
-        tests = [_holds_in_block(bounds, guess) for guess in guesses]
+        # All threads get the same answer, so the vectoriser can branch on it.
+        tests = [bounds.in_order(guess.low, guess.high) for guess in guesses]
         if all(test is not None for test in tests):
             copies |= _add_fast_copy(b, entry, blocks, guesses, b.all(tests))
             copied |= body
