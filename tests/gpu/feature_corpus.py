@@ -1,0 +1,257 @@
+"""Kernels that between them use every feature of the language. They are compiled, never run."""
+
+import cmath
+import enum
+import math
+
+import ml_dtypes
+import numba
+import numpy as np
+from numba import float32, int32, int64, uint8, uint32, uint64
+
+from numba_spirv import spirv
+from numba_spirv.library import random
+
+#: By name: a kernel, and the arguments of an ordinary launch.
+CORPUS = {}
+
+
+def ones(dtype, rank=1):
+    return np.ones((4,) * rank, dtype)
+
+
+def case(*arguments, **options):
+    def register(function):
+        CORPUS[function.__name__] = spirv.jit(function, fp64="auto", **options), arguments
+        return function
+
+    return register
+
+
+@case(ones("i1"), ones("u2"), ones("i4"), ones("i8"), ones("u8"), ones("?"), 3, True)
+def integers(a, b, c, d, e, flags, n, flag):
+    i = spirv.grid(1)
+    a[i] = a[i] // a[0] + a[i] % a[1] + abs(a[i]) + (b[i] >> a[2])
+    c[i] = divmod(c[i], c[0])[1] + c[i] ** 3 + min(c[i], c[1], 7) + (c[i] << c[2])
+    d[i] = d[i] // n + d[i] % n + d[i] ** n + max(d[i], n) + (~d[i] ^ n | 5)
+    e[i] = e[i] // e[0] + e[i] % uint64(10) + spirv.brev(e[i])
+    b[i] = spirv.popc(d[i]) + spirv.clz(c[i]) + spirv.ffs(e[i]) + spirv.selp(flag, b[0], b[1])
+    flags[i] = flags[i] and not flag
+
+
+def _math(a, whole, scale):
+    i = spirv.grid(1)
+    x, y = a[i], a[0] * scale
+    a[1] = math.sin(x) + math.cos(x) + math.tan(x) + math.asin(x) + math.acos(x) + math.atan2(x, y)
+    a[2] = math.sinh(x) + math.cosh(x) + math.tanh(x) + math.asinh(x) + math.acosh(x)
+    a[3] = math.exp(x) + math.expm1(x) + math.log(x) + math.log1p(x) + math.log2(x) + math.log10(x)
+    a[4] = math.erf(x) + math.erfc(x) + math.gamma(x) + math.lgamma(x) + math.hypot(x, y)
+    a[5] = x**y + x // y + x % y + math.fmod(x, y) + math.remainder(x, y) + math.copysign(x, y)
+    a[6] = math.frexp(x)[0] + math.modf(x)[1] + math.ldexp(x, whole[0]) + round(x, 2) + math.sqrt(x)
+    a[7] = spirv.fma(x, y, x) + spirv.cbrt(x) + min(x, y) + math.atanh(x) + math.nextafter(x, y)
+    whole[i] = round(x) + math.floor(x) + math.ceil(y) + int(x) + math.isnan(x) + math.isinf(y)
+
+
+for _name, _dtype, _options in [
+    ("math32", np.float32, {}),
+    ("math64", np.float64, {}),
+    ("fast_math", np.float32, {"fastmath": True}),
+]:
+    CORPUS[_name] = spirv.jit(_math, **_options), (ones(_dtype), ones("i8"), _dtype(2))
+
+
+@case(ones("f2"), ones(ml_dtypes.bfloat16), ones("f8"), np.float16(2))
+def short_floats(half, brain, wide, scale):
+    i, fp16 = spirv.grid(1), spirv.fp16
+    half[i] = fp16.hfma(half[i], scale, fp16.hsin(half[0])) + fp16.hmax(half[1], wide[i])
+    brain[i] = brain[i] * brain[0] + wide[i]
+
+
+@case(ones("c8"), ones("c16"), 1j)
+def complex_numbers(single, double, z):
+    i = spirv.grid(1)
+    x = single[i]
+    single[i] = x * single[0] / x.conjugate() + abs(x) + cmath.exp(x) + cmath.sqrt(x) + x**x
+    double[i] = cmath.log(double[i]) * z + cmath.phase(z)
+
+
+class Colour(enum.IntEnum):
+    RED = 1
+    BLUE = 2
+
+
+TABLE, LARGE_TABLE = np.arange(12, dtype=np.float32).reshape(3, 4), np.arange(40_000.0)
+PACKED = np.dtype([("tag", "u1"), ("mass", "f8"), ("at", "f4", (3,)), ("name", "S4")])
+
+
+@case(ones(PACKED), ones("M8[s]"), ones("m8[ms]"), (ones("f4"), (2, 0.5)), Colour.RED)
+def records_dates_and_constants(bodies, dates, spans, nested, colour):
+    i = spirv.grid(1)
+    out, (count, weight) = nested
+    bodies[i].at[1] = bodies[i].mass * weight + spirv.const.array_like(TABLE)[count, i % 4]
+    bodies[0] = bodies[i]
+    spans[i] = (dates[i] - dates[0]) + spans[i] * count
+    out[i] = LARGE_TABLE[i] if colour == Colour.BLUE else bodies[i].tag
+
+
+@numba.njit
+def _every_other(row):
+    return row[::-2]
+
+
+@spirv.jit(device=True)
+def _total(values):
+    total = float32(0)
+    for n, x in enumerate(values):
+        total += x * float32(n)
+    return total
+
+
+@case(ones("f4", 3), ones("f4", 2).T, ones("u1"), ones("f4")[::2], 2)
+def views_and_loops(cube, matrix, raw, out, n):
+    i = spirv.grid(1)
+    own, tile = spirv.local.array((2, 4), float32), spirv.shared.array(8, float32)
+    own[:] = cube[i, :2, :]
+    tile[1:] = tile[:-1]
+    chosen = own[1] if n > i else (tile[2:6] if n else cube[0, 1])
+    out[i] = _total(chosen) + _total(_every_other(matrix[..., n])) + raw[n:].view(np.float32)[i]
+    for x, y in zip(cube.reshape(-1, 8).T[n], matrix.flat):
+        if x > y:
+            break
+        out[-1] += x
+    else:
+        while n > 0:
+            n -= 1
+            out[n] = (1.5, 2.5, 3.5)[n % 3]
+
+
+@case(ones("f4", 2), ones("i4"), ones("f4"))
+def reductions_and_ufuncs(matrix, whole, out):
+    row = matrix[spirv.grid(1)]
+    np.add(row, out, out)
+    out[0] = row.sum() + row.max() + row.mean() + whole.min() + np.sqrt(row[0]) + np.sign(row[1])
+
+
+@case(ones("f4"), ones("i2"))
+def vectors(a, short):
+    i = spirv.grid(1)
+    quads = a.view(spirv.float32x4)
+    quads[i] = quads[i] * quads[0] + spirv.float32x4(1, 2, 3, a[0])
+    three = spirv.int16x3(short[0], short[1], short[2])
+    short[i] = (three + three).z + spirv.float64x2(a[0], 1).x
+
+
+def _atomics_on(dtype):
+    is_integer = np.dtype(dtype).kind != "f"
+
+    @spirv.jit(device=True)
+    def arithmetic(a, i, x):
+        atomic = spirv.atomic
+        a[0] = atomic.add(a, i, x) + atomic.sub(a, i, x) + atomic.exch(a, i, x)
+        a[1] = atomic.max(a, i, x) + atomic.min(a, i, x) + atomic.nanmax(a, i, x)
+
+    @spirv.jit(device=True)
+    def bitwise(a, i, x):
+        atomic = spirv.atomic
+        arithmetic(a, i, x)
+        a[2] = atomic.and_(a, i, x) + atomic.or_(a, i, x) + atomic.xor(a, i, x)
+        a[3] = atomic.inc(a, i, x) + atomic.dec(a, i, x) + atomic.cas(a, i, x, a[0])
+
+    update = bitwise if is_integer else arithmetic
+
+    def atomics(a, x):
+        i, tile = spirv.threadIdx.x, spirv.shared.array(64, dtype)
+        update(a, i, x)
+        update(tile, i, x)
+        spirv.atomic.add(a[1:] if x else tile[2:], i, x)
+        a[i] = tile[i + 1]
+
+    return spirv.jit(atomics), (ones(dtype), dtype(1))
+
+
+for _dtype in (np.uint32, np.uint64, np.float32, np.float64):
+    CORPUS[f"atomics_{_dtype.__name__}"] = _atomics_on(_dtype)
+
+
+@case(ones("i4"), ones("f4"))
+def lock(mutex, total):
+    while spirv.atomic.compare_and_swap(mutex, 0, 1) != 0:
+        spirv.nanosleep(10)
+    total[0] += float32(1)
+    spirv.threadfence()
+    spirv.atomic.exch(mutex, 0, 0)
+    spirv.threadfence_block()
+    spirv.threadfence_system()
+
+
+@case(ones("i4"))
+def uniform_barriers(a):
+    i = spirv.threadIdx.x
+    dynamic = spirv.shared.array(0, uint8)
+    words = dynamic[4:].view(int32)
+    words[i] = a[i]
+    a[i] = spirv.syncthreads_count(a[i]) + spirv.syncthreads_and(i) + spirv.syncthreads_or(i)
+    spirv.cg.this_grid().sync()
+    a[i] += words[-1 - i]
+
+
+@case(ones("f4"), 3)
+def divergent_barriers(a, n):
+    i, tile = spirv.threadIdx.x, spirv.shared.array(256, float32)
+    if i >= n:
+        return
+    tile[i] = a[i]
+    step = spirv.syncthreads_count(i)
+    while i < step:
+        tile[i] += tile[i + step] + spirv.shfl_down_sync(-1, tile[i], 1)
+        spirv.syncthreads()
+        step //= 2
+    a[i] = tile[i]
+
+
+@case(ones("f8"), ones("i8"), ones("u4"))
+def warps(real, whole, out):
+    x, y, _ = spirv.grid(3)
+    i, full = x + y * spirv.gridsize(2)[0] + spirv.laneid, uint32(0xFFFFFFFF)
+    real[i] = spirv.shfl_sync(full, real[i], 3) + spirv.shfl_up_sync(full, float32(real[0]), 1)
+    whole[i] = spirv.shfl_xor_sync(full, whole[i], spirv.warpsize // 2)
+    spirv.syncwarp()
+    out[i] = spirv.ballot_sync(full, x) & spirv.activemask() | spirv.lanemask_lt()
+    out[0] = spirv.all_sync(full, y) + spirv.any_sync(full, x) + spirv.eq_sync(full, i)
+    out[1] = spirv.match_any_sync(full, whole[i]) + spirv.match_all_sync(full, out[i])[0]
+
+
+@case(ones("f4", 2), ones("i4"), debug=True)
+def checks_and_printing(a, whole):
+    i = spirv.grid(1)
+    assert whole[i] > 0, "not positive"
+    if a[i, 0] < 0:
+        raise ValueError("negative")
+    print("thread", i, a[i, whole[0] // whole[i]], i > 2)
+    spirv.syncthreads()
+
+
+@spirv.jit("int64(int64)", device=True)
+def _factorial(n):
+    return int64(1) if n < 2 else n * _factorial(n - 1)
+
+
+@case(ones("i8"))
+def recursion(a):
+    a[0] = _factorial(a[1])
+
+
+@case(np.zeros(4, random.xoroshiro128p_dtype), ones("f4"))
+def random_numbers(states, out):
+    i = spirv.grid(1)
+    out[i] = random.xoroshiro128p_normal_float32(states, i)
+    out[i] += random.xoroshiro128p_uniform_float64(states, i)
+
+
+@case(ones("f4"), ones("i4"), ones("i8"))
+def libdevice(a, whole, long):
+    lib, x = spirv.libdevice, a[spirv.grid(1)]
+    a[0] = lib.erfinvf(x) + lib.normcdff(x) + lib.j0f(x) + lib.sincospif(x)[0] + lib.rcbrtf(x)
+    a[1] = lib.fadd_rd(x, a[1]) + lib.fast_powf(x, x) + lib.remquof(x, a[2])[0] + lib.saturatef(x)
+    whole[0] = lib.float2int_ru(x) + lib.mulhi(whole[0], 3) + lib.byte_perm(whole[0], 5, whole[1])
+    long[0] = lib.umul64hi(long[0], long[1]) + lib.double_as_longlong(x) + lib.ilogbf(x)
