@@ -30,7 +30,7 @@ def _compile(arguments: argparse.Namespace) -> int:
     source = sys.stdin.buffer.read() if arguments.file == "-" else Path(arguments.file)
     try:
         output = compile_mlir(source, arguments.target, emit=arguments.emit, fp64=arguments.fp64)
-        data = output.encode() if isinstance(output, str) else output
+        data = f"{output}\n".encode() if isinstance(output, str) else output
         if arguments.output != "-":
             Path(arguments.output).write_bytes(data)
         elif isinstance(output, bytes) and sys.stdout.isatty():

@@ -18,6 +18,8 @@ _INDEX_OPERATIONS = {
     "minu": "minui", "ceildivs": "ceildivsi", "ceildivu": "ceildivui", "floordivs": "floordivsi",
     "casts": "index_cast", "castu": "index_castui",
 }  # fmt: skip
+_SIGNED = "addi subi muli divsi remsi shli shrsi minsi maxsi sitofp fptosi"
+_UNSIGNED = "divui remui shrui minui maxui fptoui"
 _SMALLEST_NORMAL = {"f16": 2.0**-14, "bf16": 2.0**-126, "f32": 2.0**-126, "f64": 2.0**-1022}
 
 
@@ -85,6 +87,18 @@ def _whole_product(b: Expander, op: ir.Operation, x: ir.Value, y: ir.Value) -> l
     factors = [b.resize(n, I64) if n.type == INDEX else n for n in (x, y)]
     high = opencl.call(b, "mul_hi", factors, unsigned="mului" in op.name)
     return [b.mul(x, y), b.resize(high, x.type)]
+
+
+@rule(*(f"arith.{name}" for name in f"{_SIGNED} {_UNSIGNED}".split()))
+def _widen_bits(b: Expander, op: ir.Operation, *operands: ir.Value) -> ir.Value | None:
+    """An i1 is a bool in SPIR-V, which has no arithmetic, and no sign."""
+    kind = op.results[0].type
+    if I1 not in (kind, operands[0].type):
+        return None
+    true = -1 if op.name.removeprefix("arith.") in _SIGNED.split() else 1
+    wide = [b.select(x, b.const(true, I32), 0) if x.type == I1 else x for x in operands]
+    result = b.value(op.name, wide, I32 if kind == I1 else kind)
+    return b.cmp("ne", b.and_(result, 1), 0) if kind == I1 else result
 
 
 @rule("arith.truncf")

@@ -1,9 +1,11 @@
 """Intel's GPU compiler builds what each target gets. Nothing here runs on a GPU."""
 
+import runpy
 from pathlib import Path
 
+import numba
 import pytest
-from feature_corpus import CORPUS
+from feature_corpus import CORPUS, ones
 from gpu_checks import check_builds, needs_ocloc
 
 from benchmarks import kernels
@@ -11,6 +13,7 @@ from benchmarks.problems import PROBLEMS
 from numba_spirv import spirv
 from numba_spirv.compiler import compile_kernel
 from numba_spirv.dispatch.arguments import facts_of, type_of
+from numba_spirv.dispatch.dispatcher import Dispatcher
 from numba_spirv.mlir_files.client import Request
 from numba_spirv.mlir_files.compilation import compile_here
 from numba_spirv.runtime import strided_copy
@@ -18,6 +21,11 @@ from numba_spirv.targets import TARGETS
 
 pytestmark = [needs_ocloc, pytest.mark.filterwarnings("ignore::numba_spirv.errors.DemotionWarning")]
 LARGE_BUFFERS = "-cl-intel-greater-than-4GB-buffer-required"
+EXAMPLES = sorted(Path(__file__).parents[2].glob("examples/*.py"))
+#: The arguments, grid and block of each kernel of each example.
+EXAMPLE_LAUNCHES = {
+    "dask_cluster": {"mandelbrot": ((ones("f8"), ones("f8"), ones("i4", 2)), (2, 2), (16, 16))},
+}
 
 
 @pytest.fixture(params=TARGETS)
@@ -33,7 +41,7 @@ def check(target, tmp_path):
         argtypes = tuple(map(type_of, arguments))
         general, _ = spirv.compile_spirv(kernel, argtypes, target.name)
         check_builds(general, target, tmp_path, LARGE_BUFFERS * (target.max_allocation > 2**32))
-        facts = facts_of(arguments, argtypes, kernel[grid, block])
+        facts = facts_of(arguments, argtypes, kernel[grid, block], prechecked=True)
         assert facts.small_arrays and facts.small_grid
         special = compile_kernel(kernel, argtypes, target, facts).spirv
         if special != general:
@@ -51,6 +59,21 @@ def test_a_feature(check, name):
 def test_a_benchmark(check, name):
     problem = PROBLEMS[name](16)
     check(getattr(kernels, name), problem.arguments, problem.grid, problem.block)
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+def test_an_example(check, path, monkeypatch):
+    # An example may be written for numba.cuda.
+    monkeypatch.setitem(vars(numba), "cuda", spirv)
+    names = runpy.run_path(str(path))
+    found = {
+        name
+        for name, value in names.items()
+        if isinstance(value, Dispatcher) and not value.targetoptions.get("device")
+    }
+    assert found == set(EXAMPLE_LAUNCHES[path.stem])
+    for name, launch in EXAMPLE_LAUNCHES[path.stem].items():
+        check(names[name], *launch)
 
 
 def test_the_copy_between_strided_arrays(target, tmp_path):

@@ -126,7 +126,9 @@ def test_the_table_agrees_with_intels_compiler(target, tmp_path):
             %y = {body}
             memref.store %y, %a[] : memref<{kind}>
             gpu.return }} }}"""
-        return run_ocloc(compile_here(Request(text.encode(), "k", able)).output, target, tmp_path)[0]
+        return run_ocloc(compile_here(Request(text.encode(), "k", able)).output, target, tmp_path)[
+            0
+        ]
 
     assert builds("f64", "arith.mulf %x, %x : f64") == target.fp64
     sizes = tuple(size for size in (8, 16, 32) if builds("index", "gpu.lane_id", size))

@@ -139,7 +139,8 @@ def test_collapsing_ignores_the_stride_of_a_unit_axis(run):
         %column = memref.subview %a[0, 1] [4, 1] [1, 1]
             : memref<4x3xi32> to memref<4x1xi32, strided<[3, 1], offset: 1>>
         %flat = memref.collapse_shape %column [[0, 1]]
-            : memref<4x1xi32, strided<[3, 1], offset: 1>> into memref<4xi32, strided<[3], offset: 1>>
+            : memref<4x1xi32, strided<[3, 1], offset: 1>>
+            into memref<4xi32, strided<[3], offset: 1>>
         memref.copy %flat, %out : memref<4xi32, strided<[3], offset: 1>> to memref<4xi32>""",
         *(a, out),
     )

@@ -1,7 +1,9 @@
 """The arithmetic, vector and cooperative operations of MLIR files, against NumPy."""
 
+import ctypes
 import itertools
 
+import ml_dtypes
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -320,3 +322,93 @@ def test_memrefs_of_vectors_of_any_shape(run, shape, padded):
         threads=(3,),
     )
     assert_array_equal(a, expected)
+
+
+@pytest.mark.parametrize("target", [None, "xe-lp"])
+@pytest.mark.parametrize(
+    ("lanes", "scalar", "dtype"),
+    [(8, "f16", "f2"), (4, "bf16", ml_dtypes.bfloat16), (2, "f64", "f8"), (16, "i8", "i1")],
+)
+def test_vectors_pass_through_loops_and_private_memory(run, target, lanes, scalar, dtype):
+    a, suffix = RNG.integers(-5, 5, (3, lanes)).astype(dtype), "i" if scalar == "i8" else "f"
+    expected = a[0] + a[1] + a[2] + a.dtype.type(2)
+    run(
+        "(%a: memref<3x!v>, %n: index)",
+        f"""
+        %own = memref.alloca() : memref<3x!v>
+        memref.copy %a, %own : memref<3x!v> to memref<3x!v>
+        %two = arith.constant dense<{"2" if scalar == "i8" else "2.0"}> : !v
+        %sum = scf.for %i = %c0 to %n step %c1 iter_args(%s = %two) -> !v {{
+          %x = memref.load %own[%i] : memref<3x!v>
+          %t = arith.add{suffix} %s, %x : !v
+          scf.yield %t : !v
+        }}
+        %r = math.abs{suffix} %sum : !v
+        memref.store %r, %a[%c0] : memref<3x!v>""",
+        *(a, 3),
+        aliases=f"!v = {vector([lanes], scalar)}",
+        target=target,
+    )
+    assert_array_equal(a[0].astype(float), abs(expected).astype(float))
+
+
+def test_booleans_and_narrow_integers(run):
+    x, y = pairs([False, True], bool)
+    small, out = np.array([-128, -1, 0, 100], np.int8), np.zeros((9, 4), np.int64)
+    cases = {
+        "arith.index_cast %x : i1 to index": -x.astype(int),
+        "arith.index_castui %x : i1 to index": x,
+        "arith.index_castui %sum : i1 to index": x ^ y,
+        "arith.index_castui %less : i1 to index": x & ~y,
+        "arith.index_castui %most : i1 to index": x | y,
+        "arith.index_castui %s : i8 to index": small.view(np.uint8),
+        "arith.index_castui %zeros : i8 to index": [0, 0, 8, 1],
+        "arith.index_cast %rounded : i8 to index": -x.astype(int),
+        "arith.index_castui %odd : i1 to index": [0, 1, 0, 1],
+    }
+    body = """
+        %t = gpu.thread_id x
+        %x = memref.load %a[%t] : memref<4xi1>
+        %y = memref.load %b[%t] : memref<4xi1>
+        %s = memref.load %small[%t] : memref<4xi8>
+        %sum = arith.addi %x, %y : i1
+        %less = arith.cmpi slt, %x, %y : i1
+        %most = arith.maxui %x, %y : i1
+        %zeros = math.ctlz %s : i8
+        %real = arith.sitofp %x : i1 to f32
+        %rounded = arith.fptosi %real : f32 to i8
+        %odd = arith.index_cast %t : index to i1
+        memref.store %sum, %a[%t] : memref<4xi1>"""
+    for n, case in enumerate(cases):
+        body += f"\n%r{n} = {case}\nmemref.store %r{n}, %out[%c{n}, %t] : memref<9x4xindex>"
+    signature = (
+        "(%a: memref<4xi1>, %b: memref<4xi1>, %small: memref<4xi8>, %out: memref<9x4xindex>)"
+    )
+    stored = x.copy()
+    run(signature, body, stored, y, small, out, threads=(4,))
+    assert_array_equal(out, list(cases.values()))
+    assert_array_equal(stored.view(np.uint8), x ^ y)
+
+
+def test_scalar_arguments_and_vectors_of_no_rank(run):
+    out = np.zeros(3, np.float32)
+    run(
+        "(%out: memref<3xf32>, %z: complex<f32>, %h: f16, %d: f64)",
+        """
+        %im = complex.im %z : complex<f32>
+        %zero_d = vector.broadcast %im : f32 to vector<f32>
+        %twice = arith.addf %zero_d, %zero_d : vector<f32>
+        vector.transfer_write %twice, %out[%c0] : vector<f32>, memref<3xf32>
+        %x = arith.extf %h : f16 to f32
+        %y = arith.truncf %d : f64 to f32
+        %again = vector.load %out[%c0] : memref<3xf32>, vector<f32>
+        %first = vector.extract %again[] : f32 from vector<f32>
+        %sum = arith.addf %x, %first : f32
+        memref.store %sum, %out[%c1] : memref<3xf32>
+        memref.store %y, %out[%c2] : memref<3xf32>""",
+        out,
+        *(ctypes.c_float(1), ctypes.c_float(2.5)),
+        *(ctypes.c_uint16(int(np.float16(0.25).view(np.uint16))), ctypes.c_double(-3)),
+        target="xe-lp",
+    )
+    assert out.tolist() == [5, 5.25, -3]
