@@ -19,7 +19,10 @@ UNRELATED = 2**62
 
 def _allocations(pointers: Pointers, address: ir.Value) -> set[Any]:
     found: set[Any] = set()
+    while (inner := core.operand_of(address, "arith.index_cast")) is not None:
+        address = inner
     pointer = core.operand_of(address, "llvm.ptrtoint")
+    assert pointer is not None, "a marked difference is between two base pointers"
     for origin in pointers.origins(pointer):
         op = core.producer(origin)
         if origin in pointers.arguments and pointers.arguments[origin][1].role is Role.POINTER:
