@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import inspect
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numba.core import sigutils
-from numba.core.dispatcher import Dispatcher as HostDispatcher
 
-from numba_spirv.dispatch import signatures
-from numba_spirv.dispatch.dispatcher import Dispatcher
-from numba_spirv.frontend.function import DeviceFunction
 from numba_spirv.options import CompileOptions
+
+if TYPE_CHECKING:
+    from numba_spirv.dispatch.dispatcher import Dispatcher
 
 #: Options that act here, other than the named parameters of `jit`.
 _ACTIVE_OPTIONS = frozenset({"fastmath", "boundscheck", "fp64", "extensions"})
@@ -50,6 +49,10 @@ def jit(
     implies it, checks for division by zero, and makes launches wait. `fp64` is "auto", "demote" or
     "error": what to do with float64 on a device that has none. `cache` keeps binaries on disk.
     """
+    # These take half of the package's import time, which programs with no kernel need not pay.
+    from numba_spirv.dispatch import signatures
+    from numba_spirv.dispatch.dispatcher import Dispatcher
+
     if link:
         raise NotImplementedError(
             "link= takes PTX or CUDA C, which only NVIDIA GPUs run: "
@@ -82,8 +85,8 @@ def jit(
 
 
 def _python_function(function: Any) -> Any:
-    if isinstance(function, DeviceFunction | HostDispatcher):
-        function = function.py_func
+    # Ours and Numba's compiled functions stand for their source.
+    function = getattr(function, "py_func", function)
     if not inspect.isfunction(function):
         raise TypeError(f"jit takes a Python function or signatures, not {function!r}")
     return function

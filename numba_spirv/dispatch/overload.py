@@ -16,6 +16,7 @@ from numba_spirv.dispatch.arguments import common_facts
 from numba_spirv.dispatch.signatures import ArgumentTypes
 from numba_spirv.dispatch.snapshot import snapshot
 from numba_spirv.frontend.function import DeviceFunction
+from numba_spirv.frontend.pipeline import TypedFunction
 from numba_spirv.runtime.context import Context, current_context
 from numba_spirv.runtime.creation import to_device
 from numba_spirv.runtime.management import current_target
@@ -105,6 +106,11 @@ class Overload:
             # It stays out of `variants`, or it would take the place of faster ones.
             self.latest = Variant(self, self.argument_types, current_target(), LaunchFacts())
         return self.latest
+
+    @property
+    def _type_annotation(self) -> TypedFunction:
+        # Where numba.cuda keeps the `typemap`.
+        return self.source.typed(self.argument_types)
 
     @property
     def regs_per_thread(self) -> int:

@@ -91,6 +91,8 @@ class Device:
         self.MAX_SHARED_MEMORY_PER_MULTIPROCESSOR = target.shared_memory
         # Constant arrays live in global memory.
         self.TOTAL_CONSTANT_MEMORY = min(target.max_allocation, 2**31 - 1)
+        # Nominal. Without float64, both are computed alike.
+        self.SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO = 2 if target.fp64 else 1
         self.CLOCK_RATE = device.max_clock_frequency * 1000
         self.L2_CACHE_SIZE = device.global_mem_cache_size
         self.MANAGED_MEMORY = int(device.has_aspect_usm_shared_allocations)
