@@ -23,6 +23,7 @@ from numba_spirv.dispatch.arguments import ArgumentTypeError, facts_of, leaves, 
 from numba_spirv.dispatch.configuration import ConfiguredKernel, ForAll
 from numba_spirv.dispatch.hints import ArgHint, InOut
 from numba_spirv.dispatch.inspection import InspectableFunction
+from numba_spirv.dispatch.interrupts import safe_interrupts
 from numba_spirv.dispatch.launcher import Launcher, check_limits, write_launcher
 from numba_spirv.dispatch.overload import Overload, Variant
 from numba_spirv.dispatch.signatures import ArgumentTypes
@@ -306,7 +307,7 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
                 )
 
         facts = facts_of(args, argtypes, config, prechecked)
-        with global_compiler_lock:
+        with safe_interrupts(), global_compiler_lock:
             overload = self.overloads.get(key) or self._overload(key)
             variant = overload.variant_for(argtypes, context.device.target, facts)
             self.overloads[key] = overload

@@ -10,9 +10,10 @@ import numpy as np
 from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
-from numba_spirv.abi import KernelBinary, LaunchFacts
+from numba_spirv.abi import LaunchFacts
 from numba_spirv.cache.kernels import KernelCache
 from numba_spirv.dispatch.arguments import common_facts
+from numba_spirv.dispatch.interrupts import safe_interrupts
 from numba_spirv.dispatch.signatures import ArgumentTypes
 from numba_spirv.dispatch.snapshot import snapshot
 from numba_spirv.frontend.function import DeviceFunction
@@ -38,17 +39,19 @@ class Variant:
         self.argtypes = argtypes
         self.facts = facts
         self._function = overload.source
-        self.binary: KernelBinary = overload.cache.compile(self._function, argtypes, target, facts)
+        with safe_interrupts():
+            self.binary = overload.cache.compile(self._function, argtypes, target, facts)
         self._target = target
         self._loaded: dict[Context, tuple[Program, list[Any]]] = {}
         self._lock = threading.Lock()
 
     def stage(self, name: str) -> str:
         """The kernel's IR at one stage of its compilation."""
-        # Importing the compiler loads MLIR.
-        from numba_spirv.compiler import show_stage
+        with safe_interrupts():
+            # Importing the compiler loads MLIR.
+            from numba_spirv.compiler import show_stage
 
-        return show_stage(self._function, self.argtypes, self._target, self.facts, name)
+            return show_stage(self._function, self.argtypes, self._target, self.facts, name)
 
     def load(self, context: Context) -> tuple[Program, list[Any]]:
         """The kernel built for a device, and device copies of its constants."""
@@ -84,7 +87,8 @@ class Overload:
 
     def check(self) -> None:
         """Raise if no target could run the kernel."""
-        self.cache.check(self.source, self.argument_types)
+        with safe_interrupts():
+            self.cache.check(self.source, self.argument_types)
 
     def variant_for(self, argtypes: ArgumentTypes, target: Target, facts: LaunchFacts) -> Variant:
         """A variant that assumes no more than `facts`, compiled if there is none yet."""
