@@ -37,7 +37,8 @@ class Target:
             fp64=self.fp64 and other.fp64,
             fp16=self.fp16 and other.fp16,
             int64_atomics=self.int64_atomics and other.int64_atomics,
-            float_atomics=self.float_atomics & other.float_atomics,
+            # Every Intel driver takes these instructions, whatever its hardware has.
+            float_atomics=frozenset(a for a in other.float_atomics if self.fp64 or "32" in a),
             sub_group_sizes=tuple(s for s in other.sub_group_sizes if s in self.sub_group_sizes),
             max_work_group_size=min(self.max_work_group_size, other.max_work_group_size),
             shared_memory=min(self.shared_memory, other.shared_memory),

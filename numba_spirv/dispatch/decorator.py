@@ -60,6 +60,8 @@ def jit(
         )
     if unknown := sorted(options.keys() - _ACTIVE_OPTIONS - _HARMLESS_OPTIONS):
         raise TypeError(f"jit() got unknown options: {', '.join(unknown)}")
+    # Numba's own inliner reads this option of any function that it sees called.
+    inline = "always" if inline in (True, "always") else "never"
     options.update(
         device=device, inline=inline, debug=debug, opt=opt, lineinfo=lineinfo, cache=cache
     )

@@ -58,9 +58,8 @@ class Variant:
         with self._lock:
             if context not in self._loaded:
                 binary = self.binary
-                large = not self.facts.small_arrays
                 name = self._function.py_func.__name__
-                program = Program(context, binary.spirv, binary.name, name, large)
+                program = Program(context, binary.spirv, binary.name, name)
                 with context.device:
                     constants = [to_device(np.frombuffer(c, np.uint8)) for c in binary.constants]
                 self._loaded[context] = program, constants

@@ -21,6 +21,14 @@ NOMINAL_COMPUTE_CAPABILITY = (7, 5)
 _BACKENDS = ("level_zero", "opencl")
 
 
+def _float_atomics(device: Any) -> frozenset[str]:
+    """SYCL has no query for them. Intel's GPU compiler takes these, and emulates any it lacks."""
+    if not (device.is_gpu and "Intel" in device.vendor):
+        return frozenset()
+    doubles = device.has_aspect_fp64 and device.has_aspect_atomic64
+    return frozenset({"global32", "global64"} if doubles else {"global32"})
+
+
 def _read_target(device: Any) -> Target:
     target = Target(
         name=device.name.strip(),
@@ -28,8 +36,7 @@ def _read_target(device: Any) -> Target:
         fp64=device.has_aspect_fp64,
         fp16=device.has_aspect_fp16,
         int64_atomics=device.has_aspect_atomic64,
-        # SYCL has no query for them, and a compare-and-swap loop is right everywhere.
-        float_atomics=frozenset(),
+        float_atomics=_float_atomics(device),
         sub_group_sizes=tuple(device.sub_group_sizes),
         max_work_group_size=min(device.max_work_group_size, MAX_BLOCK_THREADS),
         shared_memory=device.local_mem_size,

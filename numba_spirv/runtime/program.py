@@ -34,10 +34,13 @@ _LARGE_BUFFER_OPTIONS = {
 _SLOT = 8
 
 
-def build_options(device: Device, large_arrays: bool) -> str:
-    """Intel's GPU compiler addresses a buffer with 32 bits unless it is told otherwise."""
+def build_options(device: Device) -> str:
+    """Intel's GPU compiler addresses a buffer with 32 bits unless it is told otherwise.
+
+    Every kernel gets the option, since a small array may be the far end of a large allocation.
+    """
     gpu = device.sycl_device
-    if large_arrays and gpu.is_gpu and gpu.max_mem_alloc_size > 2**32:
+    if gpu.is_gpu and gpu.max_mem_alloc_size > 2**32:
         return _LARGE_BUFFER_OPTIONS[device.backend]
     return ""
 
@@ -45,16 +48,14 @@ def build_options(device: Device, large_arrays: bool) -> str:
 class Program:
     """One entry point of a SPIR-V module, ready to launch. `name` is what errors call it."""
 
-    def __init__(
-        self, context: Context, spirv: bytes, entry: str, name: str, large_arrays: bool
-    ) -> None:
+    def __init__(self, context: Context, spirv: bytes, entry: str, name: str) -> None:
         sycl.refuse_after_fork()
         self.name = name
         device = context.device
         programs = sycl.dpctl().program
         build = getattr(programs, "create_kernel_bundle_from_spirv", None)
         build = build or programs.create_program_from_spirv
-        options = build_options(device, large_arrays)
+        options = build_options(device)
         try:
             self._bundle = build(context.default_queue.sycl_queue, spirv, options)
             if not self._bundle.has_sycl_kernel(entry):

@@ -106,7 +106,7 @@ def emit(rank: int, width: int) -> bytes:
 
 @functools.cache
 def _load(context: Context, rank: int, width: int) -> tuple[Program, ArgumentBlock]:
-    program = Program(context, emit(rank, width), "strided", "strided_copy", large_arrays=True)
+    program = Program(context, emit(rank, width), "strided", "strided_copy")
     return program, ArgumentBlock(program, [POINTER, POINTER] + ["q"] * (2 + 3 * rank))
 
 

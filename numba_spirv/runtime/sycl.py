@@ -157,7 +157,8 @@ class Marker:
             raise refusal("a command")
 
     def __del__(self) -> None:
-        if self.handle and not self._process.forked:
+        # Ctrl-C can cut `__init__` short.
+        if getattr(self, "handle", None) and not self._process.forked:
             self._api.DPCTLEvent_Delete(self.handle)
 
     def wait(self) -> None:

@@ -10,8 +10,9 @@ import pytest
 from numba_spirv import cuda, spirv
 from numba_spirv.doctor import gpu_advice
 from numba_spirv.runtime import discovery
-from numba_spirv.runtime.device import choose_devices
+from numba_spirv.runtime.device import _float_atomics, choose_devices
 from numba_spirv.runtime.program import Program, build_options
+from numba_spirv.targets import TARGETS
 
 
 def described(kind, backend, units=8, allocation=2**30):
@@ -39,18 +40,28 @@ def test_level_zero_gpus_come_first():
 
 
 @pytest.mark.parametrize(
-    ("kind", "allocation", "large_arrays", "expected"),
+    ("kind", "allocation", "expected"),
     [
-        ("gpu", 2**35, True, "-ze-opt-greater-than-4GB-buffer-required"),
-        ("gpu", 2**35, False, ""),
-        ("gpu", 2**32 - 8192, True, ""),
-        ("cpu", 2**35, True, ""),
+        ("gpu", 2**35, "-ze-opt-greater-than-4GB-buffer-required"),
+        ("gpu", 2**32 - 8192, ""),
+        ("cpu", 2**35, ""),
     ],
 )
-def test_large_buffer_option(kind, allocation, large_arrays, expected):
+def test_large_buffer_option(kind, allocation, expected):
     sycl_device = described(kind, "level_zero", allocation=allocation)
     device = SimpleNamespace(sycl_device=sycl_device, backend="level_zero")
-    assert build_options(device, large_arrays) == expected
+    assert build_options(device) == expected
+
+
+def test_float_atomics_of_real_and_named_targets():
+    def atomics(kind, fp64):
+        abilities = {"has_aspect_fp64": fp64, "has_aspect_atomic64": True}
+        return _float_atomics(SimpleNamespace(is_gpu=kind == "gpu", vendor="Intel(R)", **abilities))
+
+    assert atomics("gpu", False) == TARGETS["xe-hpg"].float_atomics
+    assert atomics("gpu", True) == TARGETS["xe-hpc"].float_atomics
+    assert not atomics("cpu", True)
+    assert TARGETS["xe-lp"].held_to(TARGETS["xe-hpc"]).float_atomics == {"global32"}
 
 
 def test_cpu_runtime_is_added_once_after_the_users_drivers(monkeypatch):
@@ -116,7 +127,7 @@ def test_clearing_deallocations_frees_what_work_was_holding():
 
 def test_failed_build_says_how_to_look_into_it():
     with pytest.raises(spirv.CudaAPIError, match=r"kernel broken.*NUMBA_SPIRV_DUMP"):
-        Program(spirv.current_context(), b"not SPIR-V!!" * 4, "k", "broken", large_arrays=False)
+        Program(spirv.current_context(), b"not SPIR-V!!" * 4, "k", "broken")
 
 
 def test_advice_for_a_gpu_without_a_driver(tmp_path):

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from numba import float32, float64, int64, void
+from numba import float32, float64, int64, njit, void
 from numba.core.errors import TypingError
 from numpy.testing import assert_array_equal
 
@@ -187,6 +187,9 @@ def test_calls_that_are_no_launch():
         with_shared(1)
     with pytest.raises(RuntimeError, match="device function"):
         spirv.jit(add, device=True)[1, 1](np.zeros(1), 1, 2)
+    helper = spirv.jit(lambda x: x, device=True)
+    with pytest.raises(TypingError, match="only a kernel"):
+        njit(lambda x: helper(x))(1)
 
 
 def test_inspection():
