@@ -72,6 +72,9 @@ class DeviceFunction:
         #: For each specialisation being typed: the result that its recursive calls are given.
         self._assumed: dict[ArgumentTypes, _Assumption] = {}
 
+    def __repr__(self) -> str:
+        return f"DeviceFunction({self.py_func!r})"
+
     @property
     def numba_type(self) -> types.Type:
         return FunctionType(self)
@@ -111,7 +114,7 @@ class DeviceFunction:
                     returned = error.returned
                 assumed.result = returned
                 _session.forget_since(start)
-            reason = f"the type that {self.py_func.__name__} returns grows with each recursive call"
+            reason = "Return type of recursive function does not converge: it grows with each call"
             raise CompileError(reason, first_line(self.py_func))
         except BaseException:
             if assumed.used:
@@ -160,8 +163,8 @@ class DeviceFunction:
         sig = context.resolve_overload(self, self.declared, given, {})
         if sig is None:
             raise TypingError(
-                f"{self.py_func.__name__} was called with ({', '.join(map(str, given))}), but it "
-                f"is declared for {' and '.join(str(sig.args) for sig in self.declared)}"
+                f"Invalid use of {self.numba_type} with parameters ({', '.join(map(str, given))}). "
+                f"It is declared for {' and '.join(str(sig.args) for sig in self.declared)}"
             )
         return sig
 
@@ -175,6 +178,9 @@ class DeviceFunction:
     @property
     def nopython_signatures(self) -> list[Signature]:
         return [typed.signature for typed in self._typed.values()]
+
+    def get_function_type(self) -> None:
+        """No signature is fixed, so a tuple of functions stays an ordinary tuple."""
 
     def fold_argument_types(self, args: Any, kws: Any) -> tuple[inspect.Signature, ArgumentTypes]:
         try:

@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+from numba import literal_unroll
 from numba.core import ir
 from numba.core.ir_utils import build_definitions
 
@@ -85,6 +86,9 @@ class _Rewriter:
         elif op == "getattr" and isinstance(known, _DATA) and not isinstance(known, Enum):
             if isinstance(self.constant(source.value), ModuleType):
                 statement.value = ir.Global(f"module.{source.attr}", _frozen(known), loc)
+        elif op == "getattr" and known is literal_unroll:
+            # Numba's pass only knows it as a global.
+            statement.value = ir.Global(source.attr, known, loc)
         elif op == "getitem" and (index := self.constant(source.index)) is not _UNKNOWN:
             statement.value = ir.Expr.static_getitem(source.value, index, source.index, loc)
         elif op == "call" and self.constant(source.func) is print:

@@ -67,7 +67,7 @@ def define_kernel(
             return tuple(scalar(scalar_type(kind.underlying_float), path, part) for part in (0, 1))
         if (single := scalar_type(kind)) is not None:
             return scalar(single, path)
-        if isinstance(kind, types.NoneType | types.Callable | types.DTypeSpec):
+        if isinstance(kind, types.Dummy | types.Callable | types.DTypeSpec):
             return zero(ctx, kind)
         raise Unsupported(f"a kernel cannot take an argument of type {kind}")
 

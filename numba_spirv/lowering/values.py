@@ -3,6 +3,7 @@
 A value is a tree. Its leaves are MLIR values, and what is known at compile time:
 
     number, enum, date      one scalar
+                            (an enum whose values are not real numbers: the member's position)
     complex, vector, tuple  a tuple of the parts
     S or U element          a tuple of its code units
     array, record           one memref; of bytes, with strides in bytes, unless its elements are
@@ -74,8 +75,12 @@ def scalar_type(kind: types.Type) -> ir.Type | None:
     if isinstance(kind, types.Float):
         return BF16 if kind == bfloat16 else core.parse_type(f"f{kind.bitwidth}")
     if isinstance(kind, types.EnumMember):
-        return scalar_type(kind.dtype)
+        return I64 if is_positional(kind) else scalar_type(kind.dtype)
     return I64 if isinstance(kind, TIME_TYPES) else None
+
+
+def is_positional(member: types.EnumMember) -> bool:
+    return not isinstance(member.dtype, types.Integer | types.Float | types.Boolean)
 
 
 def components(kind: types.Type) -> list[types.Type] | None:

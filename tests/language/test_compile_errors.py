@@ -54,7 +54,7 @@ REFUSED = {
     "a[0] = b; b = 1": "'b' is used before it is assigned",
     "a[0] = (1, 2, i)[3]": "tuple index 3 is out of range",
     "b = spirv.shared.array(i, np.int32)": "must be known at compile time",
-    "b = a if i else 3": "Cannot unify.*one type on all paths",
+    "b = a if i else 3; a[0] = b; a[1] = b; a[2] = b": "Cannot unify.*one type on all paths",
     "b = 1 if i else 2.5; a[0] = isinstance(b, int)": "depends on a branch",
     "b, c = 1, 2, i": "expected 2, got 3",
     "for b in (1, a): pass": "literal_unroll",
@@ -62,7 +62,7 @@ REFUSED = {
     "with a: pass": "cannot use `with`",
     "import math": "cannot import",
     "print(a)": "cannot print",
-    "print('a' if i else 'b')": "choose between strings",
+    "for b in ('a', 'b'): print(b)": "choose between strings",
     "a[0] = len(f'{i}')": "can only be printed or raised",
     "raise": "only raise an exception class",
 }

@@ -194,6 +194,38 @@ def test_enums():
     matches_python(enums, X)
 
 
+class Mode(enum.Enum):
+    FAST = "fast"
+    EXACT = "exact"
+
+
+class Box(enum.Enum):
+    SMALL = (1.0, 2.0)
+    LARGE = (3.0, 5.0)
+
+
+def test_enums_of_strings_and_tuples():
+    def enums(x):
+        mode, box = Mode.FAST if x > 0 else Mode.EXACT, Box.LARGE if x % 2 else Box.SMALL
+        return mode == Mode.FAST, mode is not Mode.FAST, Mode.EXACT.value == "exact", box.value[1]
+
+    matches_python(enums, X)
+
+
+@pytest.mark.filterwarnings("ignore:First-class function type")
+@pytest.mark.parametrize("jit", [spirv.jit, numba.njit])
+def test_a_tuple_of_device_functions(jit):
+    steps = jit(lambda x: 2 * x), jit(lambda x: x + 0.5)
+
+    def calls(x):
+        total = x
+        for step in numba.literal_unroll(steps):
+            total = step(total)
+        return total, steps[1](steps[0](x))
+
+    np.testing.assert_equal(on_device(calls, X), [2 * X + 0.5] * 2)
+
+
 def test_globals_and_closure_values_are_constants():
     scale, flag, small, name, nothing = 2.5, True, np.int8(-3), "sum", None
 

@@ -193,7 +193,7 @@ def test_other_ways_to_check_bounds(options, monkeypatch):
     a = np.zeros(3)
     kernel[1, 1](a, -3)
     assert a.tolist() == [2, 0, 0]
-    for index, message in [(3, r"\(3,\)"), (4, "tuple index 4")]:
+    for index, message in [(3, r"\(3,\)"), (4, "tuple index out of range: 4")]:
         with pytest.raises(IndexError, match=message):
             kernel[1, 1](a, index)
 

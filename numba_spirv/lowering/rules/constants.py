@@ -18,7 +18,14 @@ from numba_spirv.lowering.core import I8
 from numba_spirv.lowering.memrefs import Space
 from numba_spirv.lowering.registry import ANY, rule
 from numba_spirv.lowering.rules import objects, warps
-from numba_spirv.lowering.values import TIME_TYPES, Tree, Unsupported, scalar_type, storage_type
+from numba_spirv.lowering.values import (
+    TIME_TYPES,
+    Tree,
+    Unsupported,
+    is_positional,
+    scalar_type,
+    storage_type,
+)
 
 # OpenCL promises 64 KiB of constant memory, and a SPIR-V instruction holds under 2**16 words.
 _INLINE_BYTES = 48 * 1024
@@ -31,6 +38,8 @@ def constant(ctx: Context, value: Any, kind: types.Type) -> Tree:
         plain = types.none if value is None else kind.type
         return ctx.cast(constant(ctx, value, plain), plain, kind)
     if isinstance(kind, types.EnumMember):
+        if is_positional(kind):
+            return ctx.const(list(kind.instance_class).index(value))
         return constant(ctx, value.value, kind.dtype)
     if isinstance(kind, TIME_TYPES):
         return ctx.const(value.astype(np.int64))

@@ -15,8 +15,7 @@ from numba_spirv.lowering import memrefs
 from numba_spirv.lowering.context import Context
 from numba_spirv.lowering.core import I1
 from numba_spirv.lowering.registry import ANY, attribute, rule
-from numba_spirv.lowering.rules.operators import COMPARISONS
-from numba_spirv.lowering.values import Tree, Typed, Unsupported, scalar_type
+from numba_spirv.lowering.values import Tree, Typed, Unsupported
 
 # Numba's stand-ins for a slice's missing bounds. They clamp to the ends of any array.
 FIRST, LAST = -(2**63), 2**63 - 1
@@ -88,23 +87,3 @@ rule(slice, ANY, ANY, ...)(lambda ctx, sig, *parts: make_slice(ctx, *parts))
 @attribute(types.SliceType)
 def _slice_part(ctx: Context, owner: Typed, name: str) -> Typed:
     return Typed(owner.value[("start", "stop", "step").index(name)], types.intp)
-
-
-@attribute(types.EnumClass)
-def _member(ctx: Context, owner: Typed, name: str) -> Typed:
-    kind = owner.type.member_type
-    if scalar_type(kind) is None:
-        raise Unsupported("the values of an enum in a kernel must be real numbers")
-    return Typed(ctx.const(owner.type.instance_class[name].value, scalar_type(kind)), kind)
-
-
-attribute(types.EnumMember, "value")(lambda ctx, owner, name: Typed(owner.value, owner.type.dtype))
-
-
-def _compare_members(name: str, ctx: Context, sig: Signature, *members: ir.Value) -> ir.Value:
-    values = (Typed(member, kind.dtype) for member, kind in zip(members, sig.args))
-    return ctx.apply(COMPARISONS[name], *values).value
-
-
-for _name, _function in COMPARISONS.items():
-    rule(_function, types.EnumMember, types.EnumMember)(partial(_compare_members, _name))

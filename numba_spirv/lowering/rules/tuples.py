@@ -84,7 +84,7 @@ def _item(ctx: Context, sig: Signature, items: Tree, index: ir.Value) -> Tree:
         index = ctx.select(ctx.cmp("slt", index, 0), ctx.add(index, len(items)), index)
     if ctx.options.boundscheck:
         outside = ctx.cmp("uge", index, len(items))
-        ctx.fail_if(outside, IndexError, "tuple index {} is out of range", given)
+        ctx.fail_if(outside, IndexError, "tuple index out of range: {}", given)
     converted = [ctx.cast(item, source, sig.return_type) for item, source in zip(items, kind)]
     return pick(ctx, converted, sig.return_type, index)
 
