@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numba.core import types
+from numba.core import config, types
+from numba.core.errors import NumbaPerformanceWarning
 from numba.np.ufunc.sigparse import parse_signature
 
 from numba_spirv.dispatch.arguments import type_of
@@ -27,11 +30,14 @@ from numba_spirv.library.ufuncs import Loop, UFuncBase, element_dtype, listed, s
 from numba_spirv.runtime.arrays import DeviceNDArray
 from numba_spirv.runtime.layout import Shape
 from numba_spirv.runtime.streams import StreamLike
+from numba_spirv.targets import WARP_SIZE
 
 __all__ = ["GUVectorize", "guvectorize"]
 
 #: The cast of last resort is one that would be safe the other way round. numba.cuda makes it too.
 _CASTS = ("no", "scalars", "safe", "same_kind", "reverse")
+#: With less than this for each thread, a launch is too short for idle lanes to matter.
+_LONG_CORE_ELEMENTS = 2**14
 
 
 def _casts(operand: Operand, dtype: np.dtype, rule: Any) -> bool:
@@ -199,11 +205,24 @@ class GUVectorize(UFuncBase):
             args.append(element if scalar else types.Array(element, len(names) or 1, "A"))
         return tuple(args)
 
+    def _warn_if_serial(self, threads: int, inputs: Sequence[Operand]) -> None:
+        if not (0 < threads < WARP_SIZE and config.CUDA_LOW_OCCUPANCY_WARNINGS):
+            return
+        if max(operand.size for operand in inputs) >= threads * _LONG_CORE_ELEMENTS:
+            # Programs filter this warning by its first words.
+            message = (
+                f"Grid size 1 means low occupancy: {self.__name__} runs one thread for each index "
+                f"of the axes that {self.signature!r} does not name, and here that is {threads}. "
+                "Use vectorize or a kernel to share a long array among threads"
+            )
+            warnings.warn(NumbaPerformanceWarning(message), stacklevel=3)
+
     def __call__(self, *args: Any, out: Any = None, stream: StreamLike = 0) -> Any:
         """Apply the function. New outputs are on the device if any argument is."""
         inputs, outputs = self._split(args, out)
         shape, output_shapes = self._shapes(inputs, outputs)
         loop = self._choose(inputs, outputs)
+        self._warn_if_serial(math.prod(shape), inputs)
         argtypes = loop.core.declared[0].args
         on_host = DeviceNDArray not in map(type, (*inputs, *outputs))
 

@@ -107,6 +107,16 @@ def test_an_array_of_one_element_stands_for_a_scalar():
     assert_same(sums, 2 * row.cumsum()[None])
 
 
+@pytest.mark.filterwarnings("error")
+def test_one_thread_on_a_long_row_is_warned_of():
+    rows = numbers(32, 20_000)
+    assert_same(scan(rows, 1.0)[1], rows.sum(axis=1))
+    scan(rows[0, :100], 1.0)
+    with pytest.warns(numba.NumbaPerformanceWarning, match="here that is 1") as caught:
+        scan(rows[0], 1.0)
+    assert caught[0].filename == __file__
+
+
 def test_bad_calls_are_refused():
     a = numbers(3, 3)
     for error, text, call in [

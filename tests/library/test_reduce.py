@@ -22,12 +22,12 @@ def test_every_element_counts_once():
     np.testing.assert_array_equal(device, values)
 
 
-@pytest.mark.parametrize("dtype", [np.int8, np.float32, np.complex128])
+@pytest.mark.parametrize("dtype", [np.int8, np.float32, np.complex128, "m8[s]"])
 def test_the_result_has_the_dtype_of_the_array(dtype):
     values = (np.arange(5000) % 100).astype(dtype)
     result = total(values)
     assert result.dtype == values.dtype
-    assert result == np.add.reduce(values, dtype=dtype)
+    assert result == values.sum().astype(dtype)
 
 
 def test_a_long_float32_sum_stays_accurate():

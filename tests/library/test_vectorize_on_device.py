@@ -177,7 +177,7 @@ def test_numbas_decorator_builds_it(monkeypatch):
 def test_float64_arrays_on_a_device_without_float64(hold_to):
     hold_to("xe-hpg")
 
-    @vectorize("float64(float64)")
+    @vectorize("float64(float64)", fp64="auto")
     def third(x):
         return x / 3
 
