@@ -56,8 +56,8 @@ def _arc_table(counts: Results) -> str:
 
 def _overhead_rows(section: Results) -> Iterator[list[str]]:
     for name, row in section.items():
-        ratio = f"{row['ours'] / row['baseline']:.2f}"
-        yield [name, _milliseconds(row["ours"]), _milliseconds(row["baseline"]), ratio]
+        ours, baseline = row["ours"], row["baseline"]
+        yield [name, _milliseconds(ours), _milliseconds(baseline), f"{ours / baseline:.2f}"]
 
 
 def markdown(results: Results) -> str:

@@ -139,6 +139,21 @@ def _check_atomic(unit: Unit, op: ir.Operation) -> None:
         raise CompileError(f"this device has no {width}-bit atomics", core.source_of(op))
 
 
+def _note_write(pointers: Pointers, base: ir.Value, op: ir.Operation) -> None:
+    for origin in pointers.origins(base):
+        kernel, parameter = pointers.arguments.get(origin, (None, None))
+        role = parameter and parameter.role
+        # Typing refuses most such writes, but Numba's type of a record cannot be read-only.
+        if role is Role.CONSTANT or descriptors.pointer_space(origin) == Space.CONSTANT:
+            raise CompileError(
+                "cannot modify a read-only array: a global, closure or constant array is frozen "
+                "when the kernel is compiled. To write to an array, pass it as an argument",
+                core.source_of(op),
+            )
+        if kernel and parameter and role is Role.POINTER:
+            kernel.written[parameter.path] = core.source_of(op) or SourceLine("<unknown>", 0)
+
+
 def _lower(unit: Unit, b: Builder, pointers: Pointers, op: ir.Operation) -> None:
     name = op.name
     b.before(op)
@@ -146,10 +161,7 @@ def _lower(unit: Unit, b: Builder, pointers: Pointers, op: ir.Operation) -> None
     kind = ref.type.element_type
     base, offset = _base_and_offset(b, ref)
     if name != "memref.load":
-        for origin in pointers.origins(base):
-            kernel, parameter = pointers.arguments.get(origin, (None, None))
-            if kernel is not None and parameter is not None and parameter.role is Role.POINTER:
-                kernel.written[parameter.path] = core.source_of(op) or SourceLine("<unknown>", 0)
+        _note_write(pointers, base, op)
     stored = I8 if kind == I1 else unit.stored(kind)
     pointer = descriptors.advance(b, base, offset, stored, in_bounds=True)
     alignment = min(pointers.alignment(base), core.byte_size(stored))

@@ -67,11 +67,6 @@ def parameter_bounds(unit: Unit, kernel: Kernel, parameter: Parameter) -> Interv
     return EVERYTHING
 
 
-def thread_count_bounds(unit: Unit) -> Interval:
-    """Of `gpu.grid_dim * gpu.block_dim`."""
-    return 1, MAX_SUBMITTED_THREADS if unit.private_abi else _LARGEST
-
-
 def position_bounds(unit: Unit, op: ir.Operation) -> Interval:
     """Of `gpu.thread_id` and its like."""
     if "dimension" not in op.attributes:
@@ -84,7 +79,7 @@ def position_bounds(unit: Unit, op: ir.Operation) -> Interval:
         threads = 1
     if unit.facts.small_grid:
         blocks = SMALL_GRID_BLOCKS
-    total = min(threads * blocks, thread_count_bounds(unit)[1])
+    total = min(threads * blocks, MAX_SUBMITTED_THREADS if unit.private_abi else _LARGEST)
     return {
         "gpu.thread_id": (0, threads - 1),
         "gpu.block_dim": (1, threads),

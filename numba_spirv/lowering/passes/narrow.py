@@ -99,7 +99,7 @@ class _Narrowing:
         loaded = computed_from(x for x in nodes if x.name == "memref.load" and x.width)
         positions = (x for x in nodes if x.name in ("gpu.thread_id", "gpu.global_id"))
         gathered = loaded and loaded - computed_from(positions)
-        return gathered.union(node for node in nodes if node.name in _DIVISIONS)
+        return {node for node in nodes if node in gathered or node.name in _DIVISIONS}
 
     def choose(self) -> tuple[list[Node], list[Node]]:
         """The i64 nodes that become i32, and the other nodes that take i32 operands."""

@@ -10,7 +10,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import reduce
 
-from numba_spirv.abi import Role
+from numba_spirv.abi import MAX_SUBMITTED_THREADS, Role
 from numba_spirv.lowering.passes import intervals, launch_bounds
 from numba_spirv.lowering.passes.integers import Integers
 from numba_spirv.lowering.passes.intervals import EVERYTHING, FAR, Interval, join, of_width, within
@@ -23,6 +23,7 @@ _LARGE = 2**62
 # A counter needs 2**53 steps of this size to move by _LARGE / 2, which no thread lives to take.
 _SMALL_STEP = (-256, 256)
 _MAX_COUNTER_NODES = 200
+_RESIZES = ("arith.extsi", "arith.trunci", "arith.index_cast")
 
 
 @dataclass
@@ -38,9 +39,14 @@ class _Induction:
     change: Interval = (0, 0)
 
 
-def _is_thread_count(product: Node) -> bool:
-    factors = [x.operands[0] if x.name == "arith.index_cast" else x for x in product.operands]
-    return {factor.name for factor in factors} == {"gpu.grid_dim", "gpu.block_dim"}
+def _counts_threads(product: Node) -> bool:
+    """Whether it is `gridDim * blockDim` or `blockIdx * blockDim`, along any axes."""
+    names = set()
+    for factor in product.operands:
+        while factor.name in _RESIZES and factor.width >= 32:
+            factor = factor.operands[0]
+        names.add(factor.name)
+    return names in ({"gpu.grid_dim", "gpu.block_dim"}, {"gpu.block_id", "gpu.block_dim"})
 
 
 class Ranges(Integers):
@@ -72,8 +78,8 @@ class Ranges(Integers):
         for node in self.graph.nodes:
             if node.width and node.name.startswith("gpu."):
                 self.promised[node] = launch_bounds.position_bounds(unit, node.op)
-            elif node.name == "arith.muli" and _is_thread_count(node):
-                self.promised[node] = launch_bounds.thread_count_bounds(unit)
+            elif node.name == "arith.muli" and unit.private_abi and _counts_threads(node):
+                self.promised[node] = 0, MAX_SUBMITTED_THREADS
         if kernel is None:
             return
         dimensions: dict[Node, Counter] = {}
