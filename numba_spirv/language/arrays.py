@@ -103,8 +103,7 @@ def view(array: types.Array, dtype: types.Type | None = None) -> Signature:
 
 @method(types.Array, "fill")
 def fill(array: types.Array, value: types.Type) -> Signature:
-    if not array.mutable:
-        raise TypingError("fill() cannot modify a read-only array")
+    _require_mutable(array)
     return signature(types.none, array, array.dtype)
 
 
@@ -120,20 +119,30 @@ def tuple_shape(items: types.Type) -> tuple[int, ...]:
     return len(items), *(inner.pop() if inner else ())
 
 
-@typer(operator.setitem)
-def _assign(array: types.Type, index: types.Type, value: types.Type) -> Signature | None:
-    """Numba only fills a 1-D view from a tuple, and only if its items have one type."""
-    if not isinstance(array, types.Array):
-        return None
+def _require_mutable(array: types.Array) -> None:
     if not array.mutable:
         raise TypingError(
             f"Cannot modify readonly array of type: {array}. A global, closure or constant array "
             "is frozen when the kernel is compiled. To write to an array, pass it as an argument"
         )
-    selected = get_array_index_type(array, index)
-    if isinstance(value, types.BaseTuple) and selected and isinstance(selected.result, types.Array):
-        tuple_shape(value)
-        return signature(types.none, array, selected.index, value)
+
+
+@typer(operator.setitem)
+def _assign(target: types.Type, index: types.Type, value: types.Type) -> Signature | None:
+    """Numba fills only a 1-D view from a tuple, of one type, and no field from a scalar."""
+    if isinstance(target, types.NumpyFlatType):
+        _require_mutable(target.array_type)
+    elif isinstance(target, types.Array):
+        _require_mutable(target)
+    if isinstance(index, types.StringLiteral):
+        record = target.dtype if isinstance(target, types.Array) else target
+        if isinstance(record, types.Record) and index.literal_value in record.fields:
+            return signature(types.none, target, index, value)
+    elif isinstance(target, types.Array) and isinstance(value, types.BaseTuple):
+        selected = get_array_index_type(target, index)
+        if selected and isinstance(selected.result, types.Array):
+            tuple_shape(value)
+            return signature(types.none, target, selected.index, value)
     return None
 
 

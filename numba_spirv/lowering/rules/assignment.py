@@ -15,7 +15,7 @@ from numba_spirv.lowering import memrefs
 from numba_spirv.lowering.context import Context
 from numba_spirv.lowering.memrefs import Space
 from numba_spirv.lowering.registry import ANY, rule
-from numba_spirv.lowering.rules import elements, indexing
+from numba_spirv.lowering.rules import elements, indexing, records
 from numba_spirv.lowering.rules.elements import each_position
 from numba_spirv.lowering.rules.overlap import Overlap
 from numba_spirv.lowering.values import Tree, Typed
@@ -85,7 +85,9 @@ def _stored_tuple(ctx: Context, items: Typed, dtype: types.Type) -> Typed:
 @rule(operator.setitem, types.Array, ANY, ANY)
 def _setitem(ctx: Context, sig: Signature, ref: ir.Value, index: Tree, value: Tree) -> None:
     array, items = sig.args[0], indexing.index_items(Typed(index, sig.args[1]))
-    if indexing.selects_element(array, items):
+    if isinstance(index, str):
+        records.set_field(ctx, Typed(ref, array), index, Typed(value, sig.args[2]))
+    elif indexing.selects_element(array, items):
         position = indexing.position(ctx, memrefs.shape(ctx, ref), items)
         elements.store(ctx, ctx.cast(value, sig.args[2], array.dtype), ref, array.dtype, position)
     else:

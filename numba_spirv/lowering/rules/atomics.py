@@ -24,7 +24,14 @@ def _element(ctx: Context, array: types.Array, ref: ir.Value, index: Typed) -> i
     if memrefs.space_of(ref.type) in (Space.PRIVATE, Space.CONSTANT):
         raise Unsupported("atomics need a global or shared array. Update a local one directly")
     position = indexing.position(ctx, memrefs.shape(ctx, ref), indexing.index_items(index))
-    return memrefs.element_view(ctx, *elements.typed_element(ctx, ref, array.dtype, position))
+    element = memrefs.element_view(ctx, *elements.typed_element(ctx, ref, array.dtype, position))
+    if ctx.options.boundscheck:
+        size = array.dtype.bitwidth // 8
+        misaligned = ctx.cmp("ne", ctx.and_(memrefs.address(ctx, element), size - 1), 0)
+        ctx.fail_if(
+            misaligned, ValueError, f"this atomic needs an address that is a multiple of {size}"
+        )
+    return element
 
 
 def _increment(ctx: Context, old: ir.Value, limit: ir.Value) -> ir.Value:

@@ -9,12 +9,13 @@ from mlir import ir
 from numba.core import types
 from numba.core.typing import Signature
 
+from numba_spirv.abi import Message, Slot
 from numba_spirv.language.arrays import ALLOCATION_ADVICE
 from numba_spirv.lowering import core, memrefs
 from numba_spirv.lowering.context import Context
 from numba_spirv.lowering.passes.narrow import INDEX_WRAP
 from numba_spirv.lowering.registry import ANY, rule
-from numba_spirv.lowering.rules import elements, iterators, objects, records
+from numba_spirv.lowering.rules import constants, elements, iterators, objects, records
 from numba_spirv.lowering.rules.conversions import is_signed
 from numba_spirv.lowering.values import Tree, Typed, Unsupported
 
@@ -47,6 +48,21 @@ def _wrap(ctx: Context, index: ir.Value, extent: ir.Value, signed: bool) -> ir.V
     return ctx.select(negative, ctx.add(index, extent), index)
 
 
+def _require(
+    ctx: Context,
+    inside: ir.Value,
+    template: str,
+    given: Sequence[tuple[ir.Value, bool]],
+    shape: Sequence[ir.Value],
+) -> None:
+    """Raise an IndexError that shows the indices and the shape, unless `inside` holds."""
+    slots = [Slot.SIGNED if signed else Slot.UNSIGNED for _, signed in given]
+    message = Message(template, (*slots, *[Slot.SIGNED] * len(shape)))
+    rest = ctx.fork(ctx.not_(inside))
+    ctx.raise_error(IndexError, [message], [*(index for index, _ in given), *shape])
+    ctx.at_end(rest)
+
+
 def position(ctx: Context, shape: Sequence[ir.Value], items: Sequence[Typed]) -> list[ir.Value]:
     """Integer indices into the leading axes, wrapped, and checked if bounds are checked."""
     given = [_integer(ctx, item) for item in items]
@@ -55,7 +71,7 @@ def position(ctx: Context, shape: Sequence[ir.Value], items: Sequence[Typed]) ->
         inside = ctx.all([ctx.cmp("ult", index, extent) for index, extent in zip(wrapped, shape)])
         shown = "{}" if len(given) == 1 else shape_template(len(given))
         template = f"index {shown} is out of bounds for shape {shape_template(len(shape))}"
-        ctx.fail_if(ctx.not_(inside), IndexError, template, *(x for x, _ in given), *shape)
+        _require(ctx, inside, template, given, shape)
     return wrapped
 
 
@@ -66,7 +82,7 @@ def _axis_position(ctx: Context, shape: Sequence[ir.Value], axis: int, item: Typ
         template = (
             f"index {{}} is out of bounds for axis {axis} of shape {shape_template(len(shape))}"
         )
-        ctx.fail_if(ctx.cmp("uge", wrapped, shape[axis]), IndexError, template, given, *shape)
+        _require(ctx, ctx.cmp("ult", wrapped, shape[axis]), template, [(given, signed)], shape)
     return wrapped
 
 
@@ -141,13 +157,23 @@ def select_view(ctx: Context, ref: ir.Value, items: Sequence[Typed]) -> ir.Value
     return memrefs.restride(ctx, view, sizes, steps)
 
 
+def _element(ctx: Context, ref: ir.Value, dtype: types.Type, at: Sequence[ir.Value]) -> Tree:
+    """An integer in a constant array is a constant too, so it can size another array."""
+    contents = ctx.unit.defined.get(("contents", ref))
+    if contents is not None and isinstance(dtype, types.Integer):
+        known = tuple(map(core.constant_of, at))
+        if None not in known and all(0 <= x < size for x, size in zip(known, contents.shape)):
+            return constants.constant(ctx, contents[known], dtype)
+    return elements.load(ctx, ref, dtype, at)
+
+
 @rule(operator.getitem, types.Array, ANY)
 def _getitem(ctx: Context, sig: Signature, ref: ir.Value, index: Tree) -> Tree:
     array, items = sig.args[0], index_items(Typed(index, sig.args[1]))
     if isinstance(index, str):
         return records.field_of_array(ctx, Typed(ref, array), index).value  # type: ignore[union-attr]
     if selects_element(array, items):
-        return elements.load(ctx, ref, array.dtype, position(ctx, memrefs.shape(ctx, ref), items))
+        return _element(ctx, ref, array.dtype, position(ctx, memrefs.shape(ctx, ref), items))
     view = select_view(ctx, ref, items)
     if isinstance(sig.return_type, types.Array):
         return view

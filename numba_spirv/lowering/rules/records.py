@@ -58,9 +58,11 @@ def field_of_array(ctx: Context, array: Typed, name: str) -> Typed | None:
 
 
 def set_field(ctx: Context, record: Typed, key: str | int, value: Typed) -> None:
-    if not isinstance(record.type, types.Record):
+    """Assign to a field of one record, or of every record in an array."""
+    kind = record.type.dtype if isinstance(record.type, types.Array) else record.type
+    if not isinstance(kind, types.Record) or (isinstance(key, str) and key not in kind.fields):
         raise Unsupported(f"cannot assign to the attribute {key!r} of {record.type}")
-    view = _field_view(ctx, *record, _field_name(record.type, key))
+    view = _field_view(ctx, record.value, kind, _field_name(kind, key))
     if view.type.ndim:
         ctx.apply(operator.setitem, view, Typed(None, types.ellipsis), value)
     else:
