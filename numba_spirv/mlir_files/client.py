@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import pickle
+import re
 import subprocess
 import sys
 from typing import Any, NamedTuple
@@ -39,8 +40,9 @@ class Reply(NamedTuple):
 def _read(source: str | bytes | os.PathLike[str]) -> tuple[bytes, str]:
     if isinstance(source, bytes):
         return source, "<input>"
-    if isinstance(source, str) and ("{" in source or "\n" in source) and not os.path.isfile(source):
-        return source.encode(), "<input>"
+    if isinstance(source, str) and not os.path.exists(source):
+        if not re.fullmatch(r"[^{\n]*\.mlir(bc)?", source):
+            return source.encode(), "<input>"
     filename = os.fspath(source)
     with open(filename, "rb") as file:
         return file.read(), filename

@@ -11,7 +11,7 @@ from mlir import ir
 
 from numba_spirv.abi import SourceLine
 from numba_spirv.errors import CompileError
-from numba_spirv.lowering import core, pipeline
+from numba_spirv.lowering import core, emit, pipeline
 from numba_spirv.lowering.passes.unit import Unit
 
 # The last five register their rules.
@@ -44,6 +44,8 @@ def _prepare(request: Request) -> Unit:
 
 
 def _run(request: Request) -> Reply:
+    if request.stage == "spirv":
+        emit.warm_up()
     unit, folder = _prepare(request), pipeline.dump_folder()
     for stage, read in pipeline.stages(unit):
         if folder is not None:

@@ -27,16 +27,27 @@ def _bits_of(token: str, scalar: ir.Type) -> int:
     return int(np.array(float(token), f"f{width // 8}").view(f"u{width // 8}"))
 
 
+def _resource(op: ir.Operation, size: int) -> bytes:
+    """Only an operation with no parent prints its resources. Each starts with its alignment."""
+    copy = op.clone(ip=False)
+    found = re.search(r'dialect_resources.*?"0x\w{8}(\w*)"', copy.get_asm(), re.DOTALL)
+    if found is None or len(found[1]) != 2 * size:
+        raise refusal(op, f"a dense_resource for which the file does not hold {size} bytes")
+    return bytes.fromhex(found[1])
+
+
 def bits_in(op: ir.Operation, dense: ir.Attribute) -> np.ndarray:
     """The scalars of a constant in order, as unsigned numbers. The bindings lack some types."""
-    if not isinstance(dense, ir.DenseElementsAttr):
-        raise refusal(op, "a constant that is not written as dense<...>")
+    form, _, text = str(dense).partition(">")[0].partition("<")
+    if form not in ("dense", "dense_resource"):
+        raise refusal(op, "a sparse constant")
     scalar, count, parts = dense.type.element_type, math.prod(dense.type.shape), 1
     if isinstance(scalar, ir.ComplexType):
         scalar, parts = scalar.element_type, 2
     check_scalar(op, scalar)
     dtype = f"<u{core.byte_size(scalar)}"
-    text = str(dense).removeprefix("dense<").partition(">")[0]
+    if form == "dense_resource":
+        return np.frombuffer(_resource(op, count * parts * core.byte_size(scalar)), dtype)
     if text.startswith('"0x'):
         bits = np.frombuffer(bytes.fromhex(text[3:-1]), dtype)
         is_packed = scalar == I1 and len(bits) != count

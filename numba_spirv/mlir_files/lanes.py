@@ -23,6 +23,8 @@ from numba_spirv.mlir_files.expansion import Expander, nested_operations, refusa
 #: tuple of them. A memref is passed as it is.
 RULES: dict[str, Callable[..., Any]] = {}
 
+# Each lane is an operation of its own.
+_MAX_LANES = 4096
 _NATIVE_LENGTHS = ([2], [3], [4], [8], [16])
 _NATIVE_ARITHMETIC = "addf subf mulf divf negf addi subi muli andi ori xori"
 _NATIVE_OPERATIONS = {f"arith.{name}" for name in _NATIVE_ARITHMETIC.split()} | {
@@ -59,6 +61,11 @@ def each(function: Callable[..., ir.Value], *lanes: Any) -> np.ndarray:
     """Apply `function` lane by lane, with broadcasting."""
     arrays = np.broadcast_arrays(*(np.asarray(x, object) for x in lanes))
     return array_of(map(function, *(x.flat for x in arrays)), arrays[0].shape)
+
+
+def _check_shape(op: ir.Operation, kind: ir.Type) -> None:
+    if isinstance(kind, ir.VectorType) and (kind.scalable or math.prod(kind.shape) > _MAX_LANES):
+        raise refusal(op, f"{kind}, which is scalable or has more than {_MAX_LANES} lanes,")
 
 
 def _field_types(kind: ir.Type) -> list[ir.Type]:
@@ -135,8 +142,8 @@ class Splitter(Expander):
         kinds = [value.type for value in (*op.operands, *op.results)]
         if not any(map(is_aggregate, kinds)):
             return False
-        if any(isinstance(kind, ir.VectorType) and kind.scalable for kind in kinds):
-            raise refusal(op, "a scalable vector")
+        for kind in kinds:
+            _check_shape(op, kind)
         self.before(op)
         if op.name in _NATIVE_OPERATIONS and all(map(is_native, kinds)):
             return False
@@ -154,6 +161,8 @@ class Splitter(Expander):
         replaced = []
         for block in control.sort_blocks(function):
             old = list(block.arguments)
+            for argument in old:
+                _check_shape(function, argument.type)
             if not all(is_native(argument.type) for argument in old):
                 kinds = [kind for argument in old for kind in _field_types(argument.type)]
                 self.bind(old, iter([block.add_argument(x, function.location) for x in kinds]))

@@ -26,14 +26,14 @@ Nothing = tuple[()]
 @rule("cf.switch", table=BRANCHES)
 def _switch(b: Expander, op: ir.Operation, flag: ir.Value, *operands: ir.Value) -> Nothing:
     default, *targets = op.successors
-    cases = constants.bits_in(op, op.attributes["case_values"]) if targets else []
+    cases = constants.bits_in(op, op.attributes["case_values"]).tolist() if targets else []
     rest = operands[len(default.arguments) :]
     block = op.block
     op.detach_from_parent()
     b.at_end(block)
     for case, target in zip(cases, targets):
         count, otherwise = len(target.arguments), b.new_block()
-        b.branch(b.cmp("eq", flag, int(case)), target, otherwise, rest[:count])
+        b.branch(b.cmp("eq", flag, case), target, otherwise, rest[:count])
         b.at_end(otherwise)
         rest = rest[count:]
     b.jump(default, operands[: len(default.arguments)])

@@ -80,7 +80,8 @@ def _extract(b: Splitter, op: ir.Operation, x: Lanes, *dynamic: ir.Value) -> Any
 def _insert(b: Splitter, op: ir.Operation, part: Any, x: Lanes, *dynamic: ir.Value) -> Lanes:
     result = x.copy()
     for position, meant in _candidates(b, op, x.shape, dynamic):
-        result[(*position, ...)] = each(b.select, meant, part, x[position])
+        chosen = each(b.select, meant, part, x[position])
+        result[position] = chosen if chosen.ndim else chosen.item()
     return result
 
 
@@ -200,7 +201,7 @@ def _block(
     b: Splitter, corner: Sequence[ir.Value], shape: tuple[int, ...], mask: Lanes | None = None
 ) -> list[Access]:
     """The lanes of a vector that lies along the last axes of a memref."""
-    accesses = []
+    accesses: list[Access] = []
     for at in np.ndindex(shape):
         steps = ((0,) * len(corner) + at)[len(at) :]
         accesses.append((list(map(b.add, corner, steps)), [] if mask is None else [mask[at]]))

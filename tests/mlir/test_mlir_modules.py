@@ -65,6 +65,35 @@ def test_several_modules_with_symbols_from_outside(build, launch):
     assert out.tolist() == [0.5, -1.25]
 
 
+def test_kernels_keep_names_that_drivers_know(build, launch):
+    names = ["main", "dot", "barrier", "printf", "sin", "shuffle", "memcpy", "_Z4fillPi", "a.b"]
+    kernels = (
+        f"""gpu.func @{name}(%a: memref<index>) kernel {{
+        %n = arith.constant {n} : index
+        memref.store %n, %a[] : memref<index>
+        gpu.return }}"""
+        for n, name in enumerate(names, 1)
+    )
+    binary, out = build(f"gpu.module @m {{ {' '.join(kernels)} }}"), np.zeros(1, np.int64)
+    for n, name in enumerate(names, 1):
+        launch(binary, name, out)
+        assert out[0] == n
+
+
+def test_a_global_from_a_resource(build, launch):
+    weights, out = np.array([1.5, -2, 7], np.float32), np.zeros(3, np.float32)
+    binary = build(f"""
+        memref.global constant @w : memref<3xf32> = dense_resource<weights>
+        gpu.module @m {{ gpu.func @k(%out: memref<3xf32>) kernel {{
+          %w = memref.get_global @w : memref<3xf32>
+          memref.copy %w, %out : memref<3xf32> to memref<3xf32>
+          gpu.return }} }}
+        {{-# dialect_resources: {{builtin: {{weights: "0x04000000{weights.tobytes().hex()}"}}}} #-}}
+        """)
+    launch(binary, "k", out)
+    assert_array_equal(out, weights)
+
+
 def test_bytecode_and_the_generic_form(launch):
     module = ir.Module.parse(
         """gpu.module @m { gpu.func @k(%a: memref<i32>, %x: i32) kernel {

@@ -126,6 +126,13 @@ def test_the_caller_outlives_a_compiler_that_aborts(monkeypatch):
         spirv.compile_mlir(DOUBLES)
 
 
+def test_a_string_is_text_unless_it_names_a_file():
+    with pytest.raises(spirv.CompileError, match=r"<input>:1:1: error: custom op 'nonsense'"):
+        spirv.compile_mlir("nonsense")
+    with pytest.raises(FileNotFoundError):
+        spirv.compile_mlir("absent.mlir")
+
+
 def test_unknown_options_are_refused():
     with pytest.raises(ValueError, match="memref, flat, llvm, spirv"):
         spirv.compile_mlir(DOUBLES, emit="typed")
@@ -156,6 +163,7 @@ TILED = "memref<8xf32, affine_map<(i) -> (i floordiv 4, i mod 4)>>"
         (kernel('"other.op"() : () -> ()'), "other.op cannot be compiled", 3),
         (kernel("", "%a: memref<*xf32>"), "unranked", 2),
         (kernel("", "%a: tensor<4xf32>"), "tensor<4xf32> cannot be compiled", 2),
+        (kernel("", "%a: vector<4096x4096xf32>"), "more than 4096 lanes", 2),
         (kernel("", "%a: memref<4xi4>"), "the type i4", 2),
         (kernel("", "%a: memref<4xf32, 9>"), "memory space 9", 2),
         (kernel("", f"%a: {TILED}"), "no strides", 2),
