@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 ArgumentPath = tuple[int, ...]
 
 MAX_GRID_BLOCKS = 2**31 - 1
-#: dpctl submits no more threads at once. A larger grid is launched in pieces.
-MAX_SUBMITTED_THREADS = 2**31 - 1
+#: dpctl submits fewer than 2**31 threads at once, so a larger grid is launched in pieces. The room
+#: for two blocks lets the compiler prove that `blockIdx * blockDim + threadIdx` fits in 32 bits.
+MAX_SUBMITTED_THREADS = 2**31 - 2048
 
 SMALL_GRID_BLOCKS = 2**20
 SMALL_ARRAY_BYTES = 2**31
@@ -64,7 +65,8 @@ class Role(Enum):
     STRIDE = "stride"
     #: `strides[axis]`, as int64: for arrays of records and arrays typed as unaligned.
     BYTE_STRIDE = "byte_stride"
-    #: The `nbytes` bytes of a scalar as NumPy stores it; an enum member passes its value.
+    #: The `nbytes` bytes of a scalar as NumPy stores it; an enum member passes its value if that
+    #: is a real number, and else its position in its class as int64.
     #: A complex number is two parameters: `axis` 0 is its real part and 1 its imaginary part.
     SCALAR = "scalar"
     #: Work-group memory of the size given at launch.

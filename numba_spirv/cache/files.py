@@ -83,6 +83,11 @@ class Entries:
                 return None
         return reason
 
+    def discard(self, key: str) -> None:
+        for folder in self._folders:
+            with contextlib.suppress(OSError):
+                (folder / self._name(key)).unlink()
+
     def _prune(self) -> None:
         # Another process may be doing the same.
         with contextlib.suppress(OSError):

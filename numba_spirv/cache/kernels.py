@@ -35,6 +35,7 @@ class KernelCache:
         self._py_func = py_func
         self._entries: Entries | None = None
         self._should_warn = False
+        self._keys: set[str] = set()
         self._hits: Counter[ArgumentTypes] = Counter()
         self._misses: Counter[ArgumentTypes] = Counter()
         self.enabled = environment_flag("NUMBA_SPIRV_CACHE")
@@ -89,12 +90,16 @@ class KernelCache:
         survey = Survey(origins.VERSIONS, CompileOptions.from_jit({}), *request)
         if not history.is_current(survey):
             self._warn("a value that it reads has changed since this process first compiled it")
+            # A hit types nothing, so the next run of this program would lose the first values.
+            while self._keys:
+                self.entries.discard(self._keys.pop())
         elif survey.doubt is not None:
             self._warn(survey.doubt)
         elif origins.VERSIONS is None:
             self._warn("the source files of numba-spirv cannot be listed")
         else:
-            return survey.digest()
+            self._keys.add(key := survey.digest())
+            return key
         return None
 
     def _store(self, key: str | None, value: object, *request: object) -> None:

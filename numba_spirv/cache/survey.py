@@ -216,9 +216,7 @@ def _class_parts(cls: Any) -> list[Any]:
 
 
 def _object_parts(value: Any) -> list[Any]:
-    if isinstance(value, DUFunc):
-        return [DUFunc, value._dispatcher]
-    if isinstance(value, HostDispatcher):
+    if isinstance(value, HostDispatcher | DUFunc):
         value = device_twin(value)
     if isinstance(value, DeviceFunction):
         return [value.py_func, value.options, value.declared, value.local_types]
@@ -238,6 +236,8 @@ def _object_parts(value: Any) -> list[Any]:
         return [property, value.fget]
     if getattr(type(value), "__cuda_ndarray__", False):
         raise TypeError("it is in device memory")
+    if origins.versioned_name(type(value)) and hasattr(type(value), "_numba_type_"):
+        return [type(value), value._numba_type_]
     recipe = value.__reduce_ex__(4)
     if isinstance(recipe, str):
         raise TypeError(f"{recipe} is known only by its name")

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 #: The types of values that decide the kernel's code and are not passed at all.
 CONSTANT_TYPES = (types.NoneType, types.Dispatcher, types.DTypeSpec, types.TypeRef)
-_SCALAR_TYPES = (types.Number, types.Boolean, types.NPDatetime, types.NPTimedelta)
+_SCALAR_TYPES = (types.Number, types.Boolean, types.NPDatetime, types.NPTimedelta, types.EnumMember)
 
 
 class ArgumentTypeError(TypingError, TypeError, ValueError):
@@ -67,8 +67,7 @@ def type_of(value: Any) -> types.Type:
         found = from_dtype(value.dtype) if isinstance(value, np.generic) else typeof(value)
     except (ValueError, TypeError, NumbaError):
         found = None
-    scalar = found.dtype if isinstance(found, types.EnumMember) else found
-    if not isinstance(scalar, _SCALAR_TYPES + CONSTANT_TYPES):
+    if not isinstance(found, _SCALAR_TYPES + CONSTANT_TYPES):
         advice = "a NumPy array or a tuple" if isinstance(value, list) else "arrays and numbers"
         if hasattr(value, "__cuda_array_interface__"):
             advice = "a NumPy or dpnp array, since this one is in NVIDIA memory"

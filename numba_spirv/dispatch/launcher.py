@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 Launcher = Callable[["ConfiguredKernel", Queue | None, tuple[Any, ...], bool], Variant | None]
 
+_REAL_TYPES = (types.Integer, types.Float, types.Boolean)
 _UNSIGNED_CODES = {1: "B", 2: "H", 4: "I", 8: "Q"}
 
 _TEMPLATE = """\
@@ -191,6 +192,9 @@ class _Writer:
                 return "q", f"first_block[{axis}]"
 
     def scalar(self, name: str, part: int, value: Any, argtype: types.Type) -> tuple[str, str]:
+        if isinstance(argtype, types.EnumMember) and not isinstance(argtype.dtype, _REAL_TYPES):
+            positions = {member: position for position, member in enumerate(type(value))}
+            return "q", f"{self.bind(positions)}[{name}]"
         if isinstance(value, enum.Enum):
             name, value = f"{name}.value", value.value
             argtype = argtype.dtype if isinstance(argtype, types.EnumMember) else argtype

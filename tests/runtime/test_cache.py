@@ -16,7 +16,7 @@ from numba_spirv.cache import files, origins
 HEADER = """\
 import collections, enum, math, os, sys, types
 import numpy as np
-from numba import njit
+from numba import njit, vectorize
 from numba.extending import overload, overload_method, register_jitable
 from numba_spirv import spirv
 """
@@ -77,6 +77,8 @@ DEPENDENCIES = {
         "a.b, b.f, b.N = b, njit(lambda: b.N), X",
         "a.b.f()",
     ),
+    "ufunc": ("N = X\nf = vectorize(['i8(i8)'])(lambda x: x + N)", "f(0)"),
+    "device ufunc": ("N = X\nf = spirv.vectorize(['i8(i8)'])(lambda x: x + N)", "f(0)"),
     "jitable": ("N = X\nf = register_jitable(lambda: N)", "f()"),
     "overload": (
         "def f(): pass\nclass Settings: n = X\n"
@@ -138,6 +140,15 @@ def test_a_callee_that_kept_an_old_global_does_not_poison_the_cache(load):
     module = load(source + KERNEL.format("f()"))
     module.N = 4
     assert run(module.kernel) == (4, False)
+
+
+def test_values_that_change_between_variants_stay_frozen_in_every_run(load):
+    for _ in range(2):
+        module = load("A = np.array([3])" + KERNEL.format("A[0]"))
+        run(module.kernel)
+        module.A[0] = 4
+        with pytest.warns(NumbaWarning, match="has changed"):
+            assert run(module.kernel, block=(1, 2))[0] == 3
 
 
 def test_declared_kernels_keep_the_globals_of_their_decoration(load):

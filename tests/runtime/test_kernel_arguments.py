@@ -95,6 +95,19 @@ def test_tuples_enums_defaults_and_functions():
     assert out[0] == 1291
 
 
+def test_enums_whose_values_are_no_numbers():
+    Mode = enum.Enum("Mode", {"FAST": "f", "SLOW": "s"})
+
+    @spirv.jit
+    def is_slow(out, mode):
+        out[0] = mode == Mode.SLOW
+
+    out = np.zeros(1, bool)
+    for mode in (Mode.SLOW, Mode.FAST):
+        is_slow[1, 1](out, mode)
+        assert out[0] == (mode is Mode.SLOW)
+
+
 def test_star_arguments():
     @spirv.jit
     def count(out, *rest):

@@ -22,12 +22,12 @@ def test_a_grid_of_more_threads_than_one_submission_takes():
     @spirv.jit
     def note_ends(out):
         i, count = spirv.grid(1), spirv.gridsize(1)
-        if i == 0 or i == 2**31 - 1023 or i == 2**31 + 2 or i == count - 1:
+        if i == 0 or i == 2**31 - 2047 or i == 2**31 + 2 or i == count - 1:
             out[i % 4] += i + 1
 
     out, blocks = np.zeros(4, np.int64), 2**21 + 3
     note_ends[blocks, 1024](out)
-    assert out.tolist() == [1, 2**31 - 1022, 2**31 + 3, blocks * 1024]
+    assert out.tolist() == [1, 2**31 - 2046, 2**31 + 3, blocks * 1024]
     note_ends[1, 4](out := np.zeros(4, np.int64))
     assert out.tolist() == [1, 0, 0, 4]
 
