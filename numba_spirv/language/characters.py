@@ -21,8 +21,13 @@ def _comparison(x: types.Type, y: types.Type) -> Signature | None:
     return signature(types.boolean, x, y) if alike else None
 
 
-@typer(len, ord)
-def _measure(text: types.Type) -> Signature | None:
+@typer(len)
+def _length(text: types.Type) -> Signature | None:
+    return signature(types.intp, text) if isinstance(text, (*ITEMS, types.Bytes)) else None
+
+
+@typer(ord)
+def _code(text: types.Type) -> Signature | None:
     return signature(types.intp, text) if isinstance(text, ITEMS + CONSTANTS) else None
 
 

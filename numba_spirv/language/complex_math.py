@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import cmath
-import math
 
 from numba.core import types
 
@@ -59,7 +58,7 @@ def _rect(r: types.Type, phi: types.Type) -> Signature | None:
     return sig and signature(complex_type(r, phi), *sig.args)
 
 
-@typer(cmath.isclose, math.isclose)
+@typer(cmath.isclose)
 def _isclose(
     a: types.Type,
     b: types.Type,

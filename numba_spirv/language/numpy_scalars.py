@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numba.core import types
 
-from numba_spirv.language.builtin import Signature, TypingError, method, signature, typer
+from numba_spirv.language.builtin import Signature, signature, typer
 from numba_spirv.language.complex_math import closeness_signature, complex_type
-from numba_spirv.language.dtypes import bfloat16, itemsize, named_dtype, to_dtype
+from numba_spirv.language.dtypes import bfloat16, named_dtype, to_dtype
 from numba_spirv.language.intrinsics import real_signature
 from numba_spirv.language.scalars import typing_context
 from numba_spirv.language.ufuncs import check_outputs, element_type, refuse_new_array, scalar_loop
@@ -35,24 +35,27 @@ def limits(kind: types.Type) -> Any:
     return (np.iinfo if isinstance(kind, types.Integer) else np.finfo)(to_dtype(kind))
 
 
-def _described(spelling: types.Type) -> types.Type:
-    return (
+def described_type(spelling: types.Type) -> types.Type:
+    """The integer or float type that `np.iinfo` or `np.finfo` is asked about."""
+    kind = (
         types.unliteral(spelling) if isinstance(spelling, types.Number) else named_dtype(spelling)
     )
+    return getattr(kind, "underlying_float", kind)
 
 
 @typer(np.iinfo)
 def _iinfo(int_type: types.Type) -> Signature | None:
-    kind = _described(int_type)
+    kind = described_type(int_type)
     if not isinstance(kind, types.Integer):
         return None
-    return signature(types.NamedTuple([types.intp, kind, kind], iinfo), int_type)
+    # NumPy gives Python's integers.
+    limit = kind if kind == types.uint64 else types.int64
+    return signature(types.NamedTuple([types.intp, limit, limit], iinfo), int_type)
 
 
 @typer(np.finfo)
 def _finfo(dtype: types.Type) -> Signature | None:
-    kind = _described(dtype)
-    kind = getattr(kind, "underlying_float", kind)
+    kind = described_type(dtype)
     if not isinstance(kind, types.Float):
         return None
     fields = [types.intp] * _FINFO_COUNTS + [kind] * (len(finfo._fields) - _FINFO_COUNTS)
@@ -160,13 +163,3 @@ def _shape(a: types.Type) -> Signature | None:
 @typer(np.size, np.ndim)
 def _count(a: types.Type) -> Signature | None:
     return signature(types.intp, a) if isinstance(a, types.Array) else None
-
-
-@method(types.Number, "view")
-def _view(number: types.Type, dtype: types.Type) -> Signature | None:
-    number, result = types.unliteral(number), named_dtype(dtype)
-    if not all(isinstance(x, types.Integer | types.Float) for x in (number, result)):
-        return None
-    if itemsize(number) != itemsize(result):
-        raise TypingError(f"the view of a scalar must keep its size, unlike {number} as {result}")
-    return signature(result, number, dtype)

@@ -14,7 +14,7 @@ from numba_spirv.language.builtin import Signature, TypingError, method, signatu
 from numba_spirv.language.datetimes import TIMES
 from numba_spirv.language.dtypes import from_dtype, named_dtype, to_dtype
 from numba_spirv.language.scalars import typing_context
-from numba_spirv.language.ufuncs import scalar_loop
+from numba_spirv.language.ufuncs import check_outputs, refuse_new_array, scalar_loop
 
 NUMBERS = (types.Number, types.Boolean)
 _WHOLE = (types.Integer, types.Boolean)
@@ -93,6 +93,11 @@ def _reduction(name: str, result_of: Result) -> Any:
     return reduce
 
 
+@typer(np.median, np.percentile, np.quantile, np.nanmedian, np.nanpercentile, np.nanquantile)
+def _order_statistic(*args: types.Type, **kwargs: types.Type) -> Signature:
+    raise TypingError(f"a median or quantile needs a sorted copy, but {ALLOCATION_ADVICE}")
+
+
 for _names, _result in _RESULTS.items():
     for _name in _names.split():
         typer(getattr(np, _name))(_reduction(_name, _result))
@@ -102,6 +107,11 @@ for _names, _result in _RESULTS.items():
 
 def _items(iterable: types.Type) -> list[types.Type] | None:
     """The types of the scalars that a loop over `iterable` gives."""
+    if isinstance(iterable, types.Array) and iterable.ndim != 1:
+        raise TypingError(
+            f"Python's sum, min, max, any and all take a 1-D array, not a {iterable.ndim}-D one. "
+            "Use the array's method of that name"
+        )
     if isinstance(iterable, types.BaseTuple):
         items = list(map(types.unliteral, iterable))
     elif isinstance(iterable, types.IterableType):
@@ -127,7 +137,8 @@ def _sum(iterable: types.Type, /, start: types.Type | None = None) -> Signature 
 
 @typer(any, all)
 def _any_or_all(iterable: types.Type) -> Signature | None:
-    return None if _items(iterable) is None else signature(types.boolean, iterable)
+    items = None if isinstance(iterable, types.BaseTuple) else _items(iterable)
+    return None if items is None else signature(types.boolean, iterable)
 
 
 @typer(min, max)
@@ -149,14 +160,33 @@ def _are_arrays(*operands: types.Type) -> bool:
     return all(isinstance(x, types.Array) and isinstance(x.dtype, NUMBERS) for x in operands)
 
 
-@typer(np.dot, np.vdot, np.inner, operator.matmul)
+def product_type(a: types.Array, b: types.Array) -> types.Type:
+    return from_dtype(np.result_type(to_dtype(a.dtype), to_dtype(b.dtype)))
+
+
+@typer(np.dot, np.vdot, np.inner, np.matmul, operator.matmul)
 @method(types.Array, "dot")
 def _dot(a: types.Type, b: types.Type) -> Signature | None:
     if not _are_arrays(a, b):
         return None
     if (a.ndim, b.ndim) != (1, 1):
-        raise TypingError(f"only vectors have a product that is no array, and {ALLOCATION_ADVICE}")
-    return signature(from_dtype(np.result_type(to_dtype(a.dtype), to_dtype(b.dtype))), a, b)
+        raise TypingError(
+            f"a product with a matrix makes a new array, but {ALLOCATION_ADVICE}. "
+            "np.dot(a, b, out) also fills an array"
+        )
+    return signature(product_type(a, b), a, b)
+
+
+@typer(np.dot, np.matmul)
+def _product_into(a: types.Type, b: types.Type, out: types.Type) -> Signature | None:
+    if not _are_arrays(a, b, out):
+        return None
+    if not {a.ndim, b.ndim} <= {1, 2} or out.ndim != a.ndim + b.ndim - 2:
+        raise TypingError(
+            f"a {out.ndim}-D array cannot take the product of a {a.ndim}-D and a {b.ndim}-D one"
+        )
+    check_outputs("a matrix product", product_type(a, b), [out])
+    return signature(out, a, b, out)
 
 
 @typer(np.linalg.norm)
@@ -179,6 +209,7 @@ def _array_equal(a1: types.Type, a2: types.Type) -> Signature | None:
 @typer(np.searchsorted)
 @method(types.Array, "searchsorted")
 def _searchsorted(a: types.Type, v: types.Type, side: Any = None) -> Signature | None:
+    refuse_new_array("np.searchsorted", [v], takes_output=False)
     if not isinstance(a, types.Array) or a.ndim != 1 or not isinstance(v, NUMBERS + TIMES):
         return None
     if side is None:

@@ -73,6 +73,9 @@ def scalar_loop(ufunc: np.ufunc, inputs: Sequence[types.Type]) -> Signature | No
         return _time_loop(ufunc, inputs)
     if not all(isinstance(x, _KINDS) for x in inputs):
         return None
+    if ufunc is np.divide and all(isinstance(x, _KINDS[:2]) for x in inputs):
+        # As in NumPy and with `/`. Numba would divide small integers in float32.
+        return signature(types.float64, types.float64, types.float64)
     loop = ufunc_find_matching_loop(
         ufunc, [types.float32 if x in HALF_TYPES else x for x in inputs]
     )
@@ -159,10 +162,20 @@ def _in_place(ufunc: np.ufunc, array: types.Type, other: types.Type) -> Signatur
     if not isinstance(array, types.Array):
         return None
     sig = _call(ufunc, array, other, array)
+    if sig is None and not isinstance(other, types.Optional):
+        name, other = ufunc.__name__, types.unliteral(other)
+        raise TypingError(f"an array of {array.dtype} has no in-place np.{name} with {other}")
     return sig and signature(array, array, other)
+
+
+def _refuse_keywords(*operands: types.Type, **keywords: types.Type) -> None:
+    """Stock Numba would accept and ignore them."""
+    if keywords:
+        raise TypingError(f"a ufunc in a kernel cannot take {', '.join(keywords)}= here")
 
 
 for _ufunc in UFUNCS:
     typer(_ufunc)(_typer(_ufunc))
+    typer(_ufunc)(_refuse_keywords)
 for _operator, _ufunc in IN_PLACE.items():
     typer(_operator)(partial(_in_place, _ufunc))

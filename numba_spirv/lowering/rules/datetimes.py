@@ -185,7 +185,7 @@ def _ratio(ctx: Context, sig: Signature, *values: ir.Value) -> ir.Value:
 @rule(divmod, NPTimedelta, NPTimedelta)
 def _divmod(ctx: Context, sig: Signature, *values: ir.Value) -> Tree:
     x, y, missing = _aligned(ctx, sig, values)
-    undefined = missing | (y == 0)
+    undefined = missing | (x == NAT) | (y == 0)
     quotient = _floor_divide(x, where(undefined, 1, y))
     return f.unwrap(where(undefined, (0, NAT), (quotient, x - quotient * y)))
 

@@ -18,6 +18,7 @@ from numba_spirv.lowering import memrefs
 from numba_spirv.lowering.context import Context
 from numba_spirv.lowering.formulas import Term, branch, cases, repeat, where, wrap
 from numba_spirv.lowering.memrefs import Space
+from numba_spirv.lowering.passes.aliasing import UNRELATED
 from numba_spirv.lowering.rules import elements
 from numba_spirv.lowering.rules.assignment import broadcast
 from numba_spirv.lowering.rules.overlap import Overlap
@@ -88,6 +89,17 @@ def _may_share(output: Typed, source: Typed) -> bool:
         return False
     spaces = {memrefs.space_of(array.value.type) for array in (output, source)}
     return Space.CONSTANT not in spaces and (len(spaces) == 1 or Space.GENERIC in spaces)
+
+
+def refuse_overlap(ctx: Context, output: Typed, source: Typed) -> None:
+    """Raise if the spans of two arrays of any shapes meet."""
+    if _may_share(output, source):
+        overlap = Overlap(ctx, output, source)
+        sides = zip((overlap.written, overlap.read), (output, source))
+        first, second = (wrap(ctx, x.bounds(ctx, memrefs.shape(ctx, y.value))) for x, y in sides)
+        related = Term(ctx, overlap.between_bases) != UNRELATED
+        meet = related & (first[0] < second[1]) & (second[0] < first[1])
+        ctx.fail_if(meet.value, ValueError, _NEEDS_COPY)
 
 
 def _crosses(overlap: Overlap) -> Term:

@@ -13,26 +13,28 @@ from numba.core import types
 from numba.core.types import Array, Complex, Float, Integer
 from numba.core.typing import Signature
 
-from numba_spirv.language.numpy_scalars import limits
+from numba_spirv.language.numpy_scalars import described_type, limits
 from numba_spirv.lowering import complex_functions, core, memrefs
 from numba_spirv.lowering import formulas as f
 from numba_spirv.lowering.context import Context
 from numba_spirv.lowering.formulas import Term, cases, formula, where
 from numba_spirv.lowering.registry import ANY, rule
 from numba_spirv.lowering.rules.constants import constant
-from numba_spirv.lowering.rules.conversions import WHOLE
+from numba_spirv.lowering.rules.conversions import REAL, WHOLE
 from numba_spirv.lowering.rules.elementwise import map_elements
-from numba_spirv.lowering.values import Tree, Typed, scalar_type
+from numba_spirv.lowering.values import Tree, Typed
+
+_NUMBERS = (types.Number, types.Boolean)
 
 rule(np.shape, Array)(lambda ctx, sig, ref: tuple(memrefs.shape(ctx, ref)))
 rule(np.size, Array)(lambda ctx, sig, ref: ctx.product(memrefs.shape(ctx, ref)))
 rule(np.ndim, Array)(lambda ctx, sig, ref: ctx.const(ref.type.rank))
 
-rule(np.where, ANY, ANY, ANY)(formula(where))
+rule(np.where, types.Boolean, _NUMBERS, _NUMBERS)(formula(where))
 rule(np.real, Complex)(formula(lambda z: z[0]))
 rule(np.imag, Complex)(formula(lambda z: z[1]))
-rule(np.real, ANY)(formula(lambda x: x))
-rule(np.imag, ANY)(formula(lambda x: x.like(0)))
+rule(np.real, REAL)(formula(lambda x: x))
+rule(np.imag, REAL)(formula(lambda x: x.like(0)))
 rule(np.isreal, Complex)(formula(lambda z: z[1] == 0))
 rule(np.iscomplex, Complex)(formula(lambda z: z[1] != 0))
 rule(np.isposinf, Float)(formula(lambda x: x == math.inf))
@@ -41,15 +43,10 @@ rule(np.fix, Float)(formula(f.trunc))
 rule(np.sinc, Float)(formula(lambda x: where(x == 0, 1, f.library("sinpi")(x) / (x * math.pi))))
 
 
-@rule((types.Number, "view"), ANY, ANY)
-def _view(ctx: Context, sig: Signature, number: ir.Value, dtype: Tree) -> ir.Value:
-    return ctx.bitcast(number, scalar_type(sig.return_type))
-
-
 @rule([np.iinfo, np.finfo], ANY)
 def _limits(ctx: Context, sig: Signature, spelling: Tree) -> Tree:
     fields = sig.return_type.fields
-    described = limits(sig.return_type[fields.index("max")])
+    described = limits(described_type(sig.args[0]))
     return constant(ctx, tuple(getattr(described, name) for name in fields), sig.return_type)
 
 
@@ -65,7 +62,7 @@ def _finite(x: Term) -> Term:
     return cases((x != x, 0), (f.isinf(x), f.nextafter(x, 0.0)), otherwise=x)
 
 
-@rule(np.nan_to_num, ANY)
+@rule(np.nan_to_num, _NUMBERS)
 def _nan_to_num(ctx: Context, sig: Signature, x: Tree) -> Tree:
     if isinstance(sig.return_type, WHOLE):
         return x
@@ -156,7 +153,7 @@ def _is_within(x: Tree, y: Tree, allowed: Term) -> Term:
     return ((z[0] == w[0]) & (z[1] == w[1])) | ((gap <= allowed) & f.isfinite(gap))
 
 
-@rule(np.isclose, ...)
+@rule(np.isclose, _NUMBERS, _NUMBERS, ...)
 @formula
 def _isclose(x: Tree, y: Tree, rtol: Any = None, atol: Any = None, equal_nan: Any = None) -> Term:
     allowed = _size(y) * (1e-5 if rtol is None else rtol) + (1e-8 if atol is None else atol)
@@ -167,8 +164,8 @@ def _isclose(x: Tree, y: Tree, rtol: Any = None, atol: Any = None, equal_nan: An
     return close | (equal_nan & first & second)
 
 
-@rule([math.isclose, cmath.isclose], ...)
+@rule(cmath.isclose, ...)
 @formula
-def _python_isclose(x: Tree, y: Tree, relative: Any = None, absolute: Any = None) -> Term:
+def _cmath_isclose(x: Tree, y: Tree, relative: Any = None, absolute: Any = None) -> Term:
     allowed = f.fmax(_size(x), _size(y)) * (1e-9 if relative is None else relative)
     return _is_within(x, y, allowed if absolute is None else f.fmax(allowed, absolute))

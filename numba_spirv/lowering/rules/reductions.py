@@ -12,17 +12,23 @@ import numpy as np
 from mlir import ir
 from numba.core import types
 from numba.core.types import Array
-from numba.core.typing import Signature
+from numba.core.typing import Signature, signature
 
+from numba_spirv.language.datetimes import TIMES
 from numba_spirv.language.dtypes import HALF_TYPES
-from numba_spirv.language.reductions import METHODS
+from numba_spirv.language.reductions import METHODS, product_type
 from numba_spirv.lowering import formulas, memrefs
 from numba_spirv.lowering.context import Context
 from numba_spirv.lowering.core import I1
 from numba_spirv.lowering.formulas import Term, where
 from numba_spirv.lowering.registry import ANY, rule
 from numba_spirv.lowering.rules import elements, iterators
+from numba_spirv.lowering.rules.elementwise import refuse_overlap
 from numba_spirv.lowering.values import Tree, Typed, leaves, map_leaves, zero
+
+_ITERABLES = (Array, types.RangeType, types.IteratorType)
+_SCALARS = (types.Number, types.Boolean, *TIMES)
+_SOURCES = (Array, types.UniTuple, *_SCALARS)
 
 
 class _Variable:
@@ -241,16 +247,16 @@ def _reduce(name: str, skips_nan: bool, ctx: Context, sig: Signature, *values: T
 
 
 for _name in _REDUCTIONS:
-    rule(getattr(np, _name), ...)(partial(_reduce, _name, False))
+    rule(getattr(np, _name), _SOURCES, ...)(partial(_reduce, _name, False))
     if hasattr(np, f"nan{_name}"):
-        rule(getattr(np, f"nan{_name}"), ...)(partial(_reduce, _name, True))
+        rule(getattr(np, f"nan{_name}"), _SOURCES, ...)(partial(_reduce, _name, True))
     if _name in METHODS:
         rule((Array, _name), ...)(partial(_reduce, _name, False))
-rule(any, ANY)(partial(_reduce, "any", False))
-rule(all, ANY)(partial(_reduce, "all", False))
+rule(any, _ITERABLES)(partial(_reduce, "any", False))
+rule(all, _ITERABLES)(partial(_reduce, "all", False))
 
 
-@rule(sum, ...)
+@rule(sum, (*_ITERABLES, types.BaseTuple), ...)
 def _builtin_sum(ctx: Context, sig: Signature, iterable: Tree, start: Tree = None) -> Tree:
     total = _Variable(ctx, sig.return_type, start)
     _visit(ctx, Typed(iterable, sig.args[0]), partial(total.update, np.add))
@@ -263,9 +269,7 @@ def _builtin_extreme(name: str, ctx: Context, sig: Signature, iterable: Tree) ->
 
 
 for _builtin in (min, max):
-    rule(_builtin, (Array, types.RangeType, types.IteratorType))(
-        partial(_builtin_extreme, _builtin.__name__)
-    )
+    rule(_builtin, _ITERABLES)(partial(_builtin_extreme, _builtin.__name__))
 
 
 @rule(operator.contains, Array, ANY)
@@ -286,8 +290,31 @@ def _dot(conjugate: bool, ctx: Context, sig: Signature, *refs: ir.Value) -> Tree
     return ctx.cast(*total.get(), sig.return_type)
 
 
-rule([np.dot, np.inner, operator.matmul, (Array, "dot")], Array, Array)(partial(_dot, False))
+rule([np.dot, np.inner, np.matmul, operator.matmul, (Array, "dot")], Array, Array)(
+    partial(_dot, False)
+)
 rule(np.vdot, Array, Array)(partial(_dot, True))
+
+
+@rule([np.dot, np.matmul], Array, Array, Array)
+def _product_into(ctx: Context, sig: Signature, *refs: ir.Value) -> ir.Value:
+    (a, b, out), (left, right, output) = refs, map(Typed, refs, sig.args)
+    shape = [*memrefs.shape(ctx, a)[:-1], *memrefs.shape(ctx, b)[1:]]
+    fits = ctx.all(list(map(partial(ctx.cmp, "eq"), shape, memrefs.shape(ctx, out))))
+    ctx.fail_if(ctx.not_(fits), ValueError, "the output has the wrong shape for this product")
+    for operand in (left, right):
+        refuse_overlap(ctx, output, operand)
+    kind = product_type(left.type, right.type)
+    of_vectors = signature(kind, *(Array(x.type.dtype, 1, "A") for x in (left, right)))
+    with elements.each_position(ctx, shape) as at:
+        row, column = a, b
+        if left.type.ndim == 2:
+            row = memrefs.subview(ctx, a, [at[0], 0], [None, memrefs.size(ctx, a, 1)], [1, 1])
+        if right.type.ndim == 2:
+            column = memrefs.subview(ctx, b, [0, at[-1]], [memrefs.size(ctx, b, 0), None], [1, 1])
+        total = ctx.cast(_dot(False, ctx, of_vectors, row, column), kind, output.type.dtype)
+        elements.store(ctx, total, out, output.type.dtype, at)
+    return out
 
 
 @rule(np.linalg.norm, Array)
@@ -320,7 +347,7 @@ def _array_equal(ctx: Context, sig: Signature, *refs: ir.Value) -> ir.Value:
     return equal.get().value
 
 
-@rule([np.searchsorted, (Array, "searchsorted")], Array, ANY, ...)
+@rule([np.searchsorted, (Array, "searchsorted")], Array, _SCALARS, ...)
 def _searchsorted(
     ctx: Context, sig: Signature, ref: ir.Value, value: Tree, side: str = "left"
 ) -> ir.Value:
