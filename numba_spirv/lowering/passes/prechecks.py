@@ -45,7 +45,7 @@ class _Translator:
 
     def __init__(self, unit: Unit, kernel: Kernel, ranges: Ranges) -> None:
         self.unit, self.kernel, self.ranges = unit, kernel, ranges
-        self.parameters: list[Parameter] = []
+        self.parameters = list(kernel.precondition.parameters) if kernel.precondition else []
         self._texts: dict[Node, str | None] = {}
 
     def text(self, node: Node, depth: int = 0) -> str | None:
@@ -112,7 +112,7 @@ def move_checks_to_launcher(unit: Unit, ranges: Ranges) -> None:
         return
     report = ranges.graph.blocks[0].phis[kernel.parameters.index(Parameter(Role.REPORT))]
     raising, translator = _raising_blocks(ranges, report), _Translator(unit, kernel, ranges)
-    b, passes = unit.builder(), []
+    b, passes = unit.builder(), [kernel.precondition.expression] if kernel.precondition else []
     for edge in ranges.passed:
         condition = edge.condition
         if condition is None or edge.target not in raising:
