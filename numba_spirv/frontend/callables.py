@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from numba.core import types
@@ -13,6 +14,24 @@ from numba.core.typing import Signature
 from numba_spirv.language.builtin import METHOD_TYPERS, TYPERS, Typer
 
 _parameters = functools.cache(inspect.signature)
+
+
+def in_order(
+    parameters: inspect.Signature,
+    args: Sequence[Any],
+    kws: Mapping[str, Any],
+    omitted: Callable[[Any], Any],
+    gathered: Callable[[tuple[Any, ...]], Any],
+) -> tuple[Any, ...]:
+    """One item for each parameter: its argument, `omitted(default)` or `gathered(the rest)`."""
+    given = parameters.bind(*args, **kws).arguments
+
+    def item(name: str, parameter: inspect.Parameter) -> Any:
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            return gathered(given.get(name, ()))
+        return given[name] if name in given else omitted(parameter.default)
+
+    return tuple(item(*named) for named in parameters.parameters.items())
 
 
 def _apply(typer: Typer, args: tuple[types.Type, ...], kws: dict[str, Any]) -> Signature | None:

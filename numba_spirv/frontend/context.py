@@ -134,7 +134,16 @@ class TypingContext(typing.BaseContext):
         setitem = self.resolve_value_type(operator.setitem)
         return self.resolve_function_type(setitem, (target, index, value), {})
 
+    def resolve_setattr(self, target: types.Type, name: str, value: Any) -> Signature | None:
+        _require_field(target, name)
+        return super().resolve_setattr(target, name, value)
+
+    def resolve_static_setitem(self, target: Any, index: Any, value: Any) -> Signature | None:
+        _require_field(target, index)
+        return super().resolve_static_setitem(target, index, value)
+
     def resolve_static_getitem(self, value: types.Type, index: Any) -> Signature | None:
+        _require_field(value, index)
         if isinstance(value, types.Array) and not isinstance(index, str):
             return None
         if isinstance(value, types.BaseTuple) and type(index) is int:
@@ -168,6 +177,14 @@ class TypingContext(typing.BaseContext):
         # Literal, so that `settings.NDIM` serves wherever a global constant does.
         literal = types.maybe_literal(getattr(module.pymod, name))
         return literal or self.resolve_module_constants(module, name)
+
+
+def _require_field(owner: types.Type, name: Any) -> None:
+    record = owner.dtype if isinstance(owner, types.Array) else owner
+    if isinstance(record, types.Record) and isinstance(name, str) and name not in record.fields:
+        raise TypingError(
+            f"Field {name!r} was not found in record with fields {tuple(record.fields)}"
+        )
 
 
 def _ignores_literals(operand: types.Type) -> bool:

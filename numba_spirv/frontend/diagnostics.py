@@ -20,6 +20,7 @@ _STATEMENTS = {
     "YIELD_VALUE": "a kernel cannot use generators. Write the loop where its values are used",
     "UNPACK_EX": "a kernel cannot unpack into `*rest`, which is a list. Slice the tuple",
     "LOAD_FAST_AND_CLEAR": "a kernel cannot build a list, set or dict. Write a loop",
+    "MATCH_SEQUENCE": "a kernel can only `match` single values. Unpack the tuple and use `if`",
     "LOAD_BUILD_CLASS": "a kernel cannot define a class. Use a named tuple from outside it",
     "IMPORT_NAME": "a kernel cannot import. Move the import to the top of the module",
     "STORE_GLOBAL": "a kernel cannot assign to a global. Write to an array argument",

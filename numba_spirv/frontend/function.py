@@ -15,11 +15,12 @@ from numba.core import types
 from numba.core.dispatcher import Dispatcher
 from numba.core.errors import ForceLiteralArg, TypingError
 from numba.core.target_extension import dispatcher_registry, jit_registry
-from numba.core.typing import Signature, fold_arguments, signature
+from numba.core.typing import Signature, signature
 from numba.core.typing.templates import make_concrete_template
 from numba.np.ufunc.dufunc import DUFunc
 
 from numba_spirv.errors import CompileError
+from numba_spirv.frontend.callables import in_order
 from numba_spirv.frontend.context import without_number_literal
 from numba_spirv.frontend.diagnostics import first_line, is_library, library_failure
 from numba_spirv.frontend.inference import Undetermined
@@ -38,6 +39,10 @@ class FunctionType(types.Dispatcher):
 
     def unify(self, context: Any, other: types.Type) -> None:
         return None
+
+    def __deepcopy__(self, memo: Any) -> FunctionType:
+        """Numba's unrolling copies types, and the copy of a weak reference would be dead."""
+        return self
 
     def get_call_type(self, context: Any, args: Any, kws: Any) -> Signature:
         if context is not descriptor.typing_context:
@@ -184,18 +189,10 @@ class DeviceFunction:
 
     def fold_argument_types(self, args: Any, kws: Any) -> tuple[inspect.Signature, ArgumentTypes]:
         try:
-            self.parameters.bind(*args, **dict(kws))
+            folded = in_order(self.parameters, args, dict(kws), types.Omitted, types.StarArgTuple)
         except TypeError as error:
             raise TypingError(f"{self.py_func.__name__}(): {error}") from None
-        folded = fold_arguments(
-            self.parameters,
-            args,
-            dict(kws),
-            lambda index, parameter, given: given,
-            lambda index, parameter, default: types.Omitted(default),
-            lambda index, parameter, rest: types.StarArgTuple(rest),
-        )
-        return self.parameters, tuple(folded)
+        return self.parameters, folded
 
     def get_call_template(self, args: Any, kws: Any) -> tuple[Any, Any, ArgumentTypes, dict]:
         name = self.py_func.__name__

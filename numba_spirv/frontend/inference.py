@@ -9,7 +9,7 @@ from typing import Any
 from numba.core import ir, typeinfer, types
 from numba.core.errors import ForceLiteralArg, NumbaError, TypingError
 
-from numba_spirv.errors import CompileError
+from numba_spirv.errors import CompileError, quote_line
 from numba_spirv.frontend.diagnostics import explain, source_line, untyped_global
 
 
@@ -75,6 +75,11 @@ class _Inferer(typeinfer.TypeInferer):
                 constraints[index](self)
             except (TypingError, ForceLiteralArg) as error:
                 errors[index] = error
+            except NumbaError:
+                raise
+            except Exception as error:
+                error.add_note(f"while typing\n{quote_line(source_line(constraints[index].loc))}")
+                raise
             variables.seen = {}
             for name, before in seen.items():
                 readers[name].add(index)

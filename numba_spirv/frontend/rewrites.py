@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from enum import Enum
 from types import ModuleType
 from typing import Any
@@ -30,6 +31,7 @@ def _frozen(value: Any) -> Any:
 class _Rewriter:
     def __init__(self, function: ir.FunctionIR) -> None:
         self.definitions = function._definitions
+        self.numbers = itertools.count(len(self.definitions))
         self.constants: dict[str, Any] = {}
 
     def definition(self, variable: ir.Var) -> Any:
@@ -94,7 +96,21 @@ class _Rewriter:
         elif op == "call" and self.constant(source.func) is print:
             statement.value = ir.Const(None, loc)
             return [self.printing(source), statement]
+        elif op == "call" and getattr(self.constant(source.func), "_field_defaults", None):
+            return [*self.default_fields(source), statement]
         return [statement]
+
+    def default_fields(self, call: ir.Expr) -> list[ir.Assign]:
+        """Pass a named tuple the defaults of the fields that `call` leaves out."""
+        named_tuple, scope = self.constant(call.func), call.func.scope
+        given = {*named_tuple._fields[: len(call.args)], *dict(call.kws)}
+        added = []
+        for name, default in named_tuple._field_defaults.items():
+            if name not in given and call.vararg is None:
+                variable = ir.Var(scope, f"$default{next(self.numbers)}", call.loc)
+                added.append(ir.Assign(ir.Global(name, default, call.loc), variable, call.loc))
+                call.kws = [*call.kws, (name, variable)]
+        return added
 
     def printing(self, call: ir.Expr) -> ir.Print:
         options = {name: self.constant(variable) for name, variable in call.kws}

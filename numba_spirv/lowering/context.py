@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from mlir import ir
 from numba.core import types
-from numba.core.typing import Signature, fold_arguments
+from numba.core.typing import Signature
 
 from numba_spirv.abi import (
     REPORT_ERROR_VALUES,
@@ -20,7 +20,7 @@ from numba_spirv.abi import (
     SourceLine,
 )
 from numba_spirv.errors import CompileError
-from numba_spirv.frontend.callables import BuiltinMethod
+from numba_spirv.frontend.callables import BuiltinMethod, in_order
 from numba_spirv.frontend.callees import find_callee, is_llvm_intrinsic
 from numba_spirv.frontend.diagnostics import is_from_numba
 from numba_spirv.frontend.pipeline import TypedFunction
@@ -59,6 +59,15 @@ class Context(Builder):
         if convert is None:
             raise Unsupported(f"a kernel cannot convert {source} to {target}")
         return convert(self, value, source, target)
+
+    def present(self, value: Typed) -> Typed:
+        """The value, less its chance of being None, for which the kernel raises."""
+        kind = value.type
+        return (
+            Typed(self.cast(*value, kind.type), kind.type)
+            if isinstance(kind, types.Optional)
+            else value
+        )
 
     def apply(self, function: Any, *args: Typed) -> Typed:
         """Type and lower a call to a Python function: an operator, built-in or routine."""
@@ -101,15 +110,12 @@ class Context(Builder):
     def call_function(
         self, callee: TypedFunction, args: Sequence[Typed], kws: Mapping[str, Typed]
     ) -> Tree:
-        folded = fold_arguments(
+        folded = in_order(
             callee.ir.func_id.pysig,
-            tuple(args),
-            dict(kws),
-            lambda index, parameter, given: given,
-            lambda index, parameter, default: Typed(None, types.Omitted(default)),
-            lambda index, parameter, rest: Typed(
-                tuple(arg.value for arg in rest), types.Tuple([arg.type for arg in rest])
-            ),
+            args,
+            kws,
+            lambda default: Typed(None, types.Omitted(default)),
+            lambda rest: Typed(tuple(x.value for x in rest), types.Tuple([x.type for x in rest])),
         )
         values = tuple(
             self.cast(arg.value, arg.type, to) for arg, to in zip(folded, callee.signature.args)

@@ -128,7 +128,7 @@ class FunctionLowering(Context):
     def _store(self, statement: ir.Stmt) -> None:
         if not isinstance(statement, ir.SetItem | ir.StaticSetItem | ir.SetAttr):
             raise Unsupported("a kernel cannot use this statement")
-        target, value = self._get(statement.target), self._get(statement.value)
+        target, value = self.present(self._get(statement.target)), self._get(statement.value)
         if isinstance(statement, ir.SetAttr):
             records.set_field(self, target, statement.attr, value)
         elif isinstance(statement, ir.StaticSetItem) and isinstance(target.type, types.Record):
@@ -198,7 +198,7 @@ class FunctionLowering(Context):
         raise Unsupported(f"a kernel cannot use this expression ({op})")
 
     def _static_item(self, owner: Typed, expression: ir.Expr, kind: types.Type) -> Typed:
-        index = expression.index
+        index, owner = expression.index, self.present(owner)
         sig = descriptor.typing_context.resolve_static_getitem(owner.type, index)
         if sig is None:
             return self.apply(operator.getitem, owner, self._get(expression.index_var))
@@ -207,8 +207,7 @@ class FunctionLowering(Context):
         return Typed(self._attribute(owner, index, sig.return_type, is_item=True), sig.return_type)
 
     def _attribute(self, owner: Typed, name: str, kind: types.Type, is_item: bool = False) -> Tree:
-        if isinstance(owner.type, types.Optional):
-            owner = Typed(self.cast(*owner, owner.type.type), owner.type.type)
+        owner = self.present(owner)
         if isinstance(kind, types.BoundFunction | BuiltinMethod):
             return self.cast(*owner, kind.this)
         if isinstance(owner.type, types.Module):

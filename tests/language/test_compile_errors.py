@@ -83,6 +83,20 @@ def test_refused(statement, tmp_path):
     assert not a.any()
 
 
+def _set_attribute(a):
+    a[0].sise = 1
+
+
+def _set_item(a):
+    a[0]["sise"] = 1
+
+
+@pytest.mark.parametrize("kernel", [_set_attribute, _set_item, lambda a: a["sise"].fill(0)])
+def test_a_misspelt_field(kernel):
+    with pytest.raises(CompileError, match=r"'sise' was not found.*'size'"):
+        spirv.jit(kernel)[1, 1](np.zeros(1, [("size", np.int32)]))
+
+
 def test_exceptions_cannot_be_caught():
     def kernel(a):
         try:

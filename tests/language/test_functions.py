@@ -67,6 +67,31 @@ def test_a_signature_converts_arguments_and_result(jit):
     np.testing.assert_array_equal(result, np.array([0, 100, -56], np.int8), strict=True)
 
 
+def test_keyword_only_parameters_and_optional_tuples():
+    @device
+    def weighted(x, /, *others, weight=3):
+        return (x + len(others), weight * 0.5) if x > 0 else None
+
+    def calls(x, y):
+        first, second = weighted(x), weighted(y, x, x, weight=x)
+        return 0 if first is None else first[0], 0 if second is None else second[1]
+
+    matches_python(calls, *PAIRS)
+
+
+def test_using_none_raises():
+    @spirv.jit
+    def kernel(a, i):
+        row = a[i] if i >= 0 else None
+        row[0] = 1
+
+    a = np.zeros((2, 2))
+    kernel[1, 1](a, 1)
+    with pytest.raises(TypeError, match="got None"):
+        kernel[1, 1](a, -1)
+    assert a.tolist() == [[0, 0], [1, 0]]
+
+
 def test_an_njit_function_stays_callable_on_the_host():
     @numba.njit
     def norm(row):
@@ -84,6 +109,16 @@ def test_an_njit_function_stays_callable_on_the_host():
     kernel[1, 4](norm, rows, out)
     assert not norm.signatures
     np.testing.assert_allclose(out, [2 * norm(row) for row in rows])
+
+
+def test_a_deep_chain_of_calls():
+    def above(below):
+        return spirv.jit(device=True)(lambda x: below(x) + 1)
+
+    function = spirv.jit(device=True)(lambda x: x)
+    for _ in range(150):
+        function = above(function)
+    np.testing.assert_array_equal(on_device(lambda x: (function(x),), X)[0], X + 150)
 
 
 def test_inner_functions_and_lambdas():
@@ -121,7 +156,7 @@ def test_functions_as_closure_values_and_in_tuples():
 
 
 Point = namedtuple("Point", "x y")
-Weighted = namedtuple("Weighted", "count weight")
+Weighted = namedtuple("Weighted", "count weight", defaults=[0.25])
 ORIGIN = Point(3, 4)
 NESTED = ((1, 2.5), (3, (4, 5)))
 
@@ -162,7 +197,7 @@ def test_named_tuples():
     def named(x, y):
         p, w = moved(Point(x, y), ORIGIN.x), Weighted(x, y / 2)
         a, b = p
-        total = 0
+        total = Weighted(y).weight
         for part in p:
             total += part
         return p.x, p[1], a - b, w.count * w.weight, p == ORIGIN, len(w), total, p[x % 2]

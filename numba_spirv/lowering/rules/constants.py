@@ -85,7 +85,10 @@ def _array(ctx: Context, array: np.ndarray, kind: types.Array) -> ir.Value:
     order = -1 if fortran else 1
     steps = memrefs.contiguous_strides(ctx, array.shape[::order], 1 if element else array.itemsize)
     words = memrefs.get_global(ctx, *ctx.unit.defined[key])
-    return memrefs.view(ctx, words, element or I8, array.shape, steps[::order])
+    ref = memrefs.view(ctx, words, element or I8, array.shape, steps[::order])
+    # So that an element at a constant position is a constant.
+    ctx.unit.defined["contents", ref] = array
+    return ref
 
 
 def _define(ctx: Context, words: np.ndarray) -> tuple[str, ir.Type]:

@@ -90,9 +90,8 @@ def counter(ctx: Context, first: ir.Value) -> ir.Value:
 
 
 def start(ctx: Context, iterable: Typed) -> Typed:
+    iterable = ctx.present(iterable)
     value, kind = iterable.value, types.unliteral(iterable.type)
-    if isinstance(kind, types.Optional):
-        return start(ctx, Typed(ctx.cast(value, kind, kind.type), kind.type))
     if isinstance(kind, types.IteratorType):
         return iterable
     if isinstance(kind, types.RangeType):
@@ -175,8 +174,7 @@ def _next_or_raise(ctx: Context, iterator: Typed, error: type[BaseException], *t
 
 def unpack(ctx: Context, iterable: Typed, count: int) -> Typed:
     """The items of `a, b = iterable`."""
-    if isinstance(iterable.type, types.Optional):
-        iterable = Typed(ctx.cast(*iterable, iterable.type.type), iterable.type.type)
+    iterable = ctx.present(iterable)
     if isinstance(iterable.type, types.BaseTuple):
         return iterable
     problem = f"expected {count} values to unpack"

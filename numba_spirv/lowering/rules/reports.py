@@ -68,7 +68,7 @@ def _template(ctx: Context, item: Typed, words: list[tuple[Slot, ir.Value]], rea
     if kind == types.none:
         return "None"
     if isinstance(kind, types.Optional):
-        return _template(ctx, Typed(ctx.cast(*item, kind.type), kind.type), words, real)
+        return _template(ctx, ctx.present(item), words, real)
     if isinstance(kind, Dim3Type):
         value = tuple(threads.coordinate(ctx, item, axis).value for axis in "xyz")
         kind = types.UniTuple(types.int32, 3)
