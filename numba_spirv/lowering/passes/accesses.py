@@ -183,6 +183,7 @@ def _pin_filled_arrays(b: Builder, pointers: Pointers, function: ir.Operation) -
     """Intel's CPU vectoriser returns garbage from a private array that only `memset` writes.
 
     The optimiser makes that of a loop that stores one byte value. A volatile store prevents it.
+    GPU targets get one too, since NUMBA_SPIRV_TARGET runs their code on that CPU.
     """
     only_filled: dict[ir.Value, bool] = {}
     for op in core.body_operations(function):
@@ -209,5 +210,5 @@ def lower_accesses(unit: Unit) -> None:
         # Backwards, so that splitting a block moves each operation once.
         for op in reversed(accesses):
             _lower(unit, b, pointers, op)
-        if unit.local_bytes and not unit.target.is_gpu:
+        if unit.local_bytes:
             _pin_filled_arrays(b, pointers, function)

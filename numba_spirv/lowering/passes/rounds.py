@@ -126,7 +126,10 @@ def run_in_rounds(
     name = f"{core.symbol_of(function)}.rounds"
     storage.define_global(unit, b, name, memrefs.plain_type([4], I32, Space.SHARED))
     flags, zero = storage.address_of(b, name, Space.SHARED), b.const(0, I32)
-    b.jump(head, [b.const(1, I32), b.const(starting, I32), zero, zero, b.const(False, I1)])
+    # Zero, but the driver cannot tell. Intel's CPU driver miscompiles the loop if the state
+    # starts as a constant.
+    opaque = b.resize(b.arith("shrui", b.gpu_index("global_id", 0), 62), I32)
+    b.jump(head, [b.const(1, I32), b.add(opaque, starting), zero, zero, b.const(False, I1)])
 
     _, state, vote, count, held = head.arguments
     b.at_end(head)
