@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 # CUDA's limit. Programs size shared arrays by it, so a device that allows more is held to it.
 MAX_BLOCK_THREADS = 1024
 WARP_SIZE = 32
+#: SPIR-V's limit. Intel's GPU compiler has one of 2048 bytes, and the CPU device has neither.
+MAX_GPU_PARAMETERS = 255
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ from numba_spirv.runtime.arrays import DeviceNDArrayBase
 from numba_spirv.runtime.context import Context
 from numba_spirv.runtime.program import POINTER, RANGE_RANK, WORK_GROUP_MEMORY, ArgumentBlock
 from numba_spirv.runtime.queue import PACE_INTERVAL, Queue
+from numba_spirv.targets import MAX_GPU_PARAMETERS
 
 if TYPE_CHECKING:
     from numba_spirv.dispatch.configuration import ConfiguredKernel
@@ -71,6 +72,11 @@ def check_limits(config: ConfiguredKernel, variant: Variant, context: Context) -
         raise config.refusal(
             f"it needs {needed} bytes of shared memory per block ({binary.static_shared_bytes} "
             f"static and {config.sharedmem} dynamic), but the limit is {target.shared_memory}"
+        )
+    if target.is_gpu and len(binary.parameters) > MAX_GPU_PARAMETERS:
+        raise config.refusal(
+            f"it takes {len(binary.parameters)} pointers, sizes, strides and scalars, but the "
+            f"limit on a GPU is {MAX_GPU_PARAMETERS}. Pass long tuples as arrays"
         )
     if binary.grid_sync is not None and config.blocks > 1:
         raise config.refusal(

@@ -62,11 +62,14 @@ class Program:
                 raise LookupError(f"the built module has no kernel {entry!r}")
             self.kernel = self._bundle.get_sycl_kernel(entry)
         except Exception as error:
+            # dpctl asks Level Zero for no build log.
+            backend = " and ONEAPI_DEVICE_SELECTOR=opencl:gpu" * (device.backend == "level_zero")
             raise CudaAPIError(
                 CudaAPIError.INVALID_IMAGE,
                 f"the driver of {device.describe()} could not build kernel {name} "
-                f"({str(error) or type(error).__name__}). Set DPCTL_VERBOSITY=error to see the "
-                "driver's log, and NUMBA_SPIRV_DUMP=folder to write out every stage of the kernel.",
+                f"({str(error) or type(error).__name__}). Set DPCTL_VERBOSITY=error{backend} to "
+                "see the driver's log, and NUMBA_SPIRV_DUMP=folder to write out every stage of the "
+                "kernel.",
             ) from None
         self.max_threads = device.target.max_work_group_size
         # A GPU allows fewer for a kernel that needs many registers. The CPU device reports fewer

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from numba_spirv import spirv
 from numba_spirv.abi import Parameter, Precondition, Role
 from numba_spirv.cache.kernels import KernelCache
-from numba_spirv.dispatch import configuration
+from numba_spirv.dispatch import configuration, launcher
 from numba_spirv.runtime import strided_copy
 
 
@@ -98,6 +98,21 @@ def test_an_array_beyond_the_largest_allocation_is_refused(hold_to):
     assert out[0] == 2**31 + 9
     last[1, 1](out, np.broadcast_to(np.uint8(2), 2**40))
     assert out[0] == 2**40 + 2
+
+
+def test_arguments_beyond_a_gpus_limit_are_refused(hold_to, monkeypatch):
+    @spirv.jit
+    def pick(out, values):
+        out[0] = values[out[0]]
+
+    hold_to("xe-hpc")
+    # A binary with more than the real limit would not validate.
+    monkeypatch.setattr(launcher, "MAX_GPU_PARAMETERS", 5)
+    out = np.array([3])
+    pick[1, 1](out, tuple(range(-4, 0)))
+    assert out[0] == -1
+    with pytest.raises(spirv.LaunchError, match=r"takes 6 .* is 5"):
+        pick[1, 1](out, tuple(range(-5, 0)))
 
 
 def test_bytes_that_start_anywhere():
