@@ -149,3 +149,38 @@ def test_shapes_that_do_not_broadcast():
 def test_tuples_that_fill_no_array(value, problem):
     with pytest.raises(spirv.CompileError, match=problem):
         launch(f"a[:] = {value}", a=np.zeros((2, 2)))
+
+
+def test_separate_arrays_need_no_overlap_check_until_a_launch_overlaps_them():
+    @spirv.jit
+    def gather(a, b):
+        own, other = spirv.local.array(4, np.int64), spirv.local.array(4, np.int64)
+        a[:] = b[::-1]
+        own[:] = a
+        other[:] = own[::-1]
+        b[0] = other[1]
+
+    memory = spirv.managed_array(12, np.int64)
+    for first, second in [(0, 4), (4, 0), (0, 3), (3, 0), (2, 2), (8, 0)]:
+        memory[:] = expected = np.arange(12)
+        gather[1, 1](memory[first:][:4], memory[second:][:4])
+        a, b = expected[first:][:4], expected[second:][:4]
+        a[:] = b[::-1]
+        b[0] = a[2]
+        spirv.synchronize()
+        np.testing.assert_array_equal(memory, expected)
+        if (first, second) == (4, 0):
+            assert "ptrtoint" not in next(iter(gather.inspect_llvm().values()))
+    with pytest.raises(ValueError, match="could not broadcast"):
+        gather[1, 1](np.zeros(4, np.int64), np.zeros(3, np.int64))
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+def test_strided_arguments_that_just_touch_or_just_miss(shift):
+    memory = spirv.managed_array(16, np.int64)
+    memory[:] = expected = np.arange(16)
+    target, source = np.s_[6::-2], np.s_[12 + shift : 5 + shift : -2]
+    spirv.jit(assign.py_func)[1, 1](memory[target], memory[source])
+    expected[target] = expected[source].copy()
+    spirv.synchronize()
+    np.testing.assert_array_equal(memory, expected)
