@@ -24,13 +24,13 @@ class _Worker:
     def __init__(self) -> None:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         packages = Path(llvmlite.__file__).parent.parent
-        # Its own session keeps Ctrl-C at the terminal from reaching it.
+        # Only with close_fds=False does Python spawn without fork(), which thread pools object to.
         self.process: Any = subprocess.Popen(
             [sys.executable, "-I", "-S", emit_worker.__file__, str(packages)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            start_new_session=True,
+            close_fds=False,
         )
 
     def ask(self, request: bytes) -> bytes | None:

@@ -72,5 +72,8 @@ def serve() -> int:
 
 
 if __name__ == "__main__":
+    # Its own session keeps Ctrl-C at the terminal from reaching it.
+    os.setsid()
+    os.closerange(3, os.sysconf("SC_OPEN_MAX"))
     sys.path[:0] = sys.argv[1:]
     os._exit(serve())
