@@ -126,21 +126,22 @@ def _faults(seed, source, targets, announce):
             yield Fault(target, f"{type(error).__name__}: {summary}", traceback.format_exc(-4))
 
 
-def _serve(pipe):
+def _serve(pipe, cpu_seconds):
     warnings.simplefilter("ignore")
     if shutil.which("spirv-val"):
         _validate_every_binary()
     with contextlib.suppress(EOFError, KeyboardInterrupt):
         while True:
             request = pipe.recv()
-            signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS)
+            signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
             pipe.send(list(_faults(*request, pipe.send)))
 
 
 class Checker:
     """Checks cases in a child process, which it replaces when that dies."""
 
-    def __init__(self):
+    def __init__(self, cpu_seconds=_CPU_SECONDS):
+        self._cpu_seconds = cpu_seconds
         self._process = None
 
     def __enter__(self):
@@ -152,7 +153,7 @@ class Checker:
     def _start(self):
         context = multiprocessing.get_context("spawn")
         self._pipe, other_end = context.Pipe()
-        self._process = context.Process(target=_serve, args=(other_end,))
+        self._process = context.Process(target=_serve, args=(other_end, self._cpu_seconds))
         self._process.start()
         other_end.close()
         self._served = 0

@@ -66,7 +66,8 @@ class Statements(Expressions):
         shares = bool(self.shared_size)
         weights = {
             self._definition: 4, self._assignment: 4 + 4 * self.nesting, self._unpacking: 1,
-            self._observation: 4 * self.in_kernel, self._leave: 1 + 2 * bool(self.loops) + shares,
+            self._observation: 4 * self.in_kernel,
+            self._leave: 1 + 2 * bool(self.loops) + 3 * shares,
             self._branch: 6 * nests, self._range_loop: 3 * nests, self._while_loop: 2 * nests,
             self._item_loop: nests * (0.5 + self.view_rate / 2), self._view: 2 * self.view_rate,
             self._store: self.view_rate * self.in_kernel, self._atomic: 0.7 * self.in_kernel,
@@ -122,6 +123,14 @@ class Statements(Expressions):
     def _observation(self):
         return self.record(self.integer() if self.chance(0.7) else self.of_type(self.scalar_type()))
 
+    def _guard(self, depth):
+        """Before barriers, often a test that all the threads of some blocks pass."""
+        if not (self.shared_size and self.in_kernel and self.chance(0.5)):
+            return self.condition(depth)
+        position = self._affine(*["me", "me", "lane"] * 6)
+        limit = self.pick(self._affine(), literal(self.shared_size + self.pick(-1, 0, 1, 2)))
+        return self.operation(self.pick("<", "<=", ">", ">="), position, limit)
+
     def _leave(self):
         if self.loops and self.chance(0.8):
             jump = statement(self.pick("break", "continue"))
@@ -130,13 +139,13 @@ class Statements(Expressions):
         else:
             jump = statement("return {}", self.of_type(self.result_type, 1))
         # A condition that seldom holds leaves threads to run the rest.
-        test = self.condition()
-        if not self.loops and self.chance(0.6):
+        test = self._guard(1)
+        if not self.loops and self.chance(0.2 if self.shared_size else 0.6):
             test = node(np.bool_, "({} & 3 == 1 and {})", self.of_type(np.int64, 0), test)
         return statement("if {}:\n{}", test, block([jump]))
 
     def _branch(self):
-        template, parts = "if {}:\n{}", [self.condition(2), self.body()]
+        template, parts = "if {}:\n{}", [self._guard(2), self.body()]
         if self.chance(0.15):
             template, parts = template + "\nelif {}:\n{}", [*parts, self.condition(), self.body()]
         if self.chance(0.4):

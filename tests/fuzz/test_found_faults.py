@@ -1,0 +1,137 @@
+"""One small kernel for each kind of fault that the random kernels have found."""
+
+import numpy as np
+import pytest
+from numba import float32, int32, int64, uint8, uint16
+
+from numba_spirv import spirv
+
+pytestmark = pytest.mark.usefixtures("both_index_widths")
+
+
+def test_unsigned_arguments_with_the_top_bit_set():
+    @spirv.jit
+    def kernel(out, byte, short):
+        out[0] = byte >= 128
+        out[1] = short >= 32768
+        out[2] = byte // 3 + short
+
+    out = np.zeros(3, np.int64)
+    kernel[1, 1](out, np.uint8(254), np.uint16(65000))
+    assert out.tolist() == [1, 1, 254 // 3 + 65000]
+
+
+def test_narrowing_and_then_widening_less():
+    @spirv.jit
+    def kernel(numbers, shorts, words):
+        i = spirv.grid(1)
+        shorts[i, 0] = uint8(numbers[i])
+        shorts[i, 1] = uint8(int32(numbers[i] >> 1))
+        words[i, 0] = uint8(numbers[i])
+        words[i, 1] = uint16(numbers[i])
+
+    numbers = np.array([-1, 2**40 + 40000, 255, -(2**33) + 7])
+    shorts, words = np.zeros((4, 2), np.int16), np.zeros((4, 2), np.int32)
+    kernel[1, 4](numbers, shorts, words)
+    np.testing.assert_array_equal(shorts.T, [numbers & 255, numbers >> 1 & 255])
+    np.testing.assert_array_equal(words.T, [numbers & 255, numbers & 65535])
+
+
+def test_adjacent_barriers_both_count():
+    @spirv.jit
+    def kernel(out):
+        i = spirv.threadIdx.x
+        shared = spirv.shared.array(8, int64)
+        shared[i] = 0
+        if i < 4:
+            spirv.syncthreads()
+            shared[i] = i + 10
+            spirv.syncthreads()
+        else:
+            spirv.syncthreads()
+            spirv.syncthreads()
+            out[i] = shared[i - 4]
+            shared[i - 4] = -1
+        spirv.syncthreads()
+        if i < 4:
+            out[i] = shared[i]
+
+    out = np.zeros(8, np.int64)
+    kernel[1, 8](out)
+    assert out.tolist() == [-1, -1, -1, -1, 10, 11, 12, 13]
+
+
+def test_local_arrays_that_are_only_filled():
+    @spirv.jit
+    def kernel(out, places, byte):
+        i = spirv.grid(1)
+        zeros = spirv.local.array(20, float32)
+        zeros[:] = 0
+        same = spirv.local.array(20, uint8)
+        same[:] = byte
+        out[0, i] = zeros[places[i]]
+        out[1, i] = same[places[i]]
+
+    out = np.ones((2, 32), np.float32)
+    kernel[2, 16](out, np.arange(32) % 20, 7)
+    assert out.tolist() == [[0] * 32, [7] * 32]
+
+
+def test_shift_of_a_loaded_value_in_a_branch_that_cannot_run():
+    @spirv.jit
+    def kernel(numbers, out):
+        x = numbers[0]
+        if (x & 7) > 9:
+            x >>= 1
+        out[0] = x // 3
+
+    out = np.zeros(1, np.int64)
+    kernel[1, 1](np.array([-100]), out)
+    assert out[0] == -100 // 3
+
+
+def test_array_that_only_an_overlapping_assignment_writes():
+    @spirv.jit
+    def kernel(rows):
+        row = rows[spirv.grid(1)]
+        row[::-1] = row
+
+    rows = np.arange(24).reshape(2, 3, 4)
+    expected = rows[:, ::-1].copy()
+    kernel[1, 2](rows)
+    np.testing.assert_array_equal(rows, expected)
+
+
+def test_divergent_barriers_after_many_uniform_ones():
+    @spirv.jit
+    def kernel(flags, seen, finished):
+        lane, i = spirv.threadIdx.x, spirv.grid(1)
+        shared = spirv.shared.array(12, int64)
+        shared[lane] = i
+        spirv.syncthreads()
+        flag = flags[i]
+        shared[lane] = 1 + lane
+        spirv.syncthreads()
+        spirv.syncthreads()
+        shared[lane] = 1 + lane
+        spirv.syncthreads()
+        neighbour = shared[lane - 1]
+        spirv.syncthreads()
+        shared[lane] = 1 + lane
+        spirv.syncthreads()
+        spirv.syncthreads()
+        if flag > 1:
+            seen[i] = neighbour
+            shared[lane] = 1 + lane
+            spirv.syncthreads()
+            spirv.syncthreads()
+            finished[i] = 1
+        else:
+            spirv.syncthreads()
+            spirv.syncthreads()
+
+    taken = np.array([digit == "1" for digit in "000011101010100011110110"])
+    seen, finished = np.zeros(24, np.int64), np.zeros(24, np.int32)
+    kernel[2, 12](2 * taken, seen, finished)
+    np.testing.assert_array_equal(seen, taken * ((np.arange(24) - 1) % 12 + 1))
+    np.testing.assert_array_equal(finished, taken)
