@@ -5,13 +5,14 @@ from __future__ import annotations
 from numba.core import types
 
 from numba_spirv.language.builtin import Signature, builtin, signature
+from numba_spirv.language.dtypes import Vector
 
 _REAL = (types.Integer, types.Float, types.Boolean)
 
 
 def _shuffle(mask: types.Type, value: types.Type, lane: types.Type) -> Signature | None:
     if isinstance(mask, types.Integer) and isinstance(lane, types.Integer):
-        if isinstance(value, types.Number | types.Boolean):
+        if isinstance(value, types.Number | types.Boolean | Vector):
             value = types.unliteral(value)
             return signature(value, types.uint32, value, types.int32)
     return None

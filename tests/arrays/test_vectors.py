@@ -110,3 +110,14 @@ def test_arrays_of_vectors_in_every_space(count):
 def test_refusals(body, problem):
     with pytest.raises(spirv.CompileError, match=problem):
         launch(body, a=np.zeros(1))
+
+
+def test_a_shuffle_moves_a_whole_vector():
+    @spirv.jit
+    def swap_neighbours(a):
+        items, lane = a.view(spirv.int16x3), spirv.laneid
+        items[lane] = spirv.shfl_xor_sync(-1, items[lane], 1)
+
+    a = np.arange(96, dtype=np.int16)
+    swap_neighbours[1, 32](a)
+    assert (a == np.arange(96).reshape(16, 2, 3)[:, ::-1].ravel()).all()
