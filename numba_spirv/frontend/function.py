@@ -8,7 +8,7 @@ import inspect
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from types import CodeType, SimpleNamespace
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from numba.core import types
@@ -32,6 +32,7 @@ ArgumentTypes = tuple[types.Type, ...]
 
 _MOST_ROUNDS = 8
 _MOST_NESTED_TYPES = 64
+_MOST_NESTED_CALLS = 256
 
 
 class FunctionType(types.Dispatcher):
@@ -226,11 +227,15 @@ class _Assumption:
     used: bool = False
 
 
+class _TooDeep(Exception):
+    """No NumbaError, after which Numba would try again at every level."""
+
+
 class _Session:
     """The typing of one kernel with all that it calls."""
 
     def __init__(self) -> None:
-        self.stack: list[CodeType] = []
+        self.stack: list[DeviceFunction] = []
         self.finished: list[Specialisation] = []
         # Without these, each level of calls would repeat all the failures below it.
         self.failures: dict[Specialisation, CompileError] = {}
@@ -240,16 +245,25 @@ class _Session:
         key, py_func = Specialisation(function, argtypes), function.py_func
         if key in self.failures:
             raise self.failures[key]
-        if sum(code is py_func.__code__ for code in self.stack) > _MOST_NESTED_TYPES:
+        if self.stack.count(function) > _MOST_NESTED_TYPES:
             reason = f"{py_func.__name__} is recursive, with new argument types at each level"
-            raise CompileError(reason, first_line(py_func))
-        self.stack.append(py_func.__code__)
+            raise _TooDeep(reason, first_line(py_func))
+        if len(self.stack) > _MOST_NESTED_CALLS:
+            reason = (
+                f"calls nest more than {_MOST_NESTED_CALLS} deep, as when an @overload recurses"
+            )
+            raise _TooDeep(reason, first_line(py_func))
+        self.stack.append(function)
         try:
             yield
             self.finished.append(key)
         except CompileError as error:
             self.failures[key] = error
             raise
+        except _TooDeep as error:
+            if len(self.stack) > 1:
+                raise
+            raise CompileError(*error.args) from None
         except Undetermined as error:
             if len(self.stack) > 1:
                 raise

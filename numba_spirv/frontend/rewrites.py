@@ -123,7 +123,8 @@ class _Rewriter:
         return statement
 
     def raising(self, statement: ir.Raise) -> ir.Stmt:
-        exception, arguments = statement.exception, ()
+        exception = statement.exception
+        arguments: list[ir.Var] = []
         if exception is not None:
             call = self.definition(exception)
             if getattr(call, "op", None) == "call" and not (call.kws or call.vararg):

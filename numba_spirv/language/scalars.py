@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import math
 import operator
-from collections import namedtuple
 from functools import partial
 from typing import Any
 
-import numpy as np
 from numba import literal_unroll, literally
 from numba.core import types
 
@@ -106,38 +104,12 @@ def _gcd_of_many(*integers: types.Type) -> Signature | None:
 
 @method(types.Number, "view")
 def _view(x: types.Type, dtype: types.Type) -> Signature | None:
-    kind, x = getattr(dtype, "dtype", None), types.unliteral(x)
+    kind, x = getattr(dtype, "dtype", dtype), types.unliteral(x)
     if not all(isinstance(side, types.Integer | types.Float) for side in (x, kind)):
         return None
     if kind.bitwidth != x.bitwidth:
         raise TypingError(f"a scalar {x} cannot be viewed as {kind}, which has another size")
     return signature(kind, x, dtype)
-
-
-_IntegerInfo = namedtuple("_IntegerInfo", "min max bits")
-_FloatInfo = namedtuple(
-    "_FloatInfo",
-    "eps epsneg max min resolution tiny smallest_normal smallest_subnormal "
-    "bits iexp machep maxexp minexp negep nexp nmant precision",
-)
-
-
-@typer(np.iinfo)
-def _integer_info(of: types.Type) -> Signature | None:
-    kind = types.unliteral(getattr(of, "dtype", of))
-    if not isinstance(kind, types.Integer):
-        return None
-    # The limits are Python's integers, as they are in NumPy.
-    limit = types.uint64 if kind == types.uint64 else types.int64
-    return signature(types.NamedTuple([types.int64, limit, types.int64], _IntegerInfo), of)
-
-
-@typer(np.finfo)
-def _float_info(of: types.Type) -> Signature | None:
-    kind = getattr(of, "dtype", of)
-    if kind not in (types.float16, types.float32, types.float64):
-        return None
-    return signature(types.NamedTuple([kind] * 8 + [types.int64] * 9, _FloatInfo), of)
 
 
 @typer(literal_unroll)

@@ -73,7 +73,9 @@ class Context(Builder):
         """Type and lower a call to a Python function: an operator, built-in or routine."""
         typing = descriptor.typing_context
         function_type = typing.resolve_value_type(function)
-        sig = typing.resolve_function_type(function_type, tuple(arg.type for arg in args), {})
+        sig: Signature = typing.resolve_function_type(
+            function_type, tuple(arg.type for arg in args), {}
+        )
         return Typed(self.invoke(Typed(None, function_type), args, {}, sig), sig.return_type)
 
     def invoke(

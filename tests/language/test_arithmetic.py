@@ -121,7 +121,7 @@ def test_whole_powers(left, right):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_real_powers(dtype):
     def powers(x, y):
-        return x**y, x**2.0, x**-2, 2**y, math.pow(x, y), math.pow(x, 3)
+        return x**y, x**2.0, x**0.5, x**-2, 2**y, math.pow(x, y), math.pow(x, 3)
 
     x = samples(dtype)
     matches_numba(powers, *every_pair(x[x != 0], x), rtol=16 * np.finfo(dtype).eps)

@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 import pytest
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 from oracles import every_pair, matches_python, on_device
 
 from numba_spirv import spirv
@@ -191,11 +191,21 @@ def last_part(array):
     return last_part(array[1:]) if len(array) > 1 else array
 
 
+def countdown(n):
+    raise NotImplementedError
+
+
+@overload(countdown)
+def _countdown(n):
+    return lambda n: countdown(n - 1) if n else 0
+
+
 @pytest.mark.parametrize(
     ("kernel", "message"),
     [
         (lambda a: runaway(a[0]) and None, "runaway recursion"),
         (lambda a: nesting(a[0], 3) and None, "new argument types at each level"),
+        (lambda a: countdown(a[0]) and None, "as when an @overload recurses"),
         (lambda a: last_part(a).fill(0), "cannot return an array"),
     ],
 )

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import math
-from functools import partial
 from typing import Any
 
 import numpy as np
 from mlir import ir
 from numba.core import types
-from numba.core.typing import Signature
 
 from numba_spirv.language.threads import Register
 from numba_spirv.lowering import core, memrefs
 from numba_spirv.lowering.context import Context
 from numba_spirv.lowering.core import I8
 from numba_spirv.lowering.memrefs import Space
-from numba_spirv.lowering.registry import ANY, rule
 from numba_spirv.lowering.rules import objects, warps
 from numba_spirv.lowering.values import (
     TIME_TYPES,
@@ -63,15 +60,6 @@ def constant(ctx: Context, value: Any, kind: types.Type) -> Tree:
     if isinstance(kind, types.Container):
         raise Unsupported(f"a kernel cannot use a global {type(value).__name__}. Use a tuple")
     return None
-
-
-def _limits(info: Any, ctx: Context, sig: Signature, of: Tree) -> Tree:
-    limits = info(str(types.unliteral(getattr(sig.args[0], "dtype", sig.args[0]))))
-    return constant(ctx, [getattr(limits, x) for x in sig.return_type.fields], sig.return_type)
-
-
-rule(np.iinfo, ANY)(partial(_limits, np.iinfo))
-rule(np.finfo, ANY)(partial(_limits, np.finfo))
 
 
 def _array(ctx: Context, array: np.ndarray, kind: types.Array) -> ir.Value:

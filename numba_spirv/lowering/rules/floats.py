@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from functools import partial, reduce
 
@@ -76,8 +77,13 @@ rule(with_in_place("mod"), Float, Float)(lambda *call: _divmod(*call)[1])
 
 @rule([*with_in_place("pow"), pow], Float, Float)
 def power(ctx: Context, sig: Signature, base: ir.Value, exponent: ir.Value) -> ir.Value:
-    if core.constant_of(exponent) == 2:
+    known = core.constant_of(exponent)
+    if known == 2:
         return ctx.mul(base, base)
+    if known == 0.5:
+        # A square root differs from this power only at -0 and at -infinity.
+        root = ctx.math("absf", ctx.math("sqrt", base))
+        return ctx.select(ctx.cmp("oeq", base, -math.inf), math.inf, root)
     return ctx.math("powf", base, exponent)
 
 
