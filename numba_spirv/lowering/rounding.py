@@ -26,6 +26,11 @@ def _corrected(mode: str, nearest: Term, too_low: Term, too_high: Term) -> Term:
     )
 
 
+def _unfused(x: Term) -> Term:
+    """Drivers may fuse a product with the sum that it feeds. A choice between them stops that."""
+    return where(x == x, x, math.nan)
+
+
 def sum_and_error(x: Term, y: Term) -> tuple[Term, Term]:
     """The error is NaN if an operand is not finite, and infinite if the sum overflows."""
     large, small = where(abs(x) > abs(y), (x, y), (y, x))
@@ -34,6 +39,7 @@ def sum_and_error(x: Term, y: Term) -> tuple[Term, Term]:
 
 
 def add(mode: str, x: Term, y: Term) -> Term:
+    x, y = _unfused(x), _unfused(y)
     total, error = sum_and_error(x, y)
     if mode == "d":
         total = where(total == 0, where(f.signbit(x) | f.signbit(y), -0.0, x.like(0)), total)
@@ -72,7 +78,7 @@ def _scaled(mode: str, negative: Term, nearest: Term, excess: Term, exponent: Te
 
 def multiply(mode: str, x: Term, y: Term) -> Term:
     if mode == "n":
-        return x * y
+        return _unfused(x * y)
     (a, m), (b, n) = _split(x), _split(y)
     product = a * b
     result = _scaled(mode, f.signbit(x) ^ f.signbit(y), product, f.fma(-a, b, product), m + n)

@@ -201,6 +201,12 @@ def test_directed_rounding_of_zeros_and_infinities():
     check(expected, columns, signed_zeros=True)
 
 
+def test_rounded_operations_are_not_fused():
+    x = np.full(1, 1 + 2.0**-13, "f")
+    calls = ["libdevice.fmul_rn(x, x) - y", "libdevice.fadd_rn(x * x, -y)"]
+    check(dict.fromkeys(calls, np.zeros(1, "f")), {"x": x, "y": x * x})
+
+
 def test_conversions():
     floats = np.array(
         [0, 0.5, 1.5, -0.5, -2.5, 2**31, -(2**31), 2**32, 2.0**63, 2.0**64, -1e30, 7.25], "f"

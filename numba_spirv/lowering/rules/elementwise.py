@@ -158,25 +158,23 @@ class _Reads:
         return lowest, highest, more
 
     def plan(self, number: Term) -> tuple[Term, Term, Term]:
-        """An element's pass, the element to compute with it, and whether no pass is safe."""
+        """An element's pass, whether no pass is safe, and the element to compute with it."""
 
-        def first_look(reads: tuple[Term, ...]) -> tuple[Term, ...]:
-            lowest, highest, more = reads
-            due = cases((highest < 0, _REST), (lowest > number, _FORWARDS), otherwise=backwards)
-            return lowest, highest, due, number, more | ((lowest < number) & (highest > number))
-
-        def look(at: Term, following: Term, due: Term, partner: Term, unsafe: Term) -> Any:
+        def look(at: Term, following: Term, due: Term, unsafe: Term, partner: Term) -> Any:
             """First at the element itself, then at each that it reads. A loop keeps this short."""
-            reads = lowest, highest, _ = self.of(at)
+            lowest, highest, more = self.of(at)
+            own_due = cases((highest < 0, _REST), (lowest > at, _FORWARDS), otherwise=backwards)
+            first = lowest, highest, own_due, more | ((lowest < at) & (highest > at))
             paired = (following == at) & (lowest == number) & (highest == number)
             # In the reverse pass, what an element reads must not have gone in the forward one.
             gone = (due == _BACKWARDS) & (highest > at) & ~paired
             then = where(following == at, -1, following)
-            later = then, at.like(-1), where(paired, _REST, due), where(paired, at, partner)
-            return where(at == number, first_look(reads), (*later, unsafe | gone))
+            later = then, at.like(-1), where(paired, _REST, due), unsafe | gone
+            # A sum, since Intel's GPU compiler crashes on an index that this loop only selects.
+            return *where(at == number, first, later), partner + where(paired, at - number, 0)
 
         backwards = number.like(_BACKWARDS)
-        start = number, number, backwards, number, number < 0
+        start = number, number, backwards, number < 0, number
         return repeat(self.ctx, start, lambda at, *_: at >= 0, look)[2:]
 
 
@@ -191,7 +189,7 @@ def _readers_first(
     with ctx.counting(ctx.const(4)) as turn, ctx.counting(reads.count.value) as step:
         now = Term(ctx, turn)
         number = where(now == _BACKWARDS, reads.count - 1 - step, step)
-        due, partner, unsafe = reads.plan(number)
+        due, unsafe, partner = reads.plan(number)
         ctx.fail_if(unsafe.value, ValueError, _NEEDS_COPY)
         with ctx.when(((due == now) & (partner >= number)).value):
             positions = [elements.unravel(ctx, x.value, reads.shape) for x in (number, partner)]
