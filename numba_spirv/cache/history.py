@@ -42,12 +42,14 @@ class WatchedFunction(DeviceFunction):
 
     #: Whether a survey already covers the functions that are being typed.
     _covered = False
+    #: Whether any kernel is cached. Until then, no time goes to other packages' operators.
+    thorough = False
 
     def typed(self, argtypes: Sequence[types.Type], *args: Any, **kwargs: Any) -> TypedFunction:
         with global_compiler_lock:
             if WatchedFunction._covered or tuple(argtypes) in self._typed:
                 return super().typed(argtypes, *args, **kwargs)
-            is_current(Survey(self, tuple(argtypes)))
+            is_current(Survey(self, tuple(argtypes), operators=WatchedFunction.thorough))
             try:
                 WatchedFunction._covered = True
                 return super().typed(argtypes, *args, **kwargs)

@@ -38,12 +38,13 @@ class KernelCache:
         self._keys: set[str] = set()
         self._hits: Counter[ArgumentTypes] = Counter()
         self._misses: Counter[ArgumentTypes] = Counter()
-        self.enabled = environment_flag("NUMBA_SPIRV_CACHE")
-        if requested:
-            self.enable()
+        self.enabled = False
+        if requested or environment_flag("NUMBA_SPIRV_CACHE"):
+            self.enable(warn=requested)
 
-    def enable(self) -> None:
-        self.enabled = self._should_warn = True
+    def enable(self, warn: bool = True) -> None:
+        self.enabled = history.WatchedFunction.thorough = True
+        self._should_warn = warn
 
     @property
     def entries(self) -> Entries:

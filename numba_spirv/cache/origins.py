@@ -75,7 +75,8 @@ def is_versioned_function(function: Any) -> bool:
 def versioned_name(value: Any) -> str | None:
     """The name that tells all there is to know of a versioned function or class."""
     if isinstance(value, np.ufunc):
-        return f"numpy.{value.__name__}" if vars(np).get(value.__name__) is value else None
+        label = value.__name__
+        return f"numpy.{label}" if vars(np).get(label) is value else None
     module: Any = getattr(value, "__module__", None)
     name = getattr(value, "__name__", None)
     if not is_versioned(module) or not isinstance(name, str) or name in _IMPURE:

@@ -11,7 +11,7 @@ import hashlib
 import struct
 import weakref
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -42,7 +42,8 @@ _CODE_FIELDS = (
 class Survey:
     """What some values depend on. Make one while holding the compiler's lock."""
 
-    def __init__(self, *roots: object) -> None:
+    def __init__(self, *roots: object, operators: bool = True) -> None:
+        """`operators` takes in the overloads that code can reach without naming them."""
         #: Why the description may be incomplete, if it may.
         self.doubt: str | None = None
         self.functions: dict[FunctionType, Tokens] = {}
@@ -55,9 +56,11 @@ class Survey:
         self._code_names: set[object] = set()
         self._open: list[int] = []
         self._values = 0
+        #: Whether a user's overload has been met, which runs as Python and can call anything.
+        self._runs_python = False
 
         overloads.refresh()
-        self._rest = self._tokens([roots, self._overloads(overloads.everywhere)])
+        self._rest = self._tokens([roots, self._overloads(overloads.everywhere * operators)])
         self._methods: dict[str, Tokens] = {}
         self._follow()
 
@@ -87,7 +90,7 @@ class Survey:
                         self._attribute(module, name)
 
     def _met(self) -> tuple[int, ...]:
-        return len(self._modules), len(self._names), len(self._code_names)
+        return len(self._modules), len(self._names), len(self._code_names), self._runs_python
 
     def _attribute(self, module: ModuleType, name: str) -> None:
         value = vars(module)[name]
@@ -101,6 +104,9 @@ class Survey:
                 return
             if (origins.versioned_name(value) or "").rpartition(".")[2] == name:
                 return
+        if not self._runs_python and _is_host_function(value):
+            # Its name is a coincidence, and following it could lead through a whole package.
+            return
         self.attributes[module, name] = self._tokens([value])
 
     def _function_parts(self, function: FunctionType) -> list[Any]:
@@ -117,8 +123,9 @@ class Survey:
                     self.doubt = f"{function.__qualname__} imports {name or 'a module'}"
         return parts + self._overloads(overloads.of_functions.get(id(function), ()))
 
-    @staticmethod
-    def _overloads(templates: Iterable[Any]) -> list[Any]:
+    def _overloads(self, templates: Sequence[Any]) -> list[Any]:
+        if not all(origins.is_versioned_function(t._overload_func) for t in templates):
+            self._runs_python = True
         return [(template.key, *template_parts(template)) for template in templates]
 
     def _tokens(self, values: Iterable[Any]) -> Tokens:
@@ -199,6 +206,12 @@ class Survey:
         if isinstance(value, type):
             return f"class {value.__module__}.{value.__qualname__}", _class_parts(value)
         return "object", _object_parts(value)
+
+
+def _is_host_function(value: Any) -> bool:
+    """Whether it is a function that device code cannot call."""
+    plain = isinstance(value, FunctionType) and not origins.is_versioned_function(value)
+    return plain and id(value) not in overloads.of_functions
 
 
 def _class_parts(cls: Any) -> list[Any]:

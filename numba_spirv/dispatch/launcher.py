@@ -199,7 +199,7 @@ class _Writer:
 
     def scalar(self, name: str, part: int, value: Any, argtype: types.Type) -> tuple[str, str]:
         if isinstance(argtype, types.EnumMember) and not isinstance(argtype.dtype, _REAL_TYPES):
-            positions = {member: position for position, member in enumerate(type(value))}
+            positions = {member: i for i, member in enumerate(argtype.instance_class)}
             return "q", f"{self.bind(positions)}[{name}]"
         if isinstance(value, enum.Enum):
             name, value = f"{name}.value", value.value

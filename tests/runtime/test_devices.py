@@ -2,12 +2,13 @@
 
 import gc
 import os
+import sys
 import uuid
 from types import SimpleNamespace
 
 import pytest
 
-from numba_spirv import cuda, spirv
+from numba_spirv import cuda, doctor, spirv
 from numba_spirv.doctor import gpu_advice
 from numba_spirv.runtime import discovery
 from numba_spirv.runtime.device import _float_atomics, choose_devices
@@ -128,6 +129,17 @@ def test_clearing_deallocations_frees_what_work_was_holding():
 def test_failed_build_says_how_to_look_into_it():
     with pytest.raises(spirv.CudaAPIError, match=r"kernel broken.*NUMBA_SPIRV_DUMP"):
         Program(spirv.current_context(), b"not SPIR-V!!" * 4, "k", "broken")
+
+
+def test_doctor_says_what_to_install(monkeypatch, capsys):
+    version = doctor._version
+    monkeypatch.setattr(doctor, "_version", lambda name: None if "mlir" in name else version(name))
+    monkeypatch.setitem(sys.modules, "numba_spirv.compiler", None)
+    monkeypatch.delenv("NUMBA_SPIRV_CACHE", raising=False)
+    assert not doctor.examine()
+    report = capsys.readouterr().out
+    assert "pip install xtc-mlir-python-bindings" in report
+    assert "FAILED: ModuleNotFoundError" in report
 
 
 def test_advice_for_a_gpu_without_a_driver(tmp_path):
