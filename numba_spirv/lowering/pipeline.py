@@ -13,6 +13,7 @@ from numba_spirv.lowering.passes import (
     barriers,
     builtins,
     cleanup,
+    detours,
     displacements,
     exits,
     flat,
@@ -55,6 +56,7 @@ _TO_LLVM: tuple[Pass, ...] = (
     float_types.remove_float_types,
     builtins.call_builtins,
     "symbol-dce",
+    detours.avoid_compiler_faults,
     latches.merge_latches,
     to_llvm.drop_unused_arguments,
 )

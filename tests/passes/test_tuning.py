@@ -1,5 +1,8 @@
 """Loop versions, launcher checks, displacements and calls: where they act, and where they must not."""
 
+import shutil
+import subprocess
+
 import numpy as np
 import pytest
 from numba import njit
@@ -139,3 +142,22 @@ def test_a_local_array_that_is_only_filled(dtype, value):
     out = np.ones(64, dtype)
     look_up[1, 64](np.arange(64) * 7 % 20, out)
     assert out.tolist() == [value] * 64
+
+
+def test_an_index_that_a_loop_chooses(hold_to, tmp_path):
+    def smallest(a, out):
+        best = 0
+        for i in range(a.size):
+            if a[i] < a[best]:
+                best = i
+        out[0] = a[best]
+
+    hold_to("xe-hpc")
+    a, out = np.float32([3, 1, 4, -1, 5]), np.zeros(1, np.float32)
+    spirv.jit(smallest)[1, 1](a[::-1], out)
+    assert out[0] == a.min()
+    if shutil.which("ocloc"):
+        binary, _ = spirv.compile_spirv(smallest, "void(float32[::1], float32[::1])", "xe-hpc")
+        (tmp_path / "k.spv").write_bytes(binary)
+        command = "ocloc compile -spirv_input -file k.spv -device pvc"
+        subprocess.run(command.split(), cwd=tmp_path, check=True)

@@ -25,7 +25,6 @@ NATIVE_ATOMICS = {
 }  # fmt: skip
 # As in CUDA, an atomic orders no other access. That is what fences are for.
 _RELAXED = "2 : i64"
-_MAYBE_PRIVATE = (Space.PRIVATE, Space.GENERIC)
 #: With the position of the memref among the operands.
 _ACCESSES = {
     "memref.load": 0,
@@ -179,29 +178,6 @@ def _lower(unit: Unit, b: Builder, pointers: Pointers, op: ir.Operation) -> None
             _general_update(b, op, pointer)
 
 
-def _pin_filled_arrays(b: Builder, pointers: Pointers, function: ir.Operation) -> None:
-    """Intel's CPU vectoriser returns garbage from a private array that only `memset` writes.
-
-    The optimiser makes that of a loop that stores one byte value. A volatile store prevents it.
-    GPU targets get one too, since NUMBA_SPIRV_TARGET runs their code on that CPU.
-    """
-    only_filled: dict[ir.Value, bool] = {}
-    for op in core.body_operations(function):
-        if op.name == "llvm.store" and descriptors.pointer_space(op.operands[1]) in _MAYBE_PRIVATE:
-            value = op.operands[0]
-            source = core.operand_of(value, "arith.bitcast") or value
-            fills = (
-                value.type == I8 or getattr(core.producer(source), "name", "") == "arith.constant"
-            )
-            for origin in pointers.origins(op.operands[1]):
-                only_filled[origin] = fills and only_filled.get(origin, True)
-    for origin, fills in only_filled.items():
-        variable = core.producer(origin)
-        if fills and variable is not None and variable.name == "llvm.alloca":
-            b.after(variable)
-            b.op("llvm.store", [b.const(0, I8), origin], volatile_=ir.UnitAttr.get())
-
-
 def lower_accesses(unit: Unit) -> None:
     """Also records which arrays each kernel writes."""
     b, pointers = unit.builder(), Pointers(unit)
@@ -210,5 +186,3 @@ def lower_accesses(unit: Unit) -> None:
         # Backwards, so that splitting a block moves each operation once.
         for op in reversed(accesses):
             _lower(unit, b, pointers, op)
-        if unit.local_bytes:
-            _pin_filled_arrays(b, pointers, function)

@@ -1,4 +1,4 @@
-"""Rewrites the operations that LLVM's SPIR-V back end lacks or gets wrong."""
+"""Turns operations into OpenCL's built-ins, where that is what a driver needs."""
 
 from __future__ import annotations
 
@@ -36,16 +36,6 @@ def _may_approximate(op: ir.Operation) -> bool:
     return "<fast>" in flags or "afn" in flags
 
 
-def _mask_instead(b: Builder, extension: ir.Operation) -> None:
-    """The back end makes a mask of zext(trunc(x)) itself, and forgets to narrow x for it."""
-    narrow, kind = extension.operands[0], extension.results[0].type
-    wide = core.operand_of(narrow, "arith.trunci")
-    if wide is not None:
-        b.before(extension)
-        mask = 2 ** core.width_of(narrow.type) - 1
-        core.replace(extension, b.and_(b.resize(wide, kind, signed=False), mask))
-
-
 def _control_barrier_instead(b: Builder, barrier: ir.Operation) -> None:
     """The back end does not know `sub_group_barrier`, and would import a function of that name."""
     b.before(barrier)
@@ -59,9 +49,7 @@ def call_builtins(unit: Unit) -> None:
     b = unit.builder()
     for function in core.functions(unit.module):
         for op in core.body_operations(function):
-            if op.name == "arith.extui":
-                _mask_instead(b, op)
-            elif opencl.builtin_name(core.callee_of(op)) == "sub_group_barrier":
+            if opencl.builtin_name(core.callee_of(op)) == "sub_group_barrier":
                 _control_barrier_instead(b, op)
             elif op.name in _EXTREMES:
                 b.before(op)
