@@ -1,0 +1,73 @@
+"""Numba's own CUDA tests, and the runner's handling of those that crash, hang or skip."""
+
+import os
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from numba_spirv.compat import suite
+from numba_spirv.compat.suite.__main__ import main
+
+PARTS = 6
+
+
+@pytest.mark.timeout(1200)
+@pytest.mark.parametrize("part", range(PARTS))
+def test_no_new_failure(part):
+    known = suite.known_failures()
+    tests = [test for test in suite.portable_tests() if test not in known][part::PARTS]
+    outcomes = list(suite.run_tests(tests))
+    assert [outcome.test for outcome in outcomes] == tests
+    failures = [outcome for outcome in outcomes if outcome.status != "passed"]
+    assert not failures, "\n".join(f"{f.test}: {f.summary}\n{f.details}" for f in failures)
+
+
+def test_known_failures_are_few_and_explained():
+    known, portable = suite.known_failures(), suite.portable_tests()
+    assert len(set(portable)) == 780
+    assert known.keys() <= set(portable) and all(known.values())
+    assert len(known) <= len(portable) // 10
+    page = (Path(__file__).parents[2] / "docs" / "migration.md").read_text()
+    assert f"{len(portable) - len(known)} of the {len(portable)} pass" in page
+
+
+def test_runner_survives_and_counts_only_passes(tmp_path, monkeypatch):
+    source = """
+        import os, time, unittest
+
+        class Cases(unittest.TestCase):
+            def passes(self): ...
+            def fails(self): self.assertEqual(1, 2)
+            def skips(self): self.skipTest("not today")
+            def crashes(self): os.abort()
+            def hangs(self): time.sleep(1000)
+            def fails_in_part(self):
+                with self.subTest(): raise KeyError
+            def skips_in_part(self):
+                with self.subTest(): self.skipTest("not this part")
+    """
+    (tmp_path / "cases.py").write_text(textwrap.dedent(source))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    expected = {
+        "fails": "failed",
+        "skips": "skipped",
+        "crashes": "crashed",
+        "passes": "passed",
+        "fails_in_part": "failed",
+        "skips_in_part": "skipped",
+        "absent": "failed",
+    }
+    outcomes = list(suite.run_tests([f"cases:Cases.{name}" for name in expected]))
+    assert [outcome.status for outcome in outcomes] == list(expected.values())
+    assert "1 != 2" in outcomes[0].summary and "in crashes" in outcomes[2].details
+    hung = suite.run_tests(["cases:Cases.hangs"] * 2, timeout=1)
+    assert [outcome.status for outcome in hung] == ["hung", "hung"]
+
+
+def test_command_prints_the_count(capsys):
+    assert main(["test_events", "numba.cuda.tests.cudapy.test_boolean"]) == 0
+    assert capsys.readouterr().out == "3 of 3 passed (100.0%)\n"
+    with pytest.raises(SystemExit):
+        main(["test_event"])
+    assert "no test matches 'test_event'" in capsys.readouterr().err
