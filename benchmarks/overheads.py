@@ -30,11 +30,11 @@ _PROCESS_ROUNDS = 5
 
 _IMPORT = """
 import time
-start = time.perf_counter()
+start = time.thread_time()
 import numba
-middle = time.perf_counter()
+middle = time.thread_time()
 from numba_spirv import spirv
-print(time.perf_counter() - start, middle - start)
+print(time.thread_time() - start, middle - start)
 """
 
 
@@ -137,7 +137,7 @@ def _run(source: str, **variables: str) -> list[float]:
 
 
 def import_times() -> Pair:
-    """Ours includes Numba's import, which is the baseline."""
+    """CPU seconds. Ours includes Numba's import, which is the baseline."""
     samples = [_run(_IMPORT) for _ in range(_PROCESS_ROUNDS)]
     baseline = min(numba for _, numba in samples)
     return {"ours": baseline + min(both - numba for both, numba in samples), "baseline": baseline}

@@ -109,7 +109,7 @@ class Survey:
             return
         self.attributes[module, name] = self._tokens([value])
 
-    def _function_parts(self, function: FunctionType) -> list[Any]:
+    def _function_parts(self, function: Any) -> list[Any]:
         code = function.__code__
         parts = [code, function.__name__, function.__defaults__, function.__kwdefaults__]
         parts += [function.__closure__, vars(function)]
