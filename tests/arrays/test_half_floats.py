@@ -55,7 +55,9 @@ def test_every_tie_and_its_neighbours_round_to_nearest_even(half, either_device)
     assert_same_bits(convert(values, half), values.astype(half))
 
 
-def test_float64_is_rounded_once(either_device):
+def test_float64_is_rounded_once():
+    if not spirv.get_current_device().target.fp64:
+        pytest.skip("this device rounds float64 to float32 when it loads it")
     exact = every(np.float16).astype(np.float64)
     ties = (exact + np.roll(exact, 1)) / 2
     values = np.concatenate([np.nextafter(ties, np.inf), np.nextafter(ties, -np.inf)])

@@ -181,7 +181,7 @@ def test_block_sum_with_barriers_and_an_early_exit(target):
                 spirv.atomic.add(out, 0, x)
 
     a = np.random.default_rng(4).integers(0, 9, 2500).astype(np.float32)
-    for block in (1024, (16, 8)):
+    for block in (spirv.get_current_device().target.max_work_group_size, (16, 8)):
         out = np.zeros(1, np.float32)
         block_sum[20, block](a, out)
         assert out[0] == a.sum()
