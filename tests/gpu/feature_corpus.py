@@ -64,7 +64,7 @@ for _name, _dtype, _options in [
 def short_floats(half, brain, wide, scale):
     i, fp16 = spirv.grid(1), spirv.fp16
     half[i] = fp16.hfma(half[i], scale, fp16.hsin(half[0])) + fp16.hmax(half[1], wide[i])
-    brain[i] = brain[i] * brain[0] + wide[i]
+    brain[i] = brain[i] * brain[0] + spirv.bfloat16(wide[i])
 
 
 @case(ones("c8"), ones("c16"), 1j)
@@ -92,6 +92,14 @@ def records_dates_and_constants(bodies, dates, spans, nested, colour):
     bodies[0] = bodies[i]
     spans[i] = (dates[i] - dates[0]) + spans[i] * count
     out[i] = LARGE_TABLE[i] if colour == Colour.BLUE else bodies[i].tag
+
+
+@case(ones("S5"), ones("U3"), ones("i8"))
+def characters(raw, text, out):
+    i = spirv.grid(1)
+    out[i] = len(raw[i]) + (text[i] < text[0]) + (raw[i] == b"abc") + raw[i][0]
+    text[i] = "xyz"
+    print(f"thread {i}")
 
 
 @numba.njit
@@ -130,6 +138,8 @@ def reductions_and_ufuncs(matrix, whole, out):
     row = matrix[spirv.grid(1)]
     np.add(row, out, out)
     out[0] = row.sum() + row.max() + row.mean() + whole.min() + np.sqrt(row[0]) + np.sign(row[1])
+    row += np.broadcast_to(out[:1], row.shape)
+    whole[0] = row.argmax() + np.gcd(whole[1], whole[2]) + whole.any() + math.isclose(out[0], 1)
 
 
 @case(ones("f4"), ones("i2"))
@@ -212,7 +222,8 @@ def divergent_barriers(a, n):
 @case(ones("f8"), ones("i8"), ones("u4"))
 def warps(real, whole, out):
     x, y, _ = spirv.grid(3)
-    i, full = x + y * spirv.gridsize(2)[0] + spirv.laneid, uint32(0xFFFFFFFF)
+    z = spirv.blockIdx.z * spirv.blockDim.z + spirv.gridDim.z
+    i, full = x + y * spirv.gridsize(2)[0] + z + spirv.laneid, uint32(0xFFFFFFFF)
     real[i] = spirv.shfl_sync(full, real[i], 3) + spirv.shfl_up_sync(full, float32(real[0]), 1)
     whole[i] = spirv.shfl_xor_sync(full, whole[i], spirv.warpsize // 2)
     spirv.syncwarp()

@@ -1,8 +1,10 @@
 """Intel's GPU compiler builds what each target gets. Nothing here runs on a GPU."""
 
+import re
 import runpy
 from pathlib import Path
 
+import feature_corpus
 import numba
 import pytest
 from feature_corpus import CORPUS, ones
@@ -10,7 +12,8 @@ from gpu_checks import check_builds, needs_ocloc
 
 from benchmarks import kernels
 from benchmarks.problems import PROBLEMS
-from numba_spirv import spirv
+from numba_spirv import language, spirv
+from numba_spirv.abi import LaunchFacts
 from numba_spirv.compiler import compile_kernel
 from numba_spirv.dispatch.arguments import facts_of, type_of
 from numba_spirv.dispatch.dispatcher import Dispatcher
@@ -40,13 +43,14 @@ def check(target, tmp_path):
 
     def check(kernel, arguments, grid=4, block=64):
         argtypes = tuple(map(type_of, arguments))
+        options = LARGE_BUFFERS if target.max_allocation > 2**32 else ""
         general, _ = spirv.compile_spirv(kernel, argtypes, target.name)
-        check_builds(general, target, tmp_path, LARGE_BUFFERS * (target.max_allocation > 2**32))
+        check_builds(general, target, tmp_path, options)
         facts = facts_of(arguments, argtypes, kernel[grid, block], prechecked=True)
         assert facts.small_arrays and facts.small_grid
         special = compile_kernel(kernel, argtypes, target, facts).spirv
         if special != general:
-            check_builds(special, target, tmp_path)
+            check_builds(special, target, tmp_path, options)
 
     return check
 
@@ -54,6 +58,18 @@ def check(target, tmp_path):
 @pytest.mark.parametrize("name", CORPUS)
 def test_a_feature(check, name):
     check(*CORPUS[name])
+
+
+def test_the_corpus_uses_every_name_of_the_language():
+    used = set(re.findall(r"spirv\.(\w+)", Path(feature_corpus.__file__).read_text()))
+    assert set(language.__all__) - set(language.CONSTRUCTORS) - used == set()
+
+
+def test_a_grid_that_is_launched_in_pieces(target, tmp_path):
+    kernel, arguments = CORPUS["integers"]
+    argtypes = tuple(map(type_of, arguments))
+    binary = compile_kernel(kernel, argtypes, target, LaunchFacts(in_pieces=True))
+    check_builds(binary.spirv, target, tmp_path)
 
 
 @pytest.mark.parametrize("name", PROBLEMS)
