@@ -60,7 +60,7 @@ def run_ocloc(binary, target, folder, options=""):
     command = ["ocloc", "compile", "-spirv_input", "-file", "kernel.spv"]
     command += ["-device", target.ocloc_device, *(["-options", options] if options else [])]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
-    log = done.stdout + done.stderr
+    log = f"{done.stdout}{done.stderr}ocloc ended with status {done.returncode}"
     return done.returncode == 0 and "error" not in log.lower(), log
 
 
