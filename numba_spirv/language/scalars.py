@@ -112,6 +112,16 @@ def _view(x: types.Type, dtype: types.Type) -> Signature | None:
     return signature(kind, x, dtype)
 
 
+@typer(slice)
+def _slice(*parts: types.Type) -> Signature | None:
+    """Keeps the bounds that may be None, or too large for an intp, as they are."""
+    plain = [types.unliteral(getattr(part, "type", part)) for part in parts]
+    if 1 <= len(parts) <= 3 and all(isinstance(x, types.Integer | types.NoneType) for x in plain):
+        if any(isinstance(part, types.Optional) or part == types.uint64 for part in parts):
+            return signature(types.slice3_type if len(parts) == 3 else types.slice2_type, *parts)
+    return None
+
+
 @typer(literal_unroll)
 def _unrolled(items: types.Type) -> Signature | None:
     return signature(items, items) if isinstance(items, types.BaseTuple) else None

@@ -110,7 +110,9 @@ class FunctionLowering(Context):
             if isinstance(condition.value, iterators.LoopExit):
                 otherwise = condition.value.block
             else:
-                otherwise = self.fork(self.apply(bool, condition).value)
+                if condition.type != types.boolean:
+                    condition = self.apply(bool, condition)
+                otherwise = self.fork(condition.value)
             self._go(label, statement.truebr)
             self.at_end(otherwise)
             self._go(label, statement.falsebr)

@@ -97,8 +97,8 @@ def divide(mode: str, x: Term, y: Term) -> Term:
     excess = f.fma(guess, b, -a)
     other = _towards(guess, excess)
     its_excess = f.fma(other, b, -a)
-    nearest = where(abs(its_excess) < abs(excess), (other, its_excess), (guess, excess))
-    result = _scaled(mode, f.signbit(x) ^ f.signbit(y), *nearest, m - n)
+    nearest, excess = where(abs(its_excess) < abs(excess), (other, its_excess), (guess, excess))
+    result = _scaled(mode, f.signbit(x) ^ f.signbit(y), nearest, excess, m - n)
     return where(_is_ordinary(x) & _is_ordinary(y), result, x / y)
 
 

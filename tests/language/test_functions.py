@@ -79,6 +79,16 @@ def test_keyword_only_parameters_and_optional_tuples():
     matches_python(calls, *PAIRS)
 
 
+def test_slice_bounds_that_may_be_none_or_huge():
+    table = np.arange(9)
+
+    def lengths(k, huge):
+        cut = -k if k else None
+        return len(table[:cut]), len(table[cut:]), table[::cut][0], len(table[1:huge])
+
+    matches_python(lengths, X, np.full(len(X), 2**64 - 2, np.uint64))
+
+
 def test_using_none_raises():
     @spirv.jit
     def kernel(a, i):

@@ -1,4 +1,4 @@
-"""Loop versions, launcher checks, displacements and calls: where they act, and where they must not."""
+"""Loop versions, launcher checks, displacements and calls: where they must act, and not."""
 
 import shutil
 import subprocess

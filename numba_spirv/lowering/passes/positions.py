@@ -78,7 +78,8 @@ def lay_out_warps(unit: Unit) -> None:
         if first is None:
             continue
         if kernel.sub_group_size not in unit.target.sub_group_sizes:
-            reason = f"warp operations need sub-groups of {kernel.sub_group_size}, which this device lacks"
+            size = kernel.sub_group_size
+            reason = f"warp operations need sub-groups of {size}, which this device lacks"
             raise CompileError(reason, core.source_of(first))
         kernel.uses_warps = True
         kernel.flat_block = unit.private_abi and not unit.facts.linear_block

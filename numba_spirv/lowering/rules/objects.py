@@ -72,16 +72,32 @@ def _identical(ctx: Context, sig: Signature, left: Tree, right: Tree) -> ir.Valu
 rule(operator.is_not, ANY, ANY)(lambda ctx, *call: ctx.not_(_identical(ctx, *call)))
 
 
+def _or_default(ctx: Context, given: Tree, default: ir.Value) -> ir.Value:
+    if isinstance(given, tuple):
+        return ctx.select(*given, default)
+    return default if given is None else given
+
+
 def make_slice(ctx: Context, start: Tree, stop: Tree, step: Tree = None) -> Tree:
-    """From i64 values, or None for those left out."""
-    step = ctx.const(1) if step is None else step
+    """Each part is an i64, an optional one, or None."""
+    step = _or_default(ctx, step, ctx.const(1))
     backwards = ctx.cmp("slt", step, 0)
-    start = ctx.select(backwards, LAST, 0) if start is None else start
-    return start, ctx.select(backwards, FIRST, LAST) if stop is None else stop, step
+    start = _or_default(ctx, start, ctx.select(backwards, LAST, 0))
+    return start, _or_default(ctx, stop, ctx.select(backwards, FIRST, LAST)), step
 
 
-rule(slice, ANY)(lambda ctx, sig, stop: make_slice(ctx, None, stop))
-rule(slice, ANY, ANY, ...)(lambda ctx, sig, *parts: make_slice(ctx, *parts))
+def _slice_bound(ctx: Context, value: Tree, kind: types.Type) -> Tree:
+    if isinstance(kind, types.Optional):
+        return value[0], _slice_bound(ctx, value[1], kind.type)
+    if kind == types.uint64:
+        return ctx.arith("minui", value, LAST)
+    return None if value is None else ctx.cast(value, kind, types.intp)
+
+
+@rule(slice, ANY, ...)
+def _slice(ctx: Context, sig: Signature, *parts: Tree) -> Tree:
+    bounds = [_slice_bound(ctx, *part) for part in zip(parts, sig.args)]
+    return make_slice(ctx, None, *bounds) if len(bounds) == 1 else make_slice(ctx, *bounds)
 
 
 @attribute(types.SliceType)

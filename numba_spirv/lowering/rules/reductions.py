@@ -166,9 +166,9 @@ def _best(
 
     def take(item: Typed) -> None:
         wins = beats(item, best.get()) | ctx.cmp("eq", count.get().value, 0)
-        for variable, new in ((best, item), (place, count.get())):
-            choices = (formulas.wrap(ctx, x.value) for x in (new, variable.get()))
-            variable.set(Typed(formulas.unwrap(where(wins, *choices)), variable.kind))
+        with ctx.when(wins.value):
+            best.set(item)
+            place.set(count.get())
         count.update(np.add, _one(ctx))
 
     _visit(ctx, source, take)

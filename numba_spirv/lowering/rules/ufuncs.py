@@ -243,7 +243,7 @@ def _on_scalars(ufunc: np.ufunc, ctx: Context, sig: Signature, *values: Tree) ->
     options, ctx.options = ctx.options, dataclasses.replace(ctx.options, debug=False)
     result = compute(ctx, *map(Typed, values, sig.args))
     ctx.options = options
-    return ctx.cast(*result, sig.return_type)
+    return ctx.cast(result.value, result.type, sig.return_type)
 
 
 def _into_arrays(ufunc: np.ufunc, ctx: Context, sig: Signature, *values: Tree) -> Tree:
