@@ -74,7 +74,8 @@ rule(operator.is_not, ANY, ANY)(lambda ctx, *call: ctx.not_(_identical(ctx, *cal
 
 def _or_default(ctx: Context, given: Tree, default: ir.Value) -> ir.Value:
     if isinstance(given, tuple):
-        return ctx.select(*given, default)
+        present, value = given
+        return ctx.select(present, value, default)
     return default if given is None else given
 
 
