@@ -28,7 +28,7 @@ def code_of(page):
     )
 
 
-@pytest.mark.parametrize("page", filter(code_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(code_of, PAGES)], ids=lambda page: page.name)
 def test_code_in_the_manual(page, tmp_path):
     (tmp_path / "page.py").write_text(code_of(page))
     python("page.py", cwd=tmp_path)
