@@ -1,10 +1,12 @@
 """The public interface: numba.cuda's names, for Intel GPUs. `numba_spirv.cuda` is this module."""
 
-from typing import Any
+# ruff: noqa: F401
+
+import importlib
+from typing import TYPE_CHECKING, Any
 
 from numba.core import config
 
-from numba_spirv import language
 from numba_spirv.compat import finder as _finder
 from numba_spirv.compat import tree as _tree
 from numba_spirv.dispatch.decorator import jit
@@ -19,64 +21,18 @@ from numba_spirv.errors import (
     LaunchError,
     OutOfMemoryError,
 )
-from numba_spirv.language import *  # noqa: F403
-from numba_spirv.runtime.arrays import DeviceNDArray, DeviceRecord
-from numba_spirv.runtime.context import current_context
-from numba_spirv.runtime.creation import (
-    as_cuda_array,
-    device_array,
-    device_array_like,
-    is_cuda_array,
-    to_device,
-)
-from numba_spirv.runtime.host_arrays import (
-    managed_array,
-    mapped,
-    mapped_array,
-    mapped_array_like,
-    pinned,
-    pinned_array,
-    pinned_array_like,
-)
-from numba_spirv.runtime.management import (
-    close,
-    defer_cleanup,
-    detect,
-    get_current_device,
-    gpus,
-    is_available,
-    is_float16_supported,
-    list_devices,
-    profile_start,
-    profile_stop,
-    profiling,
-    require_context,
-    select_device,
-    synchronize,
-)
-from numba_spirv.runtime.streams import (
-    default_stream,
-    event,
-    event_elapsed_time,
-    legacy_default_stream,
-    per_thread_default_stream,
-    stream,
-)
 
-__all__ = [
+if TYPE_CHECKING:
+    from numba_spirv.language import *  # noqa: F403
+    from numba_spirv.runtime.api import *  # noqa: F403
+
+#: Each is imported when one of its names is first used, which keeps our own import short.
+_PARTS = ("numba_spirv.language", "numba_spirv.runtime.api")
+_OTHER_NAMES = [
     "CompileError", "CudaAPIError", "CudaDriverError", "CudaSupportError", "DemotionWarning",
-    "DeviceNDArray", "DeviceRecord", "ForeignMemoryError", "In", "InOut", "LaunchError", "Out",
-    "OutOfMemoryError", "as_cuda_array", "close", "compile_spirv", "config", "current_context",
-    "default_stream", "defer_cleanup", "detect", "device_array", "device_array_like", "event",
-    "event_elapsed_time", "get_current_device", "gpus", "is_available", "is_cuda_array",
-    "is_float16_supported", "jit", "legacy_default_stream", "list_devices", "managed_array",
-    "mapped", "mapped_array", "mapped_array_like", "per_thread_default_stream", "pinned",
-    "pinned_array", "pinned_array_like", "profile_start", "profile_stop", "profiling",
-    "require_context", "select_device", "stream", "synchronize", "to_device",
+    "ForeignMemoryError", "In", "InOut", "LaunchError", "Out", "OutOfMemoryError", "Reduce",
+    "compile_mlir", "compile_spirv", "config", "guvectorize", "jit", "reduce", "vectorize",
 ]  # fmt: skip
-__all__ += language.__all__
-# These are imported at their first use.
-__all__ += ["Reduce", "compile_mlir", "guvectorize", "reduce", "vectorize"]  # noqa: F405
 
 # As a package, this module has numba.cuda's submodules: `from numba_spirv.cuda.random import ...`.
 __path__: list[str] = []
@@ -84,14 +40,28 @@ _finder.serve("numba_spirv.cuda")
 _finder.serve(__name__)
 
 
+def _public_names() -> list[str]:
+    parts = map(importlib.import_module, _PARTS)
+    return [*_OTHER_NAMES, *(name for part in parts for name in part.__all__)]
+
+
+def _look_up(name: str) -> Any:
+    if name == "__all__":
+        return _public_names()
+    if not name.startswith("_") and name not in _tree.names_in(""):
+        for part in map(importlib.import_module, _PARTS):
+            if name in part.__all__:
+                return getattr(part, name)
+    return _tree.look_up("", name)
+
+
 def __getattr__(name: str) -> Any:
-    """The names that are slow to import or seldom used. `compat/tree.py` lists them."""
-    value = globals()[name] = _tree.look_up("", name)
+    value = globals()[name] = _look_up(name)
     return value
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_tree.names_in("")})
+    return sorted({*globals(), *_public_names(), *_tree.names_in("")})
 
 
 def compile_spirv(pyfunc: Any, sig: Any, target: Any = None) -> tuple[bytes, Any]:
