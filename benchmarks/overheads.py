@@ -71,17 +71,12 @@ class Workload:
 
     def twin(self) -> Callable[[int], None]:
         """The same for OpenCL C under plain dpctl, with arguments that are converted once."""
-        import dpctl.memory
-
         parameters = [f"global float *{name}" for name in ["out", *self.arrays]]
         parameters += [*(f"float {name}" for name in self.scalars), "long n"]
         body = f"long i = get_global_id(0); if (i < n) out[i] = {self.value};"
         source = f"kernel void twin({', '.join(parameters)}) {{ {body} }}"
         queue = spirv.default_stream().sycl_queue
-        # Memory that dpctl has been given makes our launches wait, so the twin has its own.
-        self.out = spirv.device_array_like(self.out)
-        arrays = [self.out, *(spirv.to_device(self.host[name]) for name in self.arrays)]
-        arguments = [*map(dpctl.memory.as_usm_memory, arrays)]
+        arguments = [twins.usm_memory(queue, array) for array in (self.out, *self.inputs)]
         arguments += [*(ctypes.c_float(2) for _ in self.scalars), ctypes.c_int64(_THREADS)]
         threads, built = [_THREADS], []
 

@@ -6,6 +6,7 @@ import ctypes
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import dpctl.memory
@@ -38,6 +39,20 @@ def ranges(problem: Problem) -> tuple[list[int], list[int]]:
     return threads[::-1], list(problem.block[::-1])
 
 
+def usm_memory(queue: Any, array: Any) -> Any:
+    """An array of ours goes by address: once exported, it would make our launches take turns."""
+    if hasattr(array, "device_ctypes_pointer"):
+        interface = {
+            "data": (array.device_ctypes_pointer.value, False),
+            "shape": (array.nbytes,),
+            "typestr": "|u1",
+            "syclobj": queue,
+            "version": 1,
+        }
+        array = SimpleNamespace(__sycl_usm_array_interface__=interface, owner=array)
+    return dpctl.memory.as_usm_memory(array)
+
+
 def launchers(
     queue: Any, name: str, problem: Problem, arguments: Sequence[Any]
 ) -> dict[str, Callable[[], None]]:
@@ -46,7 +61,7 @@ def launchers(
     def convert(value: Any) -> Any:
         if isinstance(value, np.generic):
             return np.ctypeslib.as_ctypes_type(value.dtype)(value)
-        return dpctl.memory.as_usm_memory(value)
+        return usm_memory(queue, value)
 
     def launch(kernel: Any) -> None:
         queue.submit_async(kernel, values, threads, block).wait()
