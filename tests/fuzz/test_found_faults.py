@@ -135,3 +135,21 @@ def test_divergent_barriers_after_many_uniform_ones():
     kernel[2, 12](2 * taken, seen, finished)
     np.testing.assert_array_equal(seen, taken * ((np.arange(24) - 1) % 12 + 1))
     np.testing.assert_array_equal(finished, taken)
+
+
+@pytest.mark.parametrize("shift", [lambda x: x << (x & 15), lambda x: x * (1 << (x & 15))])
+def test_loop_bound_that_a_shift_overflows(shift):
+    on_device = spirv.jit(shift, device=True)
+
+    @spirv.jit
+    def kernel(numbers, last, turns):
+        me = spirv.grid(1)
+        for i in range(int32(on_device(numbers[me]))):
+            if i > last[me]:
+                break
+            turns[me] += 1
+
+    numbers = np.random.default_rng(0).integers(-(2**62), 2**62, 256)
+    last, turns = np.full(256, 5), np.zeros(256, np.int64)
+    kernel[4, 64](numbers, last, turns)
+    np.testing.assert_array_equal(turns, np.int32(shift(numbers)).clip(0, 6))

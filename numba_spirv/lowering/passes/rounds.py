@@ -15,7 +15,7 @@ from numba_spirv.lowering import core, memrefs, opencl
 from numba_spirv.lowering.builder import Builder
 from numba_spirv.lowering.core import I1, I32, I64
 from numba_spirv.lowering.memrefs import Space
-from numba_spirv.lowering.passes import control, descriptors, storage, variables
+from numba_spirv.lowering.passes import control, descriptors, detours, storage, variables
 from numba_spirv.lowering.passes.unit import Kernel, Unit
 
 _DONE = 0
@@ -126,9 +126,8 @@ def run_in_rounds(
     name = f"{core.symbol_of(function)}.rounds"
     storage.define_global(unit, b, name, memrefs.plain_type([4], I32, Space.SHARED))
     flags, zero = storage.address_of(b, name, Space.SHARED), b.const(0, I32)
-    # Zero, but the driver cannot tell. Intel's CPU driver miscompiles the loop if the state
-    # starts as a constant.
-    opaque = b.resize(b.arith("shrui", b.gpu_index("global_id", 0), 62), I32)
+    # Intel's CPU driver miscompiles the loop if the state starts as a constant.
+    opaque = detours.opaque_zero(b, "global_id")
     b.jump(head, [b.const(1, I32), b.add(opaque, starting), zero, zero, b.const(False, I1)])
 
     _, state, vote, count, held = head.arguments
