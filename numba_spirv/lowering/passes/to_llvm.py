@@ -16,6 +16,9 @@ _CONVERSION = (
 )
 # Without this, the binary forbids the driver to fuse a product and a sum, which CUDA does.
 _ALLOW_CONTRACTION = "\n!opencl.enable.FP_CONTRACT = !{}\n"
+# The back end's default is OpenCL C++, which Intel's CPU driver vectorises along x alone. A kernel
+# whose x runs down the rows is then 2.4 times slower than in OpenCL C.
+_AS_OPENCL_C = "!opencl.ocl.version = !{!1000000000}\n!1000000000 = !{i32 2, i32 0}\n"
 
 
 def drop_unused_arguments(unit: Unit) -> None:
@@ -64,4 +67,4 @@ def translate(unit: Unit) -> str:
         module.body.append(op)
     _refuse_unconverted(module.operation)
     module.operation.verify()
-    return translate_module_to_llvmir(module.operation) + _ALLOW_CONTRACTION
+    return translate_module_to_llvmir(module.operation) + _ALLOW_CONTRACTION + _AS_OPENCL_C
