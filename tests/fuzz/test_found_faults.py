@@ -153,3 +153,20 @@ def test_loop_bound_that_a_shift_overflows(shift):
     last, turns = np.full(256, 5), np.zeros(256, np.int64)
     kernel[4, 64](numbers, last, turns)
     np.testing.assert_array_equal(turns, np.int32(shift(numbers)).clip(0, 6))
+
+
+def test_local_array_index_that_only_an_untaken_branch_would_use():
+    @spirv.jit
+    def kernel(numbers, far):
+        me = spirv.grid(1)
+        window = spirv.local.array(6, float32)
+        for j in range(6):
+            window[j] = numbers[me] + j
+        chosen = float32(1)
+        if numbers[me] < 0:
+            chosen = window[far]
+        numbers[me] = chosen + window[far % 6]
+
+    numbers = np.arange(64)
+    kernel[2, 32](numbers, 10**12)
+    np.testing.assert_array_equal(numbers, np.arange(64) + 1 + 10**12 % 6)

@@ -45,6 +45,13 @@ def private_array(unit: Unit, b: Builder, function: ir.Operation, kind: ir.MemRe
     return variable(b, function, array)
 
 
+def bytes_in(private: ir.Operation) -> int:
+    """The size of a `private_array`."""
+    array = str(private.attributes["elem_type"].value)
+    count, scalar = array.removeprefix("!llvm.array<").removesuffix(">").split(" x ")
+    return int(count) * core.byte_size(core.parse_type(scalar))
+
+
 def define_global(
     unit: Unit, b: Builder, name: str, kind: ir.MemRefType, initial: ir.Attribute | None = None
 ) -> None:

@@ -124,9 +124,9 @@ class Overlap:
                 _Side(side.start, [*side.steps, size], dtypes.itemsize(word))
                 for side in (self.written, self.read)
             )
-            self._follow_readers([*shape, ctx.const(count)], written, read, word, word)
+            self._move([*shape, ctx.const(count)], written, read, word, word)
         else:
-            self._follow_readers(shape, self.written, self.read, kind.dtype, self.source.type.dtype)
+            self._move(shape, self.written, self.read, kind.dtype, self.source.type.dtype)
         with ctx.when(ctx.cmp("ne", ctx.product(shape), ctx.product(self.shape))):
             steps = [ctx.select(x, 0, step) for x, step in zip(repeats, memrefs.strides(ctx, ref))]
             elements.copy(
@@ -166,23 +166,49 @@ class Overlap:
             value = self._load(turn(origin, read), self.source.type.dtype, dtype)
             self._store(value, turn(here, written), dtype)
 
+    def _move(
+        self, shape: Sequence[ir.Value], written: _Side, read: _Side, *kinds: types.Type
+    ) -> None:
+        """Copies items of one size. `kinds` are the dtypes of the target and of the source."""
+        ctx = self.ctx
+        writers = _Pairs(ctx, shape, written, read)
+        ctx.fail_if(writers.are_tangled(), ValueError, _NEEDS_TEMPORARY)
+        is_shift = ctx.all([ctx.cmp("eq", *steps) for steps in zip(written.steps, read.steps)])
+        ctx.choose(
+            is_shift,
+            lambda: self._shift(writers, *kinds),
+            lambda: self._follow_readers(shape, written, read, writers, *kinds),
+        )
+
+    def _shift(self, pairs: _Pairs, dtype: types.Type, source_dtype: types.Type) -> list[ir.Value]:
+        """As `memmove` does: from the end towards which the elements move."""
+        ctx = self.ctx
+        rises = ctx.cmp("slt", self.read.start, 0)
+        with elements.each_position(ctx, pairs.shape) as counted:
+            position = [
+                ctx.select(rises, ctx.sub(ctx.sub(size, 1), index), index)
+                for size, index in zip(pairs.shape, counted)
+            ]
+            value = self._load(pairs.other.address(ctx, position), source_dtype, dtype)
+            self._store(value, pairs.own.address(ctx, position), dtype)
+        return []
+
     def _follow_readers(
         self,
         shape: Sequence[ir.Value],
         written: _Side,
         read: _Side,
+        writers: _Pairs,
         dtype: types.Type,
         source_dtype: types.Type,
-    ) -> None:
+    ) -> list[ir.Value]:
         """Each element waits for the one that reads its place. That forms chains and cycles.
 
         A chain is copied from the element that none reads, and a cycle from its lowest address.
         """
         ctx = self.ctx
-        readers, writers = _Pairs(ctx, shape, read, written), _Pairs(ctx, shape, written, read)
-        ctx.fail_if(
-            ctx.or_(readers.are_tangled(), writers.are_tangled()), ValueError, _NEEDS_TEMPORARY
-        )
+        readers = _Pairs(ctx, shape, read, written)
+        ctx.fail_if(readers.are_tangled(), ValueError, _NEEDS_TEMPORARY)
         with elements.each_position(ctx, shape) as position:
             here, origin = written.address(ctx, position), read.address(ctx, position)
             search = ctx.new_block(I64)
@@ -206,6 +232,7 @@ class Overlap:
                 following, back = writers.find(origin)
                 goes_on = ctx.and_(ctx.cmp("eq", back, 0), ctx.not_(closes))
                 self._repeat_if(goes_on, walk, origin, following)
+        return []
 
     def _reader(self, readers: _Pairs, place: ir.Value) -> tuple[ir.Value, ir.Value]:
         """The element of the target that is copied from `place`, and whether there is one."""
