@@ -22,6 +22,9 @@ from numba_spirv.errors import (
     OutOfMemoryError,
 )
 
+# It has to see every fork, also one before our first use of a device.
+from numba_spirv.runtime import sycl as _sycl
+
 if TYPE_CHECKING:
     from numba_spirv.language import *  # noqa: F403
     from numba_spirv.runtime.api import *  # noqa: F403

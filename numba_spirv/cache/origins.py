@@ -72,6 +72,14 @@ def is_versioned_function(function: Any) -> bool:
     return own is function.__globals__
 
 
+def is_built_in(name: str, value: object) -> bool:
+    """Whether it is the kernel language's own value of that name, which `spirv` loads lazily."""
+    # Importing the language with the package would slow that import.
+    from numba_spirv import language
+
+    return name in language.__all__ and getattr(language, name) is value
+
+
 def versioned_name(value: Any) -> str | None:
     """The name that tells all there is to know of a versioned function or class."""
     if isinstance(value, np.ufunc):

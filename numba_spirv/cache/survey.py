@@ -96,7 +96,7 @@ class Survey:
         value = vars(module)[name]
         if origins.is_versioned_module(module):
             # What such a module has imported so far differs between processes, and says nothing.
-            if name not in self._code_names:
+            if name not in self._code_names or origins.is_built_in(name, value):
                 return
             if isinstance(value, ModuleType):
                 if origins.is_versioned_module(value):
