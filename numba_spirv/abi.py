@@ -52,6 +52,11 @@ class LaunchFacts:
     aligned_bytes: bool = False
     #: The launch meets `KernelBinary.precondition`.
     prechecked: bool = False
+    #: No array is empty.
+    filled_arrays: bool = False
+    #: Dimensions that decide a contiguous array's strides, each with its length, or with a
+    #: dimension of an earlier array that it equals.
+    extents: frozenset[tuple[Parameter, int | Parameter]] = frozenset()
 
 
 class Role(Enum):

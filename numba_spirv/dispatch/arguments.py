@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from numba import typeof
 from numba.core import types
 from numba.core.errors import NumbaError, TypingError
 
-from numba_spirv.abi import SMALL_INT, ArgumentPath, LaunchFacts
+from numba_spirv.abi import SMALL_INT, ArgumentPath, LaunchFacts, Parameter, Role
 from numba_spirv.dispatch.hints import ArgHint
 from numba_spirv.frontend.function import DeviceFunction
 from numba_spirv.language.dtypes import from_dtype
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 #: The types of values that decide the kernel's code and are not passed at all.
 CONSTANT_TYPES = (types.NoneType, types.Dispatcher, types.DTypeSpec, types.TypeRef)
 _SCALAR_TYPES = (types.Number, types.Boolean, types.NPDatetime, types.NPTimedelta, types.EnumMember)
+#: An innermost axis this short holds coordinates or colours, and seldom changes between launches.
+_SHORT_AXIS = 4
 
 
 class ArgumentTypeError(TypingError, TypeError, ValueError):
@@ -98,13 +100,30 @@ def small_int_limit(argtype: types.Integer) -> int:
     return min(SMALL_INT, argtype.maxval + 1)
 
 
+def _extents(
+    arrays: Mapping[ArgumentPath, tuple[tuple[int, ...], str]],
+) -> Iterator[tuple[Parameter, int | Parameter]]:
+    """`LaunchFacts.extents`, from the shape and layout of each array."""
+    first: dict[tuple[int, int], Parameter] = {}
+    for path, (shape, layout) in arrays.items():
+        inner_first = {"C": range(len(shape) - 1, 0, -1), "F": range(len(shape) - 1)}
+        for depth, axis in enumerate(inner_first.get(layout, ())):
+            size = Parameter(Role.SIZE, path, axis)
+            if depth == 0 and shape[axis] <= _SHORT_AXIS:
+                yield size, shape[axis]
+            elif (equal := first.setdefault((depth, shape[axis]), size)) != size:
+                yield size, equal
+
+
 def facts_of(
     args: Sequence[Any], argtypes: Sequence[types.Type], config: ConfiguredKernel, prechecked: bool
 ) -> LaunchFacts:
     """Everything that holds for one launch."""
     small_arrays = aligned_bytes = True
-    small_ints = set()
+    small_ints, arrays = set(), {}
     for path, value, argtype in leaves(args, argtypes):
+        if isinstance(argtype, types.Array):
+            arrays[path] = value.shape, argtype.layout
         if isinstance(value, DeviceNDArrayBase):
             small_arrays = small_arrays and value._kind.small
             # An aligned array is typed as unaligned to match the others in a declared tuple.
@@ -121,6 +140,8 @@ def facts_of(
         config.in_pieces,
         aligned_bytes,
         prechecked,
+        all(all(shape) for shape, _ in arrays.values()),
+        frozenset(_extents(arrays)),
     )
 
 
@@ -133,4 +154,7 @@ def common_facts(one: LaunchFacts, other: LaunchFacts) -> LaunchFacts:
         one.in_pieces,
         one.aligned_bytes and other.aligned_bytes,
         one.prechecked and other.prechecked,
+        one.filled_arrays and other.filled_arrays,
+        # Shapes that have changed once will change again, so all of them go together.
+        one.extents if one.extents <= other.extents else frozenset(),
     )

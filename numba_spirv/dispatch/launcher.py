@@ -153,6 +153,9 @@ class _Writer:
         if self.variant.facts.small_grid:
             self.require("config.small_grid")
         self.require("config.in_pieces" if self.variant.facts.in_pieces else "not config.in_pieces")
+        for size, known in self.variant.facts.extents:
+            expected = known if isinstance(known, int) else self.integer(known)
+            self.require(f"{self.integer(size)} == {expected}")
         if binary.precondition is not None:
             values = map(self.integer, binary.precondition.parameters)
             self.require(binary.precondition.expression.format(*values))

@@ -25,7 +25,7 @@ from numba_spirv.runtime.program import Program
 from numba_spirv.targets import Target
 
 #: After this many variants that assume something, the next assumes nothing.
-MAX_SPECIAL_VARIANTS = 3
+MAX_SPECIAL_VARIANTS = 4
 #: Every hardware thread of an Intel GPU has this many registers in its default mode.
 _REGISTERS = 128
 

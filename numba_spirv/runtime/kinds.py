@@ -31,6 +31,7 @@ class ArrayKind:
     aligned_bytes: bool
     #: Whether `LaunchFacts.small_arrays` holds for it.
     small: bool
+    empty: bool
     #: Whether it reaches further than any allocation, which kernels assume that none does.
     oversized: bool
     readonly: bool
@@ -71,7 +72,8 @@ def kind_of(
         reach = high - low if layout == "A" else max(high - low, max(shape) * itemsize)
         oversized = reach > context.device.target.max_allocation
     ndim = None if record else len(shape)
-    fields = (dtype, ndim, layout, aligned, aligned_bytes, small, oversized, readonly, context)
+    sizing = small, 0 in shape, oversized
+    fields = (dtype, ndim, layout, aligned, aligned_bytes, *sizing, readonly, context)
     # Record dtypes that differ only in this flag compare equal, but are typed apart.
     key = (*fields, dtype.isalignedstruct)
     return _kinds.get(key) or _kinds.setdefault(key, ArrayKind(*fields))

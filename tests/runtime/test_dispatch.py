@@ -101,16 +101,16 @@ def test_specialize():
 
 def test_broken_facts_get_right_answers_from_few_variants():
     @spirv.jit
-    def gather(out, values, a, b, c, d):
-        out[0] = values[a] + values[b] + values[c] + values[d]
+    def gather(out, values, a, b, c, d, e):
+        out[0] = values[a] + values[b] + values[c] + values[d] + values[e]
 
     host = 10 ** np.arange(8)
     out, values = spirv.device_array(1, np.int64), spirv.to_device(host)
-    for negatives in [0, 1, 2, 3, 4, 0]:
-        indices = [-1] * negatives + [2] * (4 - negatives)
+    for negatives in [0, 1, 2, 3, 4, 5, 0]:
+        indices = [-1] * negatives + [2] * (5 - negatives)
         gather[1, 1](out, values, *indices)
         assert out[0] == host[indices].sum()
-    assert len(variants(gather)) == 4
+    assert len(variants(gather)) == 5
     assert variants(gather)[-1].facts == LaunchFacts()
 
 

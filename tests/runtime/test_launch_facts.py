@@ -84,6 +84,58 @@ def test_a_block_that_is_not_linear_after_one_that_was():
         assert latest_facts(number).linear_block == (y * z == 1)
 
 
+def weigh_rows(a, b, out):
+    i = spirv.grid(1)
+    if i < len(out):
+        out[i] = 1000 * a.shape[1] + 100 * b.shape[1]
+        for x, y in zip(a[i], b[i]):
+            out[i] += x * y
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("place", [spirv.to_device, np.asarray])
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        [(3, 3, 3), (3, 2, 3), (2, 3, 3), (3, 3, 3)],
+        [(6, 7, 7), (8, 9, 9), (8, 9, 7), (5, 7, 9)],
+        [(5, 5, 5), (5, 0, 5), (0, 5, 5), (5, 5, 5)],
+    ],
+    ids=["short", "equal", "empty"],
+)
+def test_shapes_that_change(shapes, place, order, both_index_widths):
+    kernel, random = spirv.jit(weigh_rows), np.random.default_rng(0)
+    for rows, *widths in shapes:
+        a, b = (random.integers(1, 9, (rows, width)).copy(order) for width in widths)
+        out, shared = np.zeros(rows, np.int64), min(widths)
+        kernel[1, 8](place(a), place(b), out)
+        products = (a[:, :shared] * b[:, :shared]).sum(axis=1)
+        assert_array_equal(out, 1000 * widths[0] + 100 * widths[1] + products)
+
+
+def test_rows_that_stay_short_or_equal_need_one_variant():
+    for launches, sizes_passed in (([(5, 3), (9, 3)], 1), ([(5, 7), (9, 8)], 2)):
+        kernel = spirv.jit(weigh_rows)
+        for rows, width in launches:
+            a, out = np.ones((rows, width), np.int64), np.zeros(rows, np.int64)
+            kernel[1, 16](a, 2 * a, out)
+            assert out.tolist() == [1102 * width] * rows
+        (overload,) = kernel.overloads.values()
+        ((variant,),) = overload.variants.values()
+        assert [p.role for p in variant.binary.parameters].count(Role.SIZE) == sizes_passed
+
+
+def test_an_empty_array_after_a_filled_one():
+    @spirv.jit
+    def last_or_none(out, values):
+        out[0] = values[-1] if len(values) else -1
+
+    out, values = spirv.device_array(1, np.int64), spirv.to_device(np.arange(5, 9))
+    for stop, expected in [(4, 8), (0, -1), (2, 6)]:
+        last_or_none[1, 1](out, values[:stop])
+        assert out[0] == expected
+
+
 def test_an_array_beyond_the_largest_allocation_is_refused(hold_to):
     @spirv.jit
     def last(out, values):

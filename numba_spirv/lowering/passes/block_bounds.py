@@ -11,11 +11,10 @@ from numba_spirv.lowering.builder import Builder
 from numba_spirv.lowering.core import I64
 from numba_spirv.lowering.passes import intervals, launch_bounds
 from numba_spirv.lowering.passes.intervals import Interval, of_width
-from numba_spirv.lowering.passes.ssa import PHI, Node
+from numba_spirv.lowering.passes.ssa import PHI, SIGNED_RESIZES, Node
 from numba_spirv.lowering.passes.unit import Kernel, Unit
 
 _MAX_DEPTH = 12
-_CONVERSIONS = ("arith.extsi", "arith.trunci", "arith.index_cast")
 
 
 class Span(NamedTuple):
@@ -34,7 +33,7 @@ class BlockBounds:
     def span(self, node: Node, depth: int = 0) -> Span | None:
         if node.width < 8:
             return None
-        if node.name in _CONVERSIONS:
+        if node.name in SIGNED_RESIZES:
             result = self.span(node.operands[0], depth)
         elif node.name in ("arith.addi", "arith.subi", "arith.muli") and depth < _MAX_DEPTH:
             left, right = (self.span(operand, depth + 1) for operand in node.operands)

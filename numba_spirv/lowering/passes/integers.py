@@ -90,7 +90,7 @@ class Integers:
             self.form[index] = atom(index)
         return fits
 
-    def _copy(self, node: Node, source: Node) -> None:
+    def copy(self, node: Node, source: Node) -> None:
         self.define(node, self.at(source), self.form[source.index])
         self.same[node.index] = self.same[source.index]
 
@@ -147,7 +147,7 @@ class Integers:
                 original = narrow.operands[0]
                 kept = within(self.at(original), of_width(narrow.width))
                 if kept and original.width == node.width:
-                    self._copy(node, original)
+                    self.copy(node, original)
 
     def _binary(self, node: Node, x: Interval, y: Interval) -> None:
         name, (left, right) = node.name, node.operands
@@ -162,7 +162,7 @@ class Integers:
         if name in ("arith.minsi", "arith.maxsi"):
             self._extreme(node, name, x, y)
         elif x[0] >= 0 and self._keeps_left(name, left, right):
-            self._copy(node, left)
+            self.copy(node, left)
         else:
             self.define(node, intervals.BINARY[name](x, y))
             if name == "arith.remsi" and y[0] > 0:
@@ -183,7 +183,7 @@ class Integers:
         if neutral is None:
             self.define(node, (0, 1))
         elif neutral in (x, y):
-            self._copy(node, right if x == neutral else left)
+            self.copy(node, right if x == neutral else left)
         elif node.name == "arith.xori":
             self.define(node, (x[0] ^ y[0],) * 2 if x[0] == x[1] and y[0] == y[1] else (0, 1))
         else:
@@ -193,7 +193,7 @@ class Integers:
         sign = 1 if name == "arith.maxsi" else -1
         lead = intervals.scaled(self.difference(*node.operands), sign)
         if lead[0] >= 0 or lead[1] <= 0:
-            self._copy(node, node.operands[lead[0] < 0])
+            self.copy(node, node.operands[lead[0] < 0])
             return
         self.define(node, intervals.BINARY[name](x, y))
         for operand in node.operands:
@@ -221,7 +221,7 @@ class Integers:
     def _selection(self, node: Node, test: Interval, x: Interval, y: Interval) -> None:
         condition, yes, no = node.operands
         if test[0] == test[1] or self.form[yes.index] == self.form[no.index]:
-            self._copy(node, yes if test[0] else no)
+            self.copy(node, yes if test[0] else no)
             return
         sides = []
         for truth, value in ((True, yes), (False, no)):

@@ -34,13 +34,15 @@ def reach(unit: Unit, kind: ir.MemRefType) -> int:
 
 def extent_bounds(unit: Unit, array: ArrayArgument) -> Interval:
     """Of each dimension of an array, and of their product."""
+    least, elements = int(unit.facts.filled_arrays), _LARGEST
     if unit.facts.small_arrays:
         # An array of several dimensions can be empty, and long along the others.
         bounded = array.contiguous and array.rank == 1
-        return 0, min(
-            SMALL_INT - 1, _largest_array_bytes(unit) // (array.element_bytes if bounded else 1)
-        )
-    return 0, unit.target.max_allocation // array.element_bytes if array.contiguous else _LARGEST
+        largest = _largest_array_bytes(unit) // (array.element_bytes if bounded else 1)
+        elements = min(SMALL_INT - 1, largest)
+    elif array.contiguous:
+        elements = unit.target.max_allocation // array.element_bytes
+    return least, elements
 
 
 def is_small_int(unit: Unit, parameter: Parameter) -> bool:

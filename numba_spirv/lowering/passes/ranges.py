@@ -14,7 +14,7 @@ from numba_spirv.abi import MAX_SUBMITTED_THREADS, Role
 from numba_spirv.lowering.passes import intervals, launch_bounds
 from numba_spirv.lowering.passes.integers import Integers
 from numba_spirv.lowering.passes.intervals import EVERYTHING, FAR, Interval, join, of_width, within
-from numba_spirv.lowering.passes.ssa import PHI, Block, Edge, Graph, Node
+from numba_spirv.lowering.passes.ssa import PHI, SIGNED_RESIZES, Block, Edge, Graph, Node
 from numba_spirv.lowering.passes.unit import Kernel, Unit
 
 _MAX_SWEEPS = 12
@@ -23,7 +23,6 @@ _LARGE = 2**62
 # A counter needs 2**53 steps of this size to move by _LARGE / 2, which no thread lives to take.
 _SMALL_STEP = (-256, 256)
 _MAX_COUNTER_NODES = 200
-_RESIZES = ("arith.extsi", "arith.trunci", "arith.index_cast")
 
 
 @dataclass
@@ -43,7 +42,7 @@ def _counts_threads(product: Node) -> bool:
     """Whether it is `gridDim * blockDim` or `blockIdx * blockDim`, along any axes."""
     names = set()
     for factor in product.operands:
-        while factor.name in _RESIZES and factor.width >= 32:
+        while factor.name in SIGNED_RESIZES and factor.width >= 32:
             factor = factor.operands[0]
         names.add(factor.name)
     return names in ({"gpu.grid_dim", "gpu.block_dim"}, {"gpu.block_id", "gpu.block_dim"})
@@ -65,6 +64,7 @@ class Ranges(Integers):
             for phi in block.phis
             if phi.width
         }
+        self._equal_arguments: dict[Node, Node] = {}
         self._promise(unit, unit.kernel_of(graph.function))
         sweeps = 0
         while self._loops:
@@ -82,11 +82,18 @@ class Ranges(Integers):
                 self.promised[node] = 0, MAX_SUBMITTED_THREADS
         if kernel is None:
             return
+        arguments = dict(zip(kernel.parameters, self.graph.blocks[0].phis))
         dimensions: dict[Node, Counter] = {}
-        for node, parameter in zip(self.graph.blocks[0].phis, kernel.parameters):
+        for parameter, node in arguments.items():
             self.promised[node] = launch_bounds.parameter_bounds(unit, kernel, parameter)
             if parameter.role is Role.SIZE:
                 dimensions[node] = Counter([parameter])
+        for size, known in unit.facts.extents:
+            if size in arguments and isinstance(known, int):
+                self.promised[arguments[size]] = known, known
+            elif size in arguments and known in arguments:
+                earlier, later = sorted((arguments[size], arguments[known]), key=lambda x: x.index)
+                self._equal_arguments[later] = earlier
         for node in self.graph.nodes:
             if node.name == "arith.muli" and all(x in dimensions for x in node.operands):
                 factors = dimensions[node] = (
@@ -127,6 +134,9 @@ class Ranges(Integers):
             self.assume(forward[0].condition, forward[0].taken_if)
         for position, phi in enumerate(block.phis):
             if not phi.width:
+                continue
+            if phi in self._equal_arguments:
+                self.copy(phi, self._equal_arguments[phi])
                 continue
             arriving = [self.passed[edge][position] for edge in forward if edge in self.passed]
             bounds = reduce(join, arriving) if arriving else of_width(phi.width)
