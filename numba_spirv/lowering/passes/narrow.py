@@ -1,13 +1,11 @@
 """Computes in 32 bits the 64-bit integers that fit there, or of which only that part is read.
 
 Iris Xe and Arc A emulate most 64-bit arithmetic. A CPU's vectoriser loses track of a thread's
-position once it has passed through 32 bits, so there only division is narrowed, and arithmetic on
-numbers from memory, which no vectoriser can track.
+position once it has passed through 32 bits, so there the sums and products of positions stay
+wide, and so do the uniform parts of addresses.
 """
 
 from __future__ import annotations
-
-from collections.abc import Iterable
 
 from mlir import ir
 
@@ -18,8 +16,9 @@ from numba_spirv.lowering.graphs import reachable
 from numba_spirv.lowering.passes import control, launch_bounds
 from numba_spirv.lowering.passes.intervals import SIGNED_TWINS, of_width, within
 from numba_spirv.lowering.passes.ranges import Ranges
-from numba_spirv.lowering.passes.ssa import PHI, Node
+from numba_spirv.lowering.passes.ssa import PHI, SIGNED_RESIZES, Node
 from numba_spirv.lowering.passes.unit import Unit
+from numba_spirv.lowering.passes.versioning import CLAMPING
 
 #: Marks the test for a negative index in an unchecked access. Its index is in bounds or unused.
 INDEX_WRAP = "index_wrap"
@@ -32,11 +31,28 @@ _MODULAR = {
 }  # fmt: skip
 _DIVISIONS = {"arith.divsi", "arith.divui", "arith.remsi", "arith.remui"}
 _ORDERED = {*_DIVISIONS, *SIGNED_TWINS, *SIGNED_TWINS.values()}
+#: A vectoriser follows a thread's position through these.
+_AFFINE = {
+    "arith.addi", "arith.subi", "arith.muli", "arith.shli", "arith.cmpi", "copy", PHI,
+    *SIGNED_RESIZES,
+}  # fmt: skip
 _SHIFTS = ("arith.shli", "arith.shrsi", "arith.shrui")
 
 
 def _is_arithmetic(node: Node) -> bool:
     return node.name.startswith(("arith.", "copy", PHI))
+
+
+def _may_vary(node: Node, tracked: set[Node]) -> bool:
+    """Whether threads may differ in it, even if they agree on all other untracked values."""
+    if node.name == PHI:
+        return len(node.operands) > 1 and not any(edge.is_back for edge in node.block.entering)
+    return node.name in ("memref.load", "arith.select") or not tracked.isdisjoint(node.operands)
+
+
+def _is_computed_in(nodes: set[Node], values: list[Node]) -> bool:
+    """Whether one of the values is among the nodes, and is no argument or constant."""
+    return any(value in nodes and value.operands for value in values)
 
 
 class _Narrowing:
@@ -92,14 +108,33 @@ class _Narrowing:
         is_access = user.name == "memref.reinterpret_cast"
         return is_access and launch_bounds.reach(self.unit, user.value.type) <= _INT32[1]
 
-    def _worthwhile_on_cpu(self, nodes: list[Node]) -> set[Node]:
-        def computed_from(sources: Iterable[Node]) -> set[Node]:
-            return reachable(sources, lambda node: filter(_is_arithmetic, self.users[node.index]))
+    def _tracked_positions(self, nodes: list[Node]) -> set[Node]:
+        """What a vectoriser can follow from a thread's position."""
+        # A loop over a slice is versioned later, which removes the clamps of its length.
+        tests = (x for x in nodes if x.name == "arith.cmpi" and x.operands[0].name == PHI)
+        clamps = reachable(
+            (test.operands[1] for test in tests),
+            lambda node: node.operands if node.name in (*CLAMPING, "copy") else (),
+        )
+        return reachable(
+            (x for x in nodes if x.name in ("gpu.thread_id", "gpu.global_id")),
+            lambda node: (x for x in self.users[node.index] if x.name in _AFFINE or x in clamps),
+        )
 
-        loaded = computed_from(x for x in nodes if x.name == "memref.load" and x.width)
-        positions = (x for x in nodes if x.name in ("gpu.thread_id", "gpu.global_id"))
-        gathered = loaded and loaded - computed_from(positions)
-        return {node for node in nodes if node in gathered or node.name in _DIVISIONS}
+    def _worthwhile_on_cpu(self, nodes: list[Node]) -> set[Node]:
+        tracked = self._tracked_positions(nodes)
+        varying = reachable(
+            (x for x in nodes if x.width and x not in tracked and _may_vary(x, tracked)),
+            lambda node: filter(_is_arithmetic, self.users[node.index]),
+        )
+        offsets = (x for x in nodes if x.name == "arith.index_cast")
+        addressing = reachable(offsets, lambda node: node.operands if _is_arithmetic(node) else ())
+        wide = tracked | (addressing - varying)
+        # The driver counts a loop's turns only if its test is as wide as its variable.
+        wide.update(
+            x for x in nodes if x.name == "arith.cmpi" and _is_computed_in(wide, x.operands)
+        )
+        return {node for node in nodes if node.name in _DIVISIONS or node not in wide}
 
     def choose(self) -> tuple[list[Node], list[Node]]:
         """The i64 nodes that become i32, and the other nodes that take i32 operands."""

@@ -20,7 +20,7 @@ from numba_spirv.lowering.passes.ssa import PHI, Block, Edge, Graph, Node
 from numba_spirv.lowering.passes.unit import Kernel, Unit
 
 _LARGEST_LOOP = 300
-_CLAMPING = ("arith.minsi", "arith.maxsi", "arith.subi", "arith.select")
+CLAMPING = ("arith.minsi", "arith.maxsi", "arith.subi", "arith.select")
 
 
 class _Guess(NamedTuple):
@@ -38,7 +38,7 @@ def _is_negative_test(node: Node) -> bool:
 
 def _unclamped(length: Node) -> list[_Guess]:
     """What makes `length` the plain difference of a slice's bounds."""
-    parts = reachable([length], lambda node: node.operands if node.name in _CLAMPING else ())
+    parts = reachable([length], lambda node: node.operands if node.name in CLAMPING else ())
     guesses = []
     for node in sorted(parts, key=lambda node: node.index):
         if node.name == "arith.minsi" and node.operands[1].block.index == 0:
@@ -72,9 +72,9 @@ def _add_fast_copy(
     copier = Copier(b, {guess.node: guess.simpler for guess in guesses})
     # The arithmetic from the guesses to the loop is done again, so that it folds.
     used = (x for block in blocks for node in block.nodes for x in node.operands)
-    before = reachable(used, lambda node: node.operands if node.name in _CLAMPING else ())
+    before = reachable(used, lambda node: node.operands if node.name in CLAMPING else ())
     for node in sorted(before, key=lambda node: node.index):
-        follows = node.name in _CLAMPING and any(x.value in copier.copies for x in node.operands)
+        follows = node.name in CLAMPING and any(x.value in copier.copies for x in node.operands)
         if node.block not in body and (node in copier.known or follows):
             copier.node(node)
     approach = b.block
