@@ -18,7 +18,7 @@ _MANGLED = re.compile(r"_Z(\d+)(\w+)")
 # SPIR-V's scopes.
 ALL_DEVICES, DEVICE, WORK_GROUP, SUB_GROUP = range(4)
 # Sequentially consistent, on work-group and global memory.
-_FENCE_SEMANTICS = 0x10 | 0x100 | 0x200
+FENCE_SEMANTICS = 0x10 | 0x100 | 0x200
 # What OpenCL C's `barrier` gives: acquire-release, which is all that a barrier needs.
 _LOCAL_AND_GLOBAL = 3
 
@@ -80,7 +80,7 @@ def sub_group_barrier(b: Builder) -> None:
 
 
 def fence(b: Builder, scope: int) -> None:
-    _perform(b, "__spirv_MemoryBarrier", scope, _FENCE_SEMANTICS, unsigned=False)
+    _perform(b, "__spirv_MemoryBarrier", scope, FENCE_SEMANTICS, unsigned=False)
 
 
 def count_in_block(b: Builder, number: ir.Value) -> ir.Value:

@@ -105,6 +105,46 @@ def test_neighbours_share_one_product(hold_to, dtype):
         assert out[1:-1, 1:-2].tolist() == expected.tolist()
 
 
+def test_only_a_short_kernel_of_vectors_on_a_cpu_gets_a_hint(hold_to):
+    def double(a, out):
+        i, vectors = spirv.grid(1), a.view(spirv.float32x4)
+        out.view(spirv.float32x4)[i] = vectors[i] + vectors[i]
+
+    def double_scalars(a, out):
+        for k in range(4):
+            out[4 * spirv.grid(1) + k] = 2 * a[4 * spirv.grid(1) + k]
+
+    a = np.arange(256, dtype=np.float32)
+    for function, is_gpu in ((double, False), (double_scalars, False), (double, True)):
+        hold_to(is_gpu=is_gpu)
+        kernel, out = spirv.jit(function), np.zeros_like(a)
+        kernel[2, 32](a, out)
+        assert out.tolist() == (2 * a).tolist()
+        assert ("vec_type_hint" in llvm_of(kernel)) == (function is double and not is_gpu)
+
+
+@pytest.mark.parametrize("is_gpu", [False, True])
+def test_only_a_plain_2d_kernel_on_a_cpu_is_marked_as_opencl_c(hold_to, is_gpu):
+    def plain(out):
+        out[spirv.grid(2)] = 1
+
+    def atomic(out):
+        spirv.atomic.add(out, spirv.grid(2), 1)
+
+    def warp(out):
+        out[spirv.grid(2)] = spirv.all_sync(0xFFFFFFFF, True)
+
+    def rows(out):
+        out[spirv.grid(1)] = 1
+
+    hold_to(is_gpu=is_gpu)
+    for function in (plain, atomic, warp, rows):
+        kernel, out = spirv.jit(function), np.zeros((32, 4), np.int32)
+        kernel[(1, 4), (32, 1)](out)
+        assert (out == 1).all()
+        assert ("opencl.ocl.version" in llvm_of(kernel)) == (function is plain and not is_gpu)
+
+
 def test_a_deep_tree_of_calls_stays_small():
     @njit
     def step(a, x):

@@ -23,8 +23,6 @@ _BUILTINS = {f"math.{name}": name for name in _SAME_NAME.split()} | {
 }
 #: They would become OpenCL's `min` and `max`, which a driver's optimiser does not see through.
 _EXTREMES = {"arith.minsi": "slt", "arith.maxsi": "sgt", "arith.minui": "ult", "arith.maxui": "ugt"}
-#: Sequentially consistent, on work-group and global memory.
-_ORDER_ALL = 0x310
 #: These have a faster form for float32, which `fastmath` allows.
 _NATIVE = {"cos", "exp", "exp2", "log", "log10", "log2", "rsqrt", "sin", "sqrt", "tan"}
 
@@ -39,7 +37,8 @@ def _may_approximate(op: ir.Operation) -> bool:
 def _control_barrier_instead(b: Builder, barrier: ir.Operation) -> None:
     """The back end does not know `sub_group_barrier`, and would import a function of that name."""
     b.before(barrier)
-    operands = [b.const(x, core.I32) for x in (opencl.SUB_GROUP, opencl.SUB_GROUP, _ORDER_ALL)]
+    scope = opencl.SUB_GROUP
+    operands = [b.const(x, core.I32) for x in (scope, scope, opencl.FENCE_SEMANTICS)]
     b.call_external(opencl.mangle("__spirv_ControlBarrier", [core.I32] * 3, False), operands)
     barrier.erase()
 

@@ -8,7 +8,7 @@ from mlir._mlir_libs._mlirDialectsLLVM import translate_module_to_llvmir
 from numba_spirv.errors import CompileError
 from numba_spirv.lowering import core
 from numba_spirv.lowering.passes import control
-from numba_spirv.lowering.passes.unit import Unit
+from numba_spirv.lowering.passes.unit import Kernel, Unit
 
 _CONVERSION = (
     "convert-cf-to-llvm,gpu.module(convert-gpu-to-llvm-spv{use-64bit-index=true}),"
@@ -16,8 +16,6 @@ _CONVERSION = (
 )
 # Without this, the binary forbids the driver to fuse a product and a sum, which CUDA does.
 _ALLOW_CONTRACTION = "\n!opencl.enable.FP_CONTRACT = !{}\n"
-# The back end's default is OpenCL C++, which Intel's CPU driver vectorises along x alone. A kernel
-# whose x runs down the rows is then 2.4 times slower than in OpenCL C.
 _AS_OPENCL_C = "!opencl.ocl.version = !{!1000000000}\n!1000000000 = !{i32 2, i32 0}\n"
 
 
@@ -48,6 +46,16 @@ def _refuse_unconverted(module: ir.Operation) -> None:
         raise CompileError(f"{op.name} cannot be compiled to SPIR-V", core.source_of(op))
 
 
+def _describe(function: ir.Operation, kernel: Kernel) -> None:
+    """Add the attributes that the conversion would drop from a `gpu.func`."""
+    if kernel.uses_warps:
+        size = ir.IntegerAttr.get(core.I32, kernel.sub_group_size)
+        function.attributes["intel_reqd_sub_group_size"] = size
+    if kernel.vector_hint is not None:
+        hint = core.parse_attribute(f"#llvm.vec_type_hint<hint = {kernel.vector_hint}>")
+        function.attributes["vec_type_hint"] = hint
+
+
 def translate(unit: Unit) -> str:
     """The module as LLVM IR. It uses up the unit's functions."""
     for function in core.functions(unit.module):
@@ -55,16 +63,16 @@ def translate(unit: Unit) -> str:
         control.sort_blocks(function)
         if function.name == "func.func":
             function.attributes["llvm.linkage"] = core.parse_attribute("#llvm.linkage<internal>")
-    warps = {core.symbol_of(k.function): k.sub_group_size for k in unit.kernels if k.uses_warps}
+    kernels = {core.symbol_of(kernel.function): kernel for kernel in unit.kernels}
     core.run_passes(unit.outer.operation, _CONVERSION)
     module = ir.Module.create(core.UNKNOWN)
     for op in core.operations(unit.module.regions[0].blocks[0]):
-        if "sym_name" in op.attributes and core.symbol_of(op) in warps:
-            size = ir.IntegerAttr.get(core.I32, warps[core.symbol_of(op)])
-            op.attributes["intel_reqd_sub_group_size"] = size
+        if op.name == "llvm.func" and core.symbol_of(op) in kernels:
+            _describe(op, kernels[core.symbol_of(op)])
         if "gpu.kernel" in op.attributes:
             del op.attributes["gpu.kernel"]
         module.body.append(op)
     _refuse_unconverted(module.operation)
     module.operation.verify()
-    return translate_module_to_llvmir(module.operation) + _ALLOW_CONTRACTION + _AS_OPENCL_C
+    text = translate_module_to_llvmir(module.operation) + _ALLOW_CONTRACTION
+    return text + _AS_OPENCL_C if unit.as_opencl_c else text

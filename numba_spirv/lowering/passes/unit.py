@@ -36,6 +36,8 @@ class Kernel:
     uses_warps: bool = False
     sub_group_size: int = WARP_SIZE
     flat_block: bool = False
+    #: The vector type that it already computes in, for a CPU's driver.
+    vector_hint: ir.Type | None = None
 
     def argument(self, parameter: Parameter, kind: ir.Type) -> ir.Value:
         """The argument that receives `parameter`, added if it is new."""
@@ -64,6 +66,8 @@ class Unit:
     static_shared_bytes: int = 0
     local_bytes: int = 0
     demoted: SourceLine | None = None
+    #: Whether the binary names OpenCL C as its source, and not the default of OpenCL C++.
+    as_opencl_c: bool = False
 
     @property
     def module(self) -> ir.Operation:

@@ -1,0 +1,51 @@
+"""Steers the vectoriser of Intel's CPU driver, which runs about eight threads at once."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from numba_spirv.lowering import core
+from numba_spirv.lowering.passes import loops
+from numba_spirv.lowering.passes.ssa import Graph
+from numba_spirv.lowering.passes.unit import Kernel, Unit
+
+_ATOMICS = ("llvm.atomicrmw", "llvm.cmpxchg")
+_COSTLY = ("func.call", "arith.divf", *_ATOMICS)
+_MOST_OPERATIONS = 100
+_SHORTEST_BYTES = 16
+
+
+def _streamed_vector(kernel: Kernel) -> ir.Type | None:
+    """The one type that a short kernel with no loop loads and stores, if it is a vector.
+
+    Without a hint the driver transposes the threads' vectors at each load and store, which pays
+    only where there is much to compute between the two.
+    """
+    ops = list(core.body_operations(kernel.function))
+    if len(ops) > _MOST_OPERATIONS or any(op.name in _COSTLY for op in ops):
+        return None
+    moved = {op.results[0].type for op in ops if op.name == "llvm.load"}
+    moved |= {op.operands[0].type for op in ops if op.name == "llvm.store"}
+    if len(moved) != 1 or core.byte_size(kind := moved.pop()) < _SHORTEST_BYTES:
+        return None
+    return None if loops.natural_loops(Graph(kernel.function)) else kind
+
+
+def _gains_as_opencl_c(unit: Unit) -> bool:
+    """Only in OpenCL C does the driver vectorise along y or z, where x runs down the rows.
+
+    There it also miscompiles `syncwarp` in a branch, its float atomics are slower or missing, and
+    a kernel with a barrier gains nothing.
+    """
+    ops = [op for function in core.functions(unit.module) for op in core.body_operations(function)]
+    cooperates = any(op.name in ("gpu.barrier", *_ATOMICS) for op in ops)
+    if cooperates or any(kernel.uses_warps for kernel in unit.kernels):
+        return False
+    return any(op.name in ("gpu.global_id", "gpu.thread_id") and core.axis_of(op) for op in ops)
+
+
+def add_hints(unit: Unit) -> None:
+    if not unit.target.is_gpu:
+        unit.as_opencl_c = _gains_as_opencl_c(unit)
+        for kernel in unit.kernels:
+            kernel.vector_hint = _streamed_vector(kernel)
