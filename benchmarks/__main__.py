@@ -22,7 +22,7 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("workloads", nargs="*", help=f"default: {', '.join(PROBLEMS)}")
     parser.add_argument("--only", choices=SECTIONS, action="append", help="run this section")
-    parser.add_argument("--rounds", type=int, default=41, help="timed runs of each kernel")
+    parser.add_argument("--rounds", type=int, default=101, help="timed runs of each kernel")
     parser.add_argument("--shrink", type=int, default=1, choices=(1, 2, 4, 8), help="use less data")
     parser.add_argument(
         "--dpex", type=Path, metavar="PYTHON", help="an interpreter with numba-dpex"
@@ -63,23 +63,24 @@ def _measure(options: argparse.Namespace) -> report.Results:
     has_twins = twins.can_build(spirv.default_stream().sycl_queue)
     if not has_twins:
         _progress("Level Zero builds no OpenCL C. For twins, set ONEAPI_DEVICE_SELECTOR=opencl:gpu")
-    if "kernels" in options.only:
-        each("kernels", kernel_times.measure, options.shrink, options.rounds)
-        if options.dpex:
-            _progress("numba-dpex")
-            results["dpex"] = _run_dpex(options)
     if "arc" in options.only and not arc.is_available():
         _progress("Arc instructions need ocloc and iga64 (intel-opencl-icd and libigc-tools)")
     elif "arc" in options.only:
         each("arc", arc.measure, 8)
     if "compile" in options.only:
         if has_twins:
-            each("first_call", compile_times.first_call, 8, options.rounds // 8 + 1)
+            each("first_call", compile_times.first_call, 8, options.rounds // 20 + 1)
         _progress("growth")
         results["growth"] = compile_times.growth()
     if "overheads" in options.only and has_twins:
         _progress("overheads")
         results["overheads"] = overheads.measure()
+    # Last, since Numba's thread pool complains at each new process once it has run.
+    if "kernels" in options.only:
+        if options.dpex:
+            _progress("numba-dpex")
+            results["dpex"] = _run_dpex(options)
+        each("kernels", kernel_times.measure, options.shrink, options.rounds)
     return results
 
 

@@ -155,7 +155,7 @@ def measure() -> dict[str, Pair]:
     return {
         "launch, 4 arguments": launch_times(3, 1),
         "launch, 26 arguments": launch_times(20, 6),
-        "import": import_times(),
+        "import, with that of Numba": import_times(),
         "first call from the disk cache": cache_hit_times(),
     }
 
