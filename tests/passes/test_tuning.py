@@ -1,5 +1,6 @@
 """Loop versions, launcher checks, displacements and calls: where they must act, and not."""
 
+import re
 import shutil
 import subprocess
 
@@ -143,6 +144,34 @@ def test_only_a_plain_2d_kernel_on_a_cpu_is_marked_as_opencl_c(hold_to, is_gpu):
         kernel[(1, 4), (32, 1)](out)
         assert (out == 1).all()
         assert ("opencl.ocl.version" in llvm_of(kernel)) == (function is plain and not is_gpu)
+
+
+@pytest.mark.parametrize("threads", [1, 13, 1024])
+@pytest.mark.parametrize("extra, lanes", [(None, 8), ("branch", None), ("warp", 32), ("gpu", None)])
+def test_a_histogram_on_a_cpu_asks_for_eight_lanes(hold_to, threads, extra, lanes):
+    branches, votes = extra == "branch", extra == "warp"
+
+    @spirv.jit
+    def histogram(data, counts):
+        bins = spirv.shared.array(5, np.int32)
+        if spirv.threadIdx.x == 0:
+            bins[:] = 0
+        spirv.syncthreads()
+        for i in range(spirv.grid(1), data.size, spirv.gridsize(1)):
+            if not branches or data[i] < 9:
+                spirv.atomic.add(bins, data[i], 1)
+        if votes:
+            spirv.syncwarp()
+        spirv.syncthreads()
+        for k in range(spirv.threadIdx.x, 5, spirv.blockDim.x):
+            spirv.atomic.add(counts, k, bins[k])
+
+    hold_to(is_gpu=extra == "gpu")
+    data, counts = np.random.default_rng(0).integers(0, 5, 5000), np.zeros(5, np.int32)
+    histogram[3, min(threads, spirv.get_current_device().MAX_THREADS_PER_BLOCK)](data, counts)
+    assert counts.tolist() == np.bincount(data).tolist()
+    sizes = re.findall(r"!{i32 (\d+)}", llvm_of(histogram))
+    assert sizes == ([str(lanes)] if lanes else [])
 
 
 def test_a_deep_tree_of_calls_stays_small():

@@ -1,11 +1,12 @@
-"""Steers the vectoriser of Intel's CPU driver, which runs about eight threads at once."""
+"""Steers the vectoriser of Intel's CPU driver, which runs 8 or 16 threads at once."""
 
 from __future__ import annotations
 
 from mlir import ir
 
 from numba_spirv.lowering import core
-from numba_spirv.lowering.passes import loops
+from numba_spirv.lowering.memrefs import Space
+from numba_spirv.lowering.passes import descriptors, loops
 from numba_spirv.lowering.passes.ssa import Graph
 from numba_spirv.lowering.passes.unit import Kernel, Unit
 
@@ -13,6 +14,7 @@ _ATOMICS = ("llvm.atomicrmw", "llvm.cmpxchg")
 _COSTLY = ("func.call", "arith.divf", *_ATOMICS)
 _MOST_OPERATIONS = 100
 _SHORTEST_BYTES = 16
+_ATOMIC_LANES = 8
 
 
 def _streamed_vector(kernel: Kernel) -> ir.Type | None:
@@ -31,6 +33,23 @@ def _streamed_vector(kernel: Kernel) -> ir.Type | None:
     return None if loops.natural_loops(Graph(kernel.function)) else kind
 
 
+def _counts_in_shared_memory(kernel: Kernel) -> bool:
+    """Whether a loop does an atomic on shared memory in every turn, as a histogram's does.
+
+    With AVX-512 the driver would take 16 lanes, and be several times slower than with 8.
+    """
+    atomics = [
+        op
+        for op in core.body_operations(kernel.function)
+        if op.name == "llvm.atomicrmw" and descriptors.pointer_space(op.operands[0]) is Space.SHARED
+    ]
+    for body in loops.natural_loops(Graph(kernel.function)).values() if atomics else ():
+        is_straight = sum(len(block.leaving) > 1 for block in body) == 1
+        if is_straight and any(node.op in atomics for block in body for node in block.nodes):
+            return True
+    return False
+
+
 def _gains_as_opencl_c(unit: Unit) -> bool:
     """Only in OpenCL C does the driver vectorise along y or z, where x runs down the rows.
 
@@ -45,7 +64,10 @@ def _gains_as_opencl_c(unit: Unit) -> bool:
 
 
 def add_hints(unit: Unit) -> None:
-    if not unit.target.is_gpu:
-        unit.as_opencl_c = _gains_as_opencl_c(unit)
-        for kernel in unit.kernels:
-            kernel.vector_hint = _streamed_vector(kernel)
+    if unit.target.is_gpu:
+        return
+    unit.as_opencl_c = _gains_as_opencl_c(unit)
+    for kernel in unit.kernels:
+        kernel.vector_hint = _streamed_vector(kernel)
+        if _ATOMIC_LANES in unit.target.sub_group_sizes and _counts_in_shared_memory(kernel):
+            kernel.lanes_hint = _ATOMIC_LANES

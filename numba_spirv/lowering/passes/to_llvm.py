@@ -48,9 +48,8 @@ def _refuse_unconverted(module: ir.Operation) -> None:
 
 def _describe(function: ir.Operation, kernel: Kernel) -> None:
     """Add the attributes that the conversion would drop from a `gpu.func`."""
-    if kernel.uses_warps:
-        size = ir.IntegerAttr.get(core.I32, kernel.sub_group_size)
-        function.attributes["intel_reqd_sub_group_size"] = size
+    if lanes := kernel.sub_group_size if kernel.uses_warps else kernel.lanes_hint:
+        function.attributes["intel_reqd_sub_group_size"] = ir.IntegerAttr.get(core.I32, lanes)
     if kernel.vector_hint is not None:
         hint = core.parse_attribute(f"#llvm.vec_type_hint<hint = {kernel.vector_hint}>")
         function.attributes["vec_type_hint"] = hint

@@ -38,6 +38,8 @@ class Kernel:
     flat_block: bool = False
     #: The vector type that it already computes in, for a CPU's driver.
     vector_hint: ir.Type | None = None
+    #: The sub-group size that is fastest, if it has no warps to decide that.
+    lanes_hint: int | None = None
 
     def argument(self, parameter: Parameter, kind: ir.Type) -> ir.Value:
         """The argument that receives `parameter`, added if it is new."""
