@@ -39,7 +39,7 @@ def run(argv: list[str]) -> int:
         except OSError as error:
             reason = f"[Errno {error.errno}] {error.strerror}"
             path = os.path.abspath(first)
-            print(f"{sys.executable}: can't open file {path!r}: {reason}", file=sys.stderr)
+            print(f"{sys.orig_argv[0]}: can't open file {path!r}: {reason}", file=sys.stderr)
             return 2
 
     redirect()
