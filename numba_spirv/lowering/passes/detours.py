@@ -10,18 +10,14 @@ from mlir import ir
 
 from numba_spirv.lowering import core
 from numba_spirv.lowering.builder import Builder
-from numba_spirv.lowering.core import I8, I32, I64
+from numba_spirv.lowering.core import I32, I64
 from numba_spirv.lowering.graphs import reachable
-from numba_spirv.lowering.memrefs import Space
-from numba_spirv.lowering.passes import control, storage
-from numba_spirv.lowering.passes.descriptors import pointer_space
-from numba_spirv.lowering.passes.pointers import Pointers
+from numba_spirv.lowering.passes import control
 from numba_spirv.lowering.passes.unit import Unit
 
 Sources = Callable[[ir.Value], list[ir.Value]]
 
 _RESIZES = ("arith.extsi", "arith.extui", "arith.trunci")
-_COUNTING = (*_RESIZES, "arith.index_cast", "arith.addi", "arith.subi", "arith.muli")
 
 
 def _mask_instead(b: Builder, extension: ir.Operation) -> None:
@@ -32,52 +28,6 @@ def _mask_instead(b: Builder, extension: ir.Operation) -> None:
         b.before(extension)
         mask = 2 ** core.width_of(narrow.type) - 1
         core.replace(extension, b.and_(b.resize(wide, kind, signed=False), mask))
-
-
-def _pin_filled_arrays(b: Builder, pointers: Pointers, stores: list[ir.Operation]) -> None:
-    """The CPU vectoriser returns garbage from a private array that only `memset` writes.
-
-    The optimiser makes that of a loop that stores one byte value. A volatile store prevents it.
-    GPU targets get one too, since NUMBA_SPIRV_TARGET runs their code on that CPU.
-    """
-    only_filled: dict[ir.Value, bool] = {}
-    for value, pointer in (store.operands for store in stores):
-        if pointer_space(pointer) in (Space.PRIVATE, Space.GENERIC):
-            fills = (
-                value.type == I8 or getattr(core.producer(value), "name", "") == "arith.constant"
-            )
-            for origin in pointers.origins(pointer):
-                only_filled[origin] = fills and only_filled.get(origin, True)
-    for origin, fills in only_filled.items():
-        variable = core.producer(origin)
-        if fills and variable is not None and variable.name == "llvm.alloca":
-            b.after(variable)
-            b.op("llvm.store", [b.const(0, I8), origin], volatile_=ir.UnitAttr.get())
-
-
-def _is_counter(index: ir.Value, choices: Sources) -> bool:
-    """Whether it is made of constants alone, by sums, products and loops."""
-
-    def sources(value: ir.Value) -> list[ir.Value]:
-        op = core.producer(value)
-        return list(op.operands) if op is not None and op.name in _COUNTING else choices(value)
-
-    return all(sources(x) or core.constant_of(x) is not None for x in reachable([index], sources))
-
-
-def _confine_private_loads(b: Builder, choices: Sources, loads: list[ir.Operation]) -> None:
-    """The CPU vectoriser reads a private array in a branch that no thread takes.
-
-    An index that only the branch's condition keeps in bounds could then end the process.
-    """
-    for step in dict.fromkeys(core.producer(load.operands[0]) for load in loads):
-        if step is None or step.name != "llvm.getelementptr" or len(step.operands) < 2:
-            continue
-        array, index = core.producer(step.operands[0]), step.operands[1]
-        if array is not None and array.name == "llvm.alloca" and not _is_counter(index, choices):
-            count = storage.bytes_in(array) // core.byte_size(step.attributes["elem_type"].value)
-            b.before(step)
-            step.operands[1] = b.select(b.cmp("ult", index, count), index, 0)
 
 
 def _hide_chosen_indices(b: Builder, choices: Sources, steps: list[ir.Operation]) -> None:
@@ -143,9 +93,6 @@ def avoid_compiler_faults(unit: Unit) -> None:
         for op in core.body_operations(function):
             found[op.name].append(op)
         choices = _choices_in(function)
-        if unit.local_bytes:
-            _pin_filled_arrays(b, Pointers(unit), found["llvm.store"])
-            _confine_private_loads(b, choices, found["llvm.load"])
         if any(_is_variable_shift(shift.results[0]) for shift in found["arith.shli"]):
             _hide_shifted_bounds(b, choices, found["arith.cmpi"])
         if unit.target.is_gpu:
