@@ -68,9 +68,9 @@ def _hide_shifted_bounds(b: Builder, choices: Sources, comparisons: list[ir.Oper
                 comparison.operands[position] = b.arith("xori", bound, opaque_zero(b, "grid_dim"))
 
 
-def opaque_zero(b: Builder, register: str) -> ir.Value:
+def opaque_zero(b: Builder, register: str, axis: int = 0) -> ir.Value:
     """An i32 zero that no driver can tell is one. It is uniform if the register is."""
-    return b.resize(b.arith("shrui", b.gpu_index(register, 0), 62), I32)
+    return b.resize(b.arith("shrui", b.gpu_index(register, axis), 62), I32)
 
 
 def _choices_in(function: ir.Operation) -> Sources:

@@ -94,9 +94,9 @@ class Case:
         if make.view_rate:
             lines.append("own = scratch[me]")
             make.scope["own"] = View(self._scratch_type, 2, True)
-            if make.chance(0.4):
+            if make.chance(0.6):
                 lines.append(f"local = spirv.local.array(6, {self._scratch_type.__name__})")
-                lines.append("local[:] = 1")
+                lines.append(f"local[:] = {make.pick(1, 'lane', 'lane')}")
                 make.scope["local"] = View(self._scratch_type, 1, True)
         return map(statement, lines)
 
