@@ -31,6 +31,7 @@ class ArrayKind:
     aligned_bytes: bool
     #: Whether `LaunchFacts.small_arrays` holds for it.
     small: bool
+    #: It sets empty arrays apart, so that comparing kinds also checks `LaunchFacts.filled_arrays`.
     empty: bool
     #: Whether it reaches further than any allocation, which kernels assume that none does.
     oversized: bool

@@ -11,7 +11,7 @@ from numba_spirv.lowering.builder import Builder
 from numba_spirv.lowering.core import I64
 from numba_spirv.lowering.passes import intervals, launch_bounds
 from numba_spirv.lowering.passes.intervals import Interval, of_width
-from numba_spirv.lowering.passes.ssa import PHI, SIGNED_RESIZES, Node
+from numba_spirv.lowering.passes.ssa import PHI, POSITIONS, SIGNED_RESIZES, Node
 from numba_spirv.lowering.passes.unit import Kernel, Unit
 
 _MAX_DEPTH = 12
@@ -72,7 +72,7 @@ class BlockBounds:
             value = b.resize(node.value, I64)
             return Span(value, value, limits)
         axis = core.axis_of(node.op)
-        if node.name not in ("gpu.thread_id", "gpu.global_id"):
+        if node.name not in POSITIONS:
             value = b.gpu_index(node.name.removeprefix("gpu."), axis)
             return Span(value, value, limits)
         threads = b.gpu_index("block_dim", axis)

@@ -7,7 +7,7 @@ from mlir import ir
 from numba_spirv.lowering import core
 from numba_spirv.lowering.memrefs import Space
 from numba_spirv.lowering.passes import descriptors, loops
-from numba_spirv.lowering.passes.ssa import Graph
+from numba_spirv.lowering.passes.ssa import POSITIONS, Graph
 from numba_spirv.lowering.passes.unit import Kernel, Unit
 
 _ATOMICS = ("llvm.atomicrmw", "llvm.cmpxchg")
@@ -60,7 +60,7 @@ def _gains_as_opencl_c(unit: Unit) -> bool:
     cooperates = any(op.name in ("gpu.barrier", *_ATOMICS) for op in ops)
     if cooperates or any(kernel.uses_warps for kernel in unit.kernels):
         return False
-    return any(op.name in ("gpu.global_id", "gpu.thread_id") and core.axis_of(op) for op in ops)
+    return any(op.name in POSITIONS and core.axis_of(op) for op in ops)
 
 
 def add_hints(unit: Unit) -> None:

@@ -21,7 +21,7 @@ from numba_spirv.lowering.passes.unit import Unit
 
 
 def _pin_filled_arrays(b: Builder, pointers: Pointers, stores: list[ir.Operation]) -> None:
-    """It returns garbage from an array that only `memset` writes.
+    """The vectoriser returns garbage from an array that only `memset` writes.
 
     The optimiser makes that of a loop that stores one byte value. A volatile store prevents it.
     """
@@ -56,7 +56,7 @@ def _is_counter(index: Node, place: Block, bodies: dict[Block, set[Block]]) -> b
 
 
 def _confine(b: Builder, step: Node, index: ir.Value) -> ir.Value:
-    """It reads an array in a branch that no thread takes.
+    """The vectoriser reads an array in a branch that no thread takes.
 
     An index that only the branch's condition keeps in bounds could then end the process.
     """
@@ -68,7 +68,7 @@ def _confine(b: Builder, step: Node, index: ir.Value) -> ir.Value:
 
 
 def _hide_indices(b: Builder, graph: Graph) -> None:
-    """It takes `i + 1` for another element if threads differ in `i`, so it must not see the sum."""
+    """The vectoriser misplaces `i + 1` if threads differ in `i`, so it must not see the sum."""
     bodies = loops.natural_loops(graph)
     loaded = {node.operands[0] for node in graph.nodes if node.name == "llvm.load"}
     for step in graph.nodes:
@@ -84,8 +84,8 @@ def _hide_indices(b: Builder, graph: Graph) -> None:
 
 
 def protect_local_arrays(unit: Unit) -> None:
-    b = unit.builder()
+    b, pointers = unit.builder(), Pointers(unit)
     for function in core.functions(unit.module) if unit.local_bytes else ():
         stores = [op for op in core.body_operations(function) if op.name == "llvm.store"]
-        _pin_filled_arrays(b, Pointers(unit), stores)
+        _pin_filled_arrays(b, pointers, stores)
         _hide_indices(b, Graph(function))

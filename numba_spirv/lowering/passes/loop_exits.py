@@ -13,7 +13,7 @@ from numba_spirv.lowering import core
 from numba_spirv.lowering.graphs import reachable
 from numba_spirv.lowering.passes import loops
 from numba_spirv.lowering.passes.detours import opaque_zero
-from numba_spirv.lowering.passes.ssa import Block, Graph, Node
+from numba_spirv.lowering.passes.ssa import POSITIONS, Block, Graph, Node
 from numba_spirv.lowering.passes.unit import Unit
 
 
@@ -33,7 +33,7 @@ def _optional_exits(graph: Graph) -> Iterator[Block]:
 
 def _computed_from_x(graph: Graph) -> set[Node]:
     users = graph.users()
-    positions = (x for x in graph.nodes if x.name in ("gpu.thread_id", "gpu.global_id"))
+    positions = (x for x in graph.nodes if x.name in POSITIONS)
     along_x = (x for x in positions if core.axis_of(x.op) == 0)
     return reachable(along_x, lambda node: users[node.index])
 

@@ -16,7 +16,7 @@ from numba_spirv.lowering.graphs import reachable
 from numba_spirv.lowering.passes import control, launch_bounds
 from numba_spirv.lowering.passes.intervals import SIGNED_TWINS, of_width, within
 from numba_spirv.lowering.passes.ranges import Ranges
-from numba_spirv.lowering.passes.ssa import PHI, SIGNED_RESIZES, Node
+from numba_spirv.lowering.passes.ssa import PHI, POSITIONS, SIGNED_RESIZES, Node
 from numba_spirv.lowering.passes.unit import Unit
 from numba_spirv.lowering.passes.versioning import CLAMPING
 
@@ -117,7 +117,7 @@ class _Narrowing:
             lambda node: node.operands if node.name in (*CLAMPING, "copy") else (),
         )
         return reachable(
-            (x for x in nodes if x.name in ("gpu.thread_id", "gpu.global_id")),
+            (x for x in nodes if x.name in POSITIONS),
             lambda node: (x for x in self.users[node.index] if x.name in _AFFINE or x in clamps),
         )
 

@@ -13,6 +13,8 @@ from numba_spirv.lowering.passes import control
 
 #: The name of a node that is a block argument.
 PHI = "phi"
+#: They give each thread its own number along an axis.
+POSITIONS = ("gpu.thread_id", "gpu.global_id")
 #: They keep a signed value that fits the new width.
 SIGNED_RESIZES = ("arith.extsi", "arith.trunci", "arith.index_cast")
 _WIDTHS = {core.I1: 1, core.I8: 8, core.I16: 16, core.I32: 32, core.I64: 64, core.INDEX: 64}
