@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from numba_spirv.mlir_files import STAGES, compile_mlir
+from numba_spirv.mlir_import import STAGES, compile_mlir
 from numba_spirv.options import FP64_MODES
 from numba_spirv.targets import TARGETS
 

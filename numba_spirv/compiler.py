@@ -11,15 +11,17 @@ from mlir import ir
 from numba.core import sigutils, types
 
 from numba_spirv.abi import KernelBinary, LaunchFacts, Parameter, Role
+from numba_spirv.backend import emit
 from numba_spirv.errors import CompileError, warn_of_demotion
 from numba_spirv.frontend.function import DeviceFunction
 from numba_spirv.frontend.pipeline import TypedFunction
 from numba_spirv.frontend.target import compiling
-from numba_spirv.lowering import core, emit, pipeline
+from numba_spirv.ir import core
+from numba_spirv.ir.markers import REPORT
+from numba_spirv.ir.unit import Kernel, Unit
 from numba_spirv.lowering.module import ModuleLowering, lower_kernel
-from numba_spirv.lowering.passes.exits import REPORT
-from numba_spirv.lowering.passes.unit import Kernel, Unit
 from numba_spirv.options import CompileOptions
+from numba_spirv.passes import pipeline
 from numba_spirv.targets import Target, offline_target
 
 # CUDA's limit. A driver that is asked for much more can end the process.

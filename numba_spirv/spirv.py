@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from numba.core import config
 
 from numba_spirv.compat import finder as _finder
-from numba_spirv.compat import tree as _tree
+from numba_spirv.compat.cuda import namespace as _tree
 from numba_spirv.dispatch.decorator import jit
-from numba_spirv.dispatch.hints import In, InOut, Out
+from numba_spirv.dispatch.transfer_hints import In, InOut, Out
 from numba_spirv.errors import (
     CompileError,
     CudaAPIError,

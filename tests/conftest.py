@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from numba_spirv import spirv
-from numba_spirv.lowering import emit
+from numba_spirv.backend import emit
 from numba_spirv.targets import TARGETS
 
 

@@ -12,9 +12,9 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaWarning
 
 from numba_spirv.abi import KernelBinary, LaunchFacts
-from numba_spirv.cache import history, origins
+from numba_spirv.cache import staleness, versioned_code
 from numba_spirv.cache.files import Entries
-from numba_spirv.cache.survey import Survey
+from numba_spirv.cache.fingerprint import DependencyFingerprint
 from numba_spirv.frontend.function import ArgumentTypes, DeviceFunction
 from numba_spirv.options import CompileOptions, environment_flag
 from numba_spirv.targets import Target
@@ -43,7 +43,7 @@ class KernelCache:
             self.enable(warn=requested)
 
     def enable(self, warn: bool = True) -> None:
-        self.enabled = history.WatchedFunction.thorough = True
+        self.enabled = staleness.WatchedFunction.thorough = True
         self._should_warn = warn
 
     @property
@@ -88,15 +88,17 @@ class KernelCache:
         if not self.enabled:
             return None
         # The package's own device functions take their options from the environment.
-        survey = Survey(origins.VERSIONS, CompileOptions.from_jit({}), *request)
-        if not history.is_current(survey):
+        survey = DependencyFingerprint(
+            versioned_code.VERSIONS, CompileOptions.from_jit({}), *request
+        )
+        if not staleness.is_current(survey):
             self._warn("a value that it reads has changed since this process first compiled it")
             # A hit types nothing, so the next run of this program would lose the first values.
             while self._keys:
                 self.entries.discard(self._keys.pop())
-        elif survey.doubt is not None:
-            self._warn(survey.doubt)
-        elif origins.VERSIONS is None:
+        elif survey.uncacheable_reason is not None:
+            self._warn(survey.uncacheable_reason)
+        elif versioned_code.VERSIONS is None:
             self._warn("the source files of numba-spirv cannot be listed")
         else:
             self._keys.add(key := survey.digest())

@@ -9,7 +9,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 
-from numba_spirv.compat import tree
+from numba_spirv.compat.cuda import namespace
 
 #: Loaded from Numba as they are: CUDA's constants, and Numba's tests and their helpers.
 _STOCK = ("cudadrv.enums", "testing", "tests")
@@ -32,7 +32,7 @@ class TreeFinder:
         path = self._path_of(name)
         if path is None:
             return None
-        if tree.has_module(path) and name != tree.PUBLIC:
+        if namespace.has_module(path) and name != namespace.PUBLIC:
             return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
         if path in _STOCK and self.root == "numba.cuda":
             folder = Path(sys.modules["numba"].__path__[0], "cuda", *path.split(".")[:-1])
@@ -51,7 +51,7 @@ class TreeFinder:
         if path in _STOCK:
             sys.modules[module.__name__] = importlib.import_module(f"numba.cuda.{path}")
         else:
-            sys.modules[module.__name__] = tree.module_at(path)
+            sys.modules[module.__name__] = namespace.module_at(path)
 
 
 def is_served(root: str) -> bool:

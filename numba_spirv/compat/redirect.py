@@ -11,7 +11,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from numba_spirv.compat import finder, tree
+from numba_spirv.compat import finder
+from numba_spirv.compat.cuda import namespace
 
 _ROOT = "numba.cuda"
 #: Its `sitecustomize` redirects each interpreter that inherits our PYTHONPATH.
@@ -51,7 +52,7 @@ def _take_over(stock: ModuleType) -> None:
         vars(stock).update(vars(ours))
     for builder, name in ((Vectorize, "CUDAVectorize"), (GUVectorize, "CUDAGUFuncVectorize")):
         if builder.target_registry.pop("cuda", None):
-            load = functools.partial(tree.look_up, "vectorizers", name)
+            load = functools.partial(namespace.look_up, "vectorizers", name)
             builder.target_registry.ondemand["cuda"] = load
 
 

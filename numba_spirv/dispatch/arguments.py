@@ -12,11 +12,11 @@ from numba.core import types
 from numba.core.errors import NumbaError, TypingError
 
 from numba_spirv.abi import SMALL_INT, ArgumentPath, LaunchFacts, Parameter, Role
-from numba_spirv.dispatch.hints import ArgHint
+from numba_spirv.dispatch.transfer_hints import ArgHint
+from numba_spirv.dtypes import from_dtype
 from numba_spirv.frontend.function import DeviceFunction
-from numba_spirv.language.dtypes import from_dtype
+from numba_spirv.runtime.array_signature import checked_host_array, kind_of
 from numba_spirv.runtime.arrays import DeviceNDArrayBase, as_device_array
-from numba_spirv.runtime.kinds import checked_host_array, kind_of
 from numba_spirv.runtime.layout import Region
 
 if TYPE_CHECKING:

@@ -21,12 +21,12 @@ from numba_spirv.cache.kernels import CacheStats, KernelCache
 from numba_spirv.dispatch import signatures
 from numba_spirv.dispatch.arguments import ArgumentTypeError, facts_of, leaves, type_of
 from numba_spirv.dispatch.configuration import ConfiguredKernel, ForAll
-from numba_spirv.dispatch.hints import ArgHint, InOut
 from numba_spirv.dispatch.inspection import InspectableFunction
 from numba_spirv.dispatch.interrupts import safe_interrupts
 from numba_spirv.dispatch.launcher import Launcher, check_limits, write_launcher
 from numba_spirv.dispatch.overload import Overload, Variant
 from numba_spirv.dispatch.signatures import ArgumentTypes
+from numba_spirv.dispatch.transfer_hints import ArgHint, InOut
 from numba_spirv.errors import ForeignMemoryError, quote_line, warn_of_demotion
 from numba_spirv.options import CompileOptions
 from numba_spirv.runtime import sycl

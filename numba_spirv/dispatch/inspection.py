@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, TextIO
 
-from numba_spirv.cache.history import WatchedFunction
+from numba_spirv.cache.staleness import WatchedFunction
 from numba_spirv.dispatch.overload import Overload
 from numba_spirv.dispatch.signatures import ArgumentTypes, argument_types
 

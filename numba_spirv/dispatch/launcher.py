@@ -19,8 +19,8 @@ from numba.core import types
 from numba_spirv.abi import ArgumentPath, Parameter, Role
 from numba_spirv.dispatch.arguments import CONSTANT_TYPES, small_int_limit, type_of
 from numba_spirv.dispatch.overload import Overload, Variant
+from numba_spirv.dtypes import to_dtype
 from numba_spirv.errors import quote_line
-from numba_spirv.language.dtypes import to_dtype
 from numba_spirv.runtime import sycl
 from numba_spirv.runtime.arrays import DeviceNDArrayBase
 from numba_spirv.runtime.context import Context

@@ -9,8 +9,8 @@ import contextlib
 from types import CellType, FunctionType
 from typing import Any
 
-from numba_spirv.cache.bytecode import names_read
-from numba_spirv.cache.history import WatchedFunction
+from numba_spirv.cache.staleness import WatchedFunction
+from numba_spirv.frontend.bytecode import names_read
 from numba_spirv.frontend.function import DeviceFunction
 
 

@@ -15,10 +15,10 @@ from numba.core.typing import Signature, cmathdecl, enumdecl, mathdecl, npydecl,
 from numba.core.utils import OPERATORS_TO_BUILTINS
 from numba.np.ufunc.dufunc import DUFunc
 
+from numba_spirv.dtypes import Vector, from_dtype
 from numba_spirv.frontend.callables import BuiltinFunction, BuiltinMethod
 from numba_spirv.language.builtin import METHOD_TYPERS, TYPERS
-from numba_spirv.language.dtypes import Vector, from_dtype
-from numba_spirv.language.stand_ins import STAND_INS
+from numba_spirv.language.math_polyfills import POLYFILLS
 from numba_spirv.language.threads import Dim3Type, Register
 from numba_spirv.language.vectors import COMPONENTS, VectorConstructor
 from numba_spirv.options import CompileOptions
@@ -46,10 +46,10 @@ class TypingContext(typing.BaseContext):
             self._answers[question] = answer
         return self._answers[question]
 
-    def _insert_global(self, value: Any, kind: types.Type) -> None:
+    def _insert_global(self, value: Any, numba_type: types.Type) -> None:
         # A new `@overload` can change an answer.
         self._answers.clear()
-        super()._insert_global(value, kind)
+        super()._insert_global(value, numba_type)
 
     def insert_attributes(self, template: Any) -> None:
         self._answers.clear()
@@ -69,13 +69,13 @@ class TypingContext(typing.BaseContext):
         if callable(value) and isinstance(value, Hashable):
             if value in self._functions_by_value:
                 return self._functions_by_value[value]
-            if value not in STAND_INS and (value in TYPERS or value in _FREQUENT):
+            if value not in POLYFILLS and (value in TYPERS or value in _FREQUENT):
                 return self._functions_by_value.setdefault(value, BuiltinFunction(value))
         # DeviceFunction needs this context, so it cannot be imported with the module.
         from numba_spirv.frontend.function import DeviceFunction, device_twin, implementation
 
-        if isinstance(value, BuiltinFunctionType) and value in STAND_INS:
-            return implementation(STAND_INS[value], CompileOptions()).numba_type
+        if isinstance(value, BuiltinFunctionType) and value in POLYFILLS:
+            return implementation(POLYFILLS[value], CompileOptions()).numba_type
         if isinstance(value, Register | VectorConstructor | DeviceFunction):
             return value.numba_type
         if isinstance(value, Dispatcher | DUFunc):
@@ -191,5 +191,5 @@ def _ignores_literals(operand: types.Type) -> bool:
     return isinstance(operand, types.Number | types.Boolean | types.Array)
 
 
-def without_number_literal(kind: types.Type) -> types.Type:
-    return kind.literal_type if isinstance(kind, _NUMBER_LITERALS) else kind
+def without_number_literal(numba_type: types.Type) -> types.Type:
+    return numba_type.literal_type if isinstance(numba_type, _NUMBER_LITERALS) else numba_type

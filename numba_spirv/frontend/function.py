@@ -286,15 +286,15 @@ class _Session:
 _session = _Session()
 
 
-def _on_device(kind: types.Type) -> types.Type:
+def _on_device(numba_type: types.Type) -> types.Type:
     """The type of a kernel's argument, with an `@njit` function replaced by its twin."""
-    if isinstance(kind, types.Dispatcher) and isinstance(kind.dispatcher, Dispatcher):
-        return device_twin(kind.dispatcher).numba_type
-    if isinstance(kind, types.BaseTuple):
-        items = tuple(map(_on_device, kind))
-        if items != tuple(kind):
-            return types.BaseTuple.from_types(items, getattr(kind, "instance_class", None))
-    return kind
+    if isinstance(numba_type, types.Dispatcher) and isinstance(numba_type.dispatcher, Dispatcher):
+        return device_twin(numba_type.dispatcher).numba_type
+    if isinstance(numba_type, types.BaseTuple):
+        items = tuple(map(_on_device, numba_type))
+        if items != tuple(numba_type):
+            return types.BaseTuple.from_types(items, getattr(numba_type, "instance_class", None))
+    return numba_type
 
 
 _twins: weakref.WeakKeyDictionary[Any, DeviceFunction] = weakref.WeakKeyDictionary()

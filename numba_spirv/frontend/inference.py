@@ -90,8 +90,14 @@ class _Inferer(typeinfer.TypeInferer):
         return [(errors[index], constraints[index].loc) for index in sorted(errors)]
 
     def returned_so_far(self) -> types.Type | None:
-        kinds = {self.typevars[variable.name].type for variable in self._get_return_vars()} - {None}
-        return self._unify_return_types(set(map(types.unliteral, kinds))) if kinds else None
+        numba_types = {
+            self.typevars[variable.name].type for variable in self._get_return_vars()
+        } - {None}
+        return (
+            self._unify_return_types(set(map(types.unliteral, numba_types)))
+            if numba_types
+            else None
+        )
 
 
 def _inferer(
@@ -102,13 +108,13 @@ def _inferer(
     local_types: dict[str, types.Type],
 ) -> _Inferer:
     inferer = _Inferer(context, function)
-    for index, (name, kind) in enumerate(zip(function.arg_names, argtypes, strict=True)):
-        inferer.seed_argument(name, index, kind)
+    for index, (name, numba_type) in enumerate(zip(function.arg_names, argtypes, strict=True)):
+        inferer.seed_argument(name, index, numba_type)
     if return_type is not None:
         inferer.seed_return(return_type)
     for name in function._definitions if local_types else ():
-        if (kind := local_types.get(name.partition(".")[0])) is not None:
-            inferer.seed_type(name, kind)
+        if (numba_type := local_types.get(name.partition(".")[0])) is not None:
+            inferer.seed_type(name, numba_type)
     inferer.build_constraint()
     return inferer
 
@@ -131,8 +137,8 @@ def fold_type_tests(
         if tester is not isinstance and tester is not hasattr:
             continue
         incoming = getattr(function.get_definition(call.args[0]), "incoming_values", ())
-        kinds = {inferer.typevars[x.name].type for x in incoming if x is not ir.UNDEFINED}
-        if len({types.unliteral(kind) for kind in kinds - {None}}) > 1:
+        numba_types = {inferer.typevars[x.name].type for x in incoming if x is not ir.UNDEFINED}
+        if len({types.unliteral(numba_type) for numba_type in numba_types - {None}}) > 1:
             ambiguous = ambiguous or statement
             continue
         statement.value = ir.Const(answer.literal_value, statement.loc)

@@ -51,7 +51,9 @@ class TypedFunction:
         """The IR, followed by the type of each variable."""
         text = io.StringIO()
         self.ir.dump(file=text)
-        text.writelines(f"{name} :: {kind}\n" for name, kind in sorted(self.typemap.items()))
+        text.writelines(
+            f"{name} :: {numba_type}\n" for name, numba_type in sorted(self.typemap.items())
+        )
         return text.getvalue()
 
 

@@ -12,17 +12,17 @@ from numba.core.ir_utils import build_definitions
 
 from numba_spirv.errors import CompileError
 from numba_spirv.frontend.diagnostics import source_line
-from numba_spirv.lowering.graphs import immediate_dominators, reachable, reverse_postorder
+from numba_spirv.graphs import immediate_dominators, reachable, reverse_postorder
 
 Rename = Callable[[ir.Var], ir.Var]
 
 
 def _renamed(operand: Any, rename: Rename) -> Any:
-    kind = type(operand)
-    if kind is ir.Var:
+    numba_type = type(operand)
+    if numba_type is ir.Var:
         return rename(operand)
-    if kind is list or kind is tuple:
-        return kind([_renamed(item, rename) for item in operand])
+    if numba_type is list or numba_type is tuple:
+        return numba_type([_renamed(item, rename) for item in operand])
     return operand
 
 

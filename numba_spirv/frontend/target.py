@@ -14,6 +14,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.target_extension import CUDA, target_override, target_registry
 
 from numba_spirv.frontend.context import TypingContext
+from numba_spirv.language.builtin import provide_typing_context
 
 NAME = "spirv"
 # Typing a callee nests inside typing its caller, at about twenty Python frames a level.
@@ -50,6 +51,7 @@ class Descriptor:
 
 
 descriptor = Descriptor()
+provide_typing_context(lambda: descriptor.typing_context)
 target_registry[NAME] = SPIRV
 
 

@@ -1,23 +1,23 @@
 """What a kernel may say: the built-ins and their Numba typing, one topic a file."""
 
-from numba_spirv.language import (  # noqa: F401
-    arrays,
+from numba_spirv.dtypes import bfloat16
+from numba_spirv.language import (
+    arrays,  # noqa: F401
     atomic,
     cg,
-    characters,
-    complex_math,
+    characters,  # noqa: F401
+    complex_math,  # noqa: F401
     const,
-    datetimes,
+    datetimes,  # noqa: F401
     fp16,
     libdevice,
     local,
-    numpy_scalars,
-    reductions,
-    scalars,
+    numpy_scalars,  # noqa: F401
+    reductions,  # noqa: F401
+    scalars,  # noqa: F401
     shared,
-    ufuncs,
+    ufuncs,  # noqa: F401
 )
-from numba_spirv.language.dtypes import bfloat16
 from numba_spirv.language.intrinsics import brev, cbrt, clz, ffs, fma, popc, selp
 from numba_spirv.language.threads import (
     blockDim,

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from numba.core import types
 
+from numba_spirv.dtypes import named_dtype
 from numba_spirv.language.builtin import Signature, TypingError, signature
-from numba_spirv.language.dtypes import named_dtype
 
 INDEX_TYPES = (types.Integer, types.IntEnumMember)
 

@@ -9,8 +9,8 @@ import numpy as np
 from numba.core import types
 from numba.core.typing.arraydecl import get_array_index_type
 
+from numba_spirv.dtypes import itemsize, named_dtype
 from numba_spirv.language.builtin import Signature, TypingError, method, signature, typer
-from numba_spirv.language.dtypes import itemsize, named_dtype
 
 ALLOCATION_ADVICE = (
     "a kernel cannot allocate memory. Use spirv.local.array or spirv.shared.array with a "

@@ -24,6 +24,16 @@ TYPERS: dict[Any, list[Typer]] = {}
 METHOD_TYPERS: dict[tuple[type, str], Typer] = {}
 
 
+#: Gives the typing context. The frontend, which imports the language, fills it in.
+_context_providers: list[Callable[[], Any]] = []
+provide_typing_context = _context_providers.append
+
+
+def typing_context() -> Any:
+    """For a typer that needs to unify types, or to type another call."""
+    return _context_providers[-1]()
+
+
 def typer(*functions: Any) -> Callable[[_T], _T]:
     """Register the decorated function as a typer of each of `functions`."""
 

@@ -24,32 +24,32 @@ def complex_type(*operands: types.Type) -> types.Complex | None:
 
 @typer(cmath.log10, *(getattr(cmath, name) for name in ELEMENTARY))
 def _elementary(z: types.Type) -> Signature | None:
-    kind = complex_type(z)
-    return kind and signature(kind, kind)
+    numba_type = complex_type(z)
+    return numba_type and signature(numba_type, numba_type)
 
 
 @typer(cmath.log)
 def _log_with_base(z: types.Type, base: types.Type) -> Signature | None:
-    kind = complex_type(z, base)
-    return kind and signature(kind, kind, kind)
+    numba_type = complex_type(z, base)
+    return numba_type and signature(numba_type, numba_type, numba_type)
 
 
 @typer(cmath.isnan, cmath.isinf, cmath.isfinite)
 def _predicate(z: types.Type) -> Signature | None:
-    kind = complex_type(z)
-    return kind and signature(types.boolean, kind)
+    numba_type = complex_type(z)
+    return numba_type and signature(types.boolean, numba_type)
 
 
 @typer(cmath.phase)
 def _phase(z: types.Type) -> Signature | None:
-    kind = complex_type(z)
-    return kind and signature(kind.underlying_float, kind)
+    numba_type = complex_type(z)
+    return numba_type and signature(numba_type.underlying_float, numba_type)
 
 
 @typer(cmath.polar)
 def _polar(z: types.Type) -> Signature | None:
-    kind = complex_type(z)
-    return kind and signature(types.UniTuple(kind.underlying_float, 2), kind)
+    numba_type = complex_type(z)
+    return numba_type and signature(types.UniTuple(numba_type.underlying_float, 2), numba_type)
 
 
 @typer(cmath.rect)
@@ -71,11 +71,11 @@ def _isclose(
 
 def closeness_signature(a: types.Type, b: types.Type, *tolerances: types.Type) -> Signature | None:
     """A tolerance that is left out has the type `none`."""
-    kind = complex_type(a, b)
-    if kind is None:
+    numba_type = complex_type(a, b)
+    if numba_type is None:
         return None
-    real = kind.underlying_float
-    kind = real if real_signature(a, b) else kind
+    real = numba_type.underlying_float
+    numba_type = real if real_signature(a, b) else numba_type
     return signature(
-        types.boolean, kind, kind, *(x if x == types.none else real for x in tolerances)
+        types.boolean, numba_type, numba_type, *(x if x == types.none else real for x in tolerances)
     )

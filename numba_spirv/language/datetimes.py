@@ -9,9 +9,8 @@ from numba.core import types
 from numba.core.errors import NumbaError
 from numba.core.types import NPDatetime, NPTimedelta
 
-from numba_spirv.language.builtin import Signature, TypingError, signature, typer
-from numba_spirv.language.dtypes import from_dtype, to_dtype
-from numba_spirv.language.scalars import typing_context
+from numba_spirv.dtypes import from_dtype, to_dtype
+from numba_spirv.language.builtin import Signature, TypingError, signature, typer, typing_context
 
 TIMES = (NPDatetime, NPTimedelta)
 
@@ -89,7 +88,7 @@ def _store(array: types.Type, index: types.Type, value: types.Type) -> Signature
     return sig and signature(sig.return_type, *sig.args[:2], value)
 
 
-def _constructor(scalar: type, kind: type) -> None:
+def _constructor(scalar: type, numba_type: type) -> None:
     @typer(scalar)
     def construct(value: types.Type, unit: types.Type | None = None) -> Signature | None:
         given = (value,) if unit is None else (value, unit)
@@ -100,7 +99,7 @@ def _constructor(scalar: type, kind: type) -> None:
                 return signature(
                     from_dtype(scalar(*(x.literal_value for x in given)).dtype), *given
                 )
-            if unit is not None and isinstance(value, types.Integer | kind):
+            if unit is not None and isinstance(value, types.Integer | numba_type):
                 return signature(from_dtype(scalar(0, unit.literal_value).dtype), *given)
         except NumbaError:
             raise TypingError("a kernel cannot use a multiple of a time unit") from None

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 from numba.core import types
 
-from numba_spirv.language.builtin import Signature, signature, typer
+from numba_spirv.dtypes import bfloat16, named_dtype, to_dtype
+from numba_spirv.language.builtin import Signature, signature, typer, typing_context
 from numba_spirv.language.complex_math import closeness_signature, complex_type
-from numba_spirv.language.dtypes import bfloat16, named_dtype, to_dtype
 from numba_spirv.language.intrinsics import real_signature
-from numba_spirv.language.scalars import typing_context
 from numba_spirv.language.ufuncs import check_outputs, element_type, refuse_new_array, scalar_loop
 
 _NUMBERS = (types.Number, types.Boolean)
@@ -26,39 +25,39 @@ finfo = collections.namedtuple(
 _FINFO_COUNTS = finfo._fields.index("eps")
 
 
-def limits(kind: types.Type) -> Any:
+def limits(numba_type: types.Type) -> Any:
     """NumPy's description of an integer or float type."""
-    if kind == bfloat16:
+    if numba_type == bfloat16:
         import ml_dtypes
 
-        return ml_dtypes.finfo(to_dtype(kind))
-    return (np.iinfo if isinstance(kind, types.Integer) else np.finfo)(to_dtype(kind))
+        return ml_dtypes.finfo(to_dtype(numba_type))
+    return (np.iinfo if isinstance(numba_type, types.Integer) else np.finfo)(to_dtype(numba_type))
 
 
 def described_type(spelling: types.Type) -> types.Type:
     """The integer or float type that `np.iinfo` or `np.finfo` is asked about."""
-    kind = (
+    numba_type = (
         types.unliteral(spelling) if isinstance(spelling, types.Number) else named_dtype(spelling)
     )
-    return getattr(kind, "underlying_float", kind)
+    return getattr(numba_type, "underlying_float", numba_type)
 
 
 @typer(np.iinfo)
 def _iinfo(int_type: types.Type) -> Signature | None:
-    kind = described_type(int_type)
-    if not isinstance(kind, types.Integer):
+    numba_type = described_type(int_type)
+    if not isinstance(numba_type, types.Integer):
         return None
     # NumPy gives Python's integers.
-    limit = kind if kind == types.uint64 else types.int64
+    limit = numba_type if numba_type == types.uint64 else types.int64
     return signature(types.NamedTuple([types.intp, limit, limit], iinfo), int_type)
 
 
 @typer(np.finfo)
 def _finfo(dtype: types.Type) -> Signature | None:
-    kind = described_type(dtype)
-    if not isinstance(kind, types.Float):
+    numba_type = described_type(dtype)
+    if not isinstance(numba_type, types.Float):
         return None
-    fields = [types.intp] * _FINFO_COUNTS + [kind] * (len(finfo._fields) - _FINFO_COUNTS)
+    fields = [types.intp] * _FINFO_COUNTS + [numba_type] * (len(finfo._fields) - _FINFO_COUNTS)
     return signature(types.NamedTuple(fields, finfo), dtype)
 
 
@@ -73,26 +72,26 @@ def _round(a: types.Type, decimals: types.Type | None = None) -> Signature | Non
 
 def clipped_type(*operands: types.Type) -> types.Type | None:
     """The type of `np.minimum(np.maximum(a, low), high)`. A bound may be None."""
-    kind = element_type(operands[0])
+    numba_type = element_type(operands[0])
     for bound in operands[1:]:
         if bound != types.none:
-            loop = scalar_loop(np.maximum, [kind, element_type(bound)])
+            loop = scalar_loop(np.maximum, [numba_type, element_type(bound)])
             if loop is None:
                 return None
-            kind = loop.return_type
-    return kind
+            numba_type = loop.return_type
+    return numba_type
 
 
 @typer(np.clip)
 def _clip(a: types.Type, a_min: types.Type, a_max: types.Type, out: Any = None) -> Signature | None:
-    kind = clipped_type(a, a_min, a_max)
-    if kind is None:
+    numba_type = clipped_type(a, a_min, a_max)
+    if numba_type is None:
         return None
     if out is not None:
-        check_outputs("np.clip", kind, [out])
+        check_outputs("np.clip", numba_type, [out])
         return signature(out, a, a_min, a_max, out)
     refuse_new_array("np.clip", [a, a_min, a_max])
-    return signature(kind, *map(element_type, (a, a_min, a_max)))
+    return signature(numba_type, *map(element_type, (a, a_min, a_max)))
 
 
 @typer(np.where)
@@ -100,8 +99,8 @@ def _where(condition: types.Type, x: types.Type, y: types.Type) -> Signature | N
     refuse_new_array("np.where", [condition, x, y], takes_output=False)
     if not all(isinstance(operand, _NUMBERS) for operand in (condition, x, y)):
         return None
-    kind = typing_context().unify_types(types.unliteral(x), types.unliteral(y))
-    return signature(kind, types.boolean, kind, kind)
+    numba_type = typing_context().unify_types(types.unliteral(x), types.unliteral(y))
+    return signature(numba_type, types.boolean, numba_type, numba_type)
 
 
 @typer(np.real, np.imag)
@@ -113,9 +112,9 @@ def _part(val: types.Type) -> Signature | None:
 
 @typer(np.angle)
 def _angle(z: types.Type, deg: types.Type | None = None) -> Signature | None:
-    kind = complex_type(z)
-    return kind and signature(
-        kind.underlying_float, kind, *([] if deg is None else [types.boolean])
+    numba_type = complex_type(z)
+    return numba_type and signature(
+        numba_type.underlying_float, numba_type, *([] if deg is None else [types.boolean])
     )
 
 
@@ -137,8 +136,8 @@ def _is_signed_infinity(x: types.Type) -> Signature | None:
 
 @typer(np.isreal, np.iscomplex)
 def _has_imaginary_part(x: types.Type) -> Signature | None:
-    kind = complex_type(x)
-    return kind and signature(types.boolean, kind)
+    numba_type = complex_type(x)
+    return numba_type and signature(types.boolean, numba_type)
 
 
 @typer(np.isclose)

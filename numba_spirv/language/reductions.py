@@ -9,11 +9,17 @@ from typing import Any
 import numpy as np
 from numba.core import types
 
+from numba_spirv.dtypes import from_dtype, named_dtype, to_dtype
 from numba_spirv.language.arrays import ALLOCATION_ADVICE
-from numba_spirv.language.builtin import Signature, TypingError, method, signature, typer
+from numba_spirv.language.builtin import (
+    Signature,
+    TypingError,
+    method,
+    signature,
+    typer,
+    typing_context,
+)
 from numba_spirv.language.datetimes import TIMES
-from numba_spirv.language.dtypes import from_dtype, named_dtype, to_dtype
-from numba_spirv.language.scalars import typing_context
 from numba_spirv.language.ufuncs import check_outputs, refuse_new_array, scalar_loop
 
 NUMBERS = (types.Number, types.Boolean)

@@ -10,19 +10,19 @@ from typing import Any
 from numba import literal_unroll, literally
 from numba.core import types
 
-from numba_spirv.language.builtin import Signature, TypingError, method, signature, typer
-from numba_spirv.language.dtypes import HALF_TYPES
+from numba_spirv.dtypes import HALF_TYPES
+from numba_spirv.language.builtin import (
+    Signature,
+    TypingError,
+    method,
+    signature,
+    typer,
+    typing_context,
+)
 from numba_spirv.language.intrinsics import real_signature
 
 STRING = (types.StringLiteral, types.UnicodeType)
 _REAL = (types.Integer, types.Float, types.Boolean)
-
-
-def typing_context() -> Any:
-    # The frontend imports the language, so this import has to wait.
-    from numba_spirv.frontend.target import descriptor
-
-    return descriptor.typing_context
 
 
 @typer(int)
@@ -104,12 +104,12 @@ def _gcd_of_many(*integers: types.Type) -> Signature | None:
 
 @method(types.Number, "view")
 def _view(x: types.Type, dtype: types.Type) -> Signature | None:
-    kind, x = getattr(dtype, "dtype", dtype), types.unliteral(x)
-    if not all(isinstance(side, types.Integer | types.Float) for side in (x, kind)):
+    numba_type, x = getattr(dtype, "dtype", dtype), types.unliteral(x)
+    if not all(isinstance(side, types.Integer | types.Float) for side in (x, numba_type)):
         return None
-    if kind.bitwidth != x.bitwidth:
-        raise TypingError(f"a scalar {x} cannot be viewed as {kind}, which has another size")
-    return signature(kind, x, dtype)
+    if numba_type.bitwidth != x.bitwidth:
+        raise TypingError(f"a scalar {x} cannot be viewed as {numba_type}, which has another size")
+    return signature(numba_type, x, dtype)
 
 
 @typer(slice)

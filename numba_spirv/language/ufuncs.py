@@ -11,11 +11,17 @@ import numpy as np
 from numba.core import types
 from numba.np.numpy_support import ufunc_find_matching_loop
 
+from numba_spirv.dtypes import HALF_TYPES
 from numba_spirv.language.arrays import ALLOCATION_ADVICE
-from numba_spirv.language.builtin import Signature, Typer, TypingError, signature, typer
+from numba_spirv.language.builtin import (
+    Signature,
+    Typer,
+    TypingError,
+    signature,
+    typer,
+    typing_context,
+)
 from numba_spirv.language.datetimes import TIMES, common_time
-from numba_spirv.language.dtypes import HALF_TYPES
-from numba_spirv.language.scalars import typing_context
 
 _NAMES = (
     "absolute add arccos arccosh arcsin arcsinh arctan arctan2 arctanh bitwise_and bitwise_count "
@@ -50,8 +56,10 @@ _KINDS = (types.Boolean, types.Integer, types.Float, types.Complex)
 
 
 def element_type(operand: types.Type) -> types.Type:
-    kind = operand.dtype if isinstance(operand, types.Array | types.IntEnumMember) else operand
-    return types.unliteral(kind)
+    numba_type = (
+        operand.dtype if isinstance(operand, types.Array | types.IntEnumMember) else operand
+    )
+    return types.unliteral(numba_type)
 
 
 def _time_loop(ufunc: np.ufunc, inputs: Sequence[types.Type]) -> Signature | None:
@@ -109,7 +117,7 @@ def array_loop(
 def _can_store(result: types.Type, element: types.Type) -> bool:
     if isinstance(result, TIMES) or isinstance(element, TIMES):
         return type(result) is type(element)
-    first = next(index for index, kind in enumerate(_KINDS) if isinstance(result, kind))
+    first = next(index for index, numba_type in enumerate(_KINDS) if isinstance(result, numba_type))
     return isinstance(element, _KINDS[first:])
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from numba.core import types
 
+from numba_spirv.dtypes import Vector
 from numba_spirv.language.builtin import Signature, TypingError, signature, typer
-from numba_spirv.language.dtypes import Vector
 
 COMPONENTS = "xyzw"
 _REAL = (types.Integer, types.Float, types.Boolean)
@@ -100,10 +100,12 @@ def _elementwise(*operands: types.Type) -> Signature | None:
     return signature(vector, *(x if x == vector else vector.element for x in operands))
 
 
-def _on_elements(kind: type, *operands: types.Type) -> Signature | None:
+def _on_elements(numba_type: type, *operands: types.Type) -> Signature | None:
     sig = _elementwise(*operands)
-    if sig is not None and not isinstance(sig.return_type.element, kind):
-        raise TypingError(f"this operator needs a vector of {kind.__name__}, not {sig.return_type}")
+    if sig is not None and not isinstance(sig.return_type.element, numba_type):
+        raise TypingError(
+            f"this operator needs a vector of {numba_type.__name__}, not {sig.return_type}"
+        )
     return sig
 
 

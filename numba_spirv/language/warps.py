@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from numba.core import types
 
+from numba_spirv.dtypes import Vector
 from numba_spirv.language.builtin import Signature, builtin, signature
-from numba_spirv.language.dtypes import Vector
 
 _REAL = (types.Integer, types.Float, types.Boolean)
 

@@ -13,10 +13,10 @@ from numba.core.errors import NumbaPerformanceWarning
 from numba.np.ufunc.sigparse import parse_signature
 
 from numba_spirv.dispatch.arguments import type_of
-from numba_spirv.dispatch.hints import ArgHint, In, InOut, Out
-from numba_spirv.language.dtypes import from_dtype
-from numba_spirv.library.core import KERNEL_OPTIONS, require_device_target
-from numba_spirv.library.loops import Argument, Passing, broadcast_shape, run_loop
+from numba_spirv.dispatch.transfer_hints import ArgHint, In, InOut, Out
+from numba_spirv.dtypes import from_dtype
+from numba_spirv.library.broadcast_launch import Argument, Passing, broadcast_shape, run_loop
+from numba_spirv.library.kernel_factory import KERNEL_OPTIONS, require_device_target
 from numba_spirv.library.operands import (
     Operand,
     apart_from,

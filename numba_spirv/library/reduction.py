@@ -11,9 +11,9 @@ import numpy as np
 from numba.core import serialize
 
 from numba_spirv.dispatch.dispatcher import Dispatcher
+from numba_spirv.dtypes import from_dtype
 from numba_spirv.language import blockDim, blockIdx, grid, threadIdx
-from numba_spirv.language.dtypes import from_dtype
-from numba_spirv.library.core import Core
+from numba_spirv.library.kernel_factory import Core
 from numba_spirv.library.operands import Operand, as_operand, assign, wait_for
 from numba_spirv.runtime.creation import device_array
 from numba_spirv.runtime.streams import StreamLike

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from numba_spirv.dispatch.hints import Out
-from numba_spirv.library.core import Core
-from numba_spirv.library.loops import Argument, Passing, run_loop
+from numba_spirv.dispatch.transfer_hints import Out
+from numba_spirv.library.broadcast_launch import Argument, Passing, run_loop
+from numba_spirv.library.kernel_factory import Core
 from numba_spirv.library.operands import (
     apart_from,
     as_operand,

@@ -11,8 +11,8 @@ import numpy as np
 from numba.core import serialize, sigutils, types
 from numba.core.typing import Signature
 
-from numba_spirv.language.dtypes import to_dtype
-from numba_spirv.library.core import Core, kernel_options, python_function
+from numba_spirv.dtypes import to_dtype
+from numba_spirv.library.kernel_factory import Core, kernel_options, python_function
 
 Dtypes = tuple[np.dtype, ...]
 

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numba.core import types
 
-from numba_spirv.dispatch.hints import Out
-from numba_spirv.language.dtypes import from_dtype
-from numba_spirv.library.core import KERNEL_OPTIONS, Core, require_device_target
-from numba_spirv.library.loops import Argument, Passing, broadcast_shape, run_loop
+from numba_spirv.dispatch.transfer_hints import Out
+from numba_spirv.dtypes import from_dtype
+from numba_spirv.library.broadcast_launch import Argument, Passing, broadcast_shape, run_loop
+from numba_spirv.library.kernel_factory import KERNEL_OPTIONS, Core, require_device_target
 from numba_spirv.library.operands import Operand, apart_from, as_operand, new_operand, wait_for
 from numba_spirv.library.reduction import as_vector, fold
 from numba_spirv.library.ufuncs import Loop, UFuncBase, element_dtype, listed, signature_list

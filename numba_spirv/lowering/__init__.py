@@ -1,1 +1,1 @@
-"""Typed IR to MLIR (`rules`), MLIR to MLIR (`passes`), and LLVM IR to SPIR-V (`emit`)."""
+"""Lowers typed Numba IR to MLIR."""

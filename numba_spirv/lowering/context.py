@@ -25,10 +25,10 @@ from numba_spirv.frontend.callees import find_callee, is_llvm_intrinsic
 from numba_spirv.frontend.diagnostics import is_from_numba
 from numba_spirv.frontend.pipeline import TypedFunction
 from numba_spirv.frontend.target import descriptor
+from numba_spirv.ir import core
+from numba_spirv.ir.builder import Builder
+from numba_spirv.ir.markers import RAISE
 from numba_spirv.language.arrays import ALLOCATION_ADVICE
-from numba_spirv.lowering import core
-from numba_spirv.lowering.builder import Builder
-from numba_spirv.lowering.passes.exits import RAISE
 from numba_spirv.lowering.registry import find_rule
 from numba_spirv.lowering.values import Tree, Typed, Unsupported, leaves, rebuild
 from numba_spirv.options import CompileOptions
@@ -37,12 +37,14 @@ if TYPE_CHECKING:
     from numba_spirv.lowering.module import ModuleLowering
 
 
-class Context(Builder):
+class LoweringContext(Builder):
     """The builder that rules receive as `ctx`."""
 
-    def __init__(self, unit: ModuleLowering, options: CompileOptions, where: SourceLine) -> None:
-        super().__init__(unit.module)
-        self.unit = unit
+    def __init__(
+        self, module_lowering: ModuleLowering, options: CompileOptions, where: SourceLine
+    ) -> None:
+        super().__init__(module_lowering.module)
+        self.module_lowering = module_lowering
         self.options = options
         self.fastmath = options.fastmath
         self.move_to(where)
@@ -62,10 +64,10 @@ class Context(Builder):
 
     def present(self, value: Typed) -> Typed:
         """The value, less its chance of being None, for which the kernel raises."""
-        kind = value.type
+        numba_type = value.type
         return (
-            Typed(self.cast(*value, kind.type), kind.type)
-            if isinstance(kind, types.Optional)
+            Typed(self.cast(*value, numba_type.type), numba_type.type)
+            if isinstance(numba_type, types.Optional)
             else value
         )
 
@@ -82,11 +84,11 @@ class Context(Builder):
         self, function: Typed, args: Sequence[Typed], kws: Mapping[str, Typed], sig: Signature
     ) -> Tree:
         """Lower a typed call, by a rule if there is one, else by calling Python code."""
-        kind = function.type
-        if isinstance(kind, types.BoundFunction | BuiltinMethod):
-            args = [Typed(function.value, kind.this), *args]
+        numba_type = function.type
+        if isinstance(numba_type, types.BoundFunction | BuiltinMethod):
+            args = [Typed(function.value, numba_type.this), *args]
             sig = sig.as_function()
-        key = getattr(kind, "typing_key", type(kind))
+        key = getattr(numba_type, "typing_key", type(numba_type))
         lower = find_rule(key, sig.args)
         if lower is not None:
             if kws:
@@ -97,15 +99,15 @@ class Context(Builder):
                     args = [bound.get(x, Typed(None, types.none)) for x in sig.pysig.parameters]
             return lower(self, sig, *(self.cast(*arg, to) for arg, to in zip(args, sig.args)))
         keyword_types = {name: arg.type for name, arg in kws.items()}
-        callee = find_callee(kind, [arg.type for arg in args], keyword_types)
+        callee = find_callee(numba_type, [arg.type for arg in args], keyword_types)
         if callee is None:
-            raise Unsupported(_no_rule(kind, key, sig))
+            raise Unsupported(_no_rule(numba_type, key, sig))
         try:
             result = self.call_function(callee, args, kws)
         except CompileError:
             # What Numba's own implementation stumbles over would mean nothing to the user.
             if is_from_numba(callee.py_func):
-                raise Unsupported(_no_rule(kind, key, sig)) from None
+                raise Unsupported(_no_rule(numba_type, key, sig)) from None
             raise
         return self.cast(result, callee.signature.return_type, sig.return_type)
 
@@ -122,7 +124,7 @@ class Context(Builder):
         values = tuple(
             self.cast(arg.value, arg.type, to) for arg, to in zip(folded, callee.signature.args)
         )
-        lowered = self.unit.callee(callee, values, self)
+        lowered = self.module_lowering.callee(callee, values, self)
         results = self.call(lowered.name, list(leaves(values)), lowered.result_types)
         return rebuild(lowered.result, results)
 
@@ -132,7 +134,7 @@ class Context(Builder):
         """End the thread, and the current block. The host raises when it next synchronises."""
         if len(words) > REPORT_HEADER_WORDS - REPORT_ERROR_VALUES:
             raise Unsupported("this exception carries too many run-time values")
-        site = self.unit.add_error(ErrorSite(exception, tuple(arguments), self.where))
+        site = self.module_lowering.add_error(ErrorSite(exception, tuple(arguments), self.where))
         self.call_external(f"{RAISE}.{len(words)}", [self.const(site), *words])
         # The call does not return, but a block needs a terminator that the inliner accepts.
         forever = self.new_block()
@@ -145,14 +147,14 @@ class Context(Builder):
     ) -> None:
         """Raise where `condition` holds. Each `{}` in the message shows one of the i64 numbers."""
         if core.constant_of(condition) is not False:
-            rest = self.fork(condition)
+            rest = self.if_then(condition)
             self.raise_error(exception, [Message(template, (Slot.SIGNED,) * len(numbers))], numbers)
             self.at_end(rest)
 
 
-def _no_rule(kind: types.Type, key: Any, sig: Signature) -> str:
+def _no_rule(numba_type: types.Type, key: Any, sig: Signature) -> str:
     name = getattr(key, "__name__", None) or (key[1] if isinstance(key, tuple) else str(key))
-    if is_llvm_intrinsic(kind):
+    if is_llvm_intrinsic(numba_type):
         return (
             f"{name} is an llvmlite @intrinsic, which cannot be compiled to SPIR-V. "
             "Write it as a device function or an @overload in Python"

@@ -15,11 +15,12 @@ from numba_spirv.frontend.callees import find_attribute
 from numba_spirv.frontend.diagnostics import explain, source_line
 from numba_spirv.frontend.pipeline import TypedFunction
 from numba_spirv.frontend.target import descriptor
-from numba_spirv.lowering.context import Context
-from numba_spirv.lowering.graphs import reverse_postorder
-from numba_spirv.lowering.joins import UNDEFINED, Join
+from numba_spirv.graphs import reverse_postorder
+from numba_spirv.lowering.context import LoweringContext
+from numba_spirv.lowering.phis import UNDEFINED, Join
 from numba_spirv.lowering.registry import find_rule
-from numba_spirv.lowering.rules import constants, iterators, records, reports, tuples
+from numba_spirv.lowering.rules.arrays import records
+from numba_spirv.lowering.rules.python import constants, iterators, print_and_raise, tuples
 from numba_spirv.lowering.values import Tree, Typed, Unsupported
 from numba_spirv.options import CompileOptions
 
@@ -27,19 +28,19 @@ if TYPE_CHECKING:
     from numba_spirv.lowering.module import ModuleLowering
 
 
-class FunctionLowering(Context):
+class FunctionLowering(LoweringContext):
     """Owns the variables, the source location and the wrapping of errors."""
 
     def __init__(
         self,
-        unit: ModuleLowering,
+        module_lowering: ModuleLowering,
         typed: TypedFunction,
         options: CompileOptions,
         key: Any,
         caller_line: SourceLine | None,
     ) -> None:
         """In library code, `caller_line` is the user's line, which all errors then name."""
-        super().__init__(unit, options, caller_line or typed.where)
+        super().__init__(module_lowering, options, caller_line or typed.where)
         self.typed = typed
         self.key = key
         self.caller_line = caller_line
@@ -77,22 +78,22 @@ class FunctionLowering(Context):
             raise explain(error, self.where).through(self.where) from None
 
     def _get(self, variable: ir.Var) -> Typed:
-        kind = self.typed.typemap[variable.name]
+        numba_type = self.typed.typemap[variable.name]
         value = self.variables.get(variable.name, UNDEFINED)
         if value is UNDEFINED:
             raise Unsupported(f"the variable {variable.unversioned_name!r} is never assigned")
-        return Typed(value, kind)
+        return Typed(value, numba_type)
 
     def _go(self, source: int | None, target: int) -> None:
         phis = self.phis[target]
-        kinds = [self.typed.typemap[phi.target.name] for phi in phis]
+        numba_types = [self.typed.typemap[phi.target.name] for phi in phis]
         values = []
-        for phi, kind in zip(phis, kinds):
+        for phi, numba_type in zip(phis, numba_types):
             incoming = dict(zip(phi.value.incoming_blocks, phi.value.incoming_values)).get(source)
             known = self.variables.get(getattr(incoming, "name", ""), UNDEFINED) is not UNDEFINED
-            values.append(self.cast(*self._get(incoming), kind) if known else UNDEFINED)
+            values.append(self.cast(*self._get(incoming), numba_type) if known else UNDEFINED)
         if target not in self.joins:
-            self.joins[target] = Join(self, (self.key, target), kinds)
+            self.joins[target] = Join(self, (self.key, target), numba_types)
         self.joins[target].arrive(values)
 
     def _statement(self, label: int, statement: ir.Stmt) -> None:
@@ -101,8 +102,8 @@ class FunctionLowering(Context):
             self.move_to(source_line(statement.loc))
         if isinstance(statement, ir.Assign):
             if getattr(statement.value, "op", None) != "phi":
-                kind = self.typed.typemap[statement.target.name]
-                self.variables[statement.target.name] = self._value(statement.value, kind)
+                numba_type = self.typed.typemap[statement.target.name]
+                self.variables[statement.target.name] = self._value(statement.value, numba_type)
         elif isinstance(statement, ir.Jump):
             self._go(label, statement.target)
         elif isinstance(statement, ir.Branch):
@@ -112,18 +113,18 @@ class FunctionLowering(Context):
             else:
                 if condition.type != types.boolean:
                     condition = self.apply(bool, condition)
-                otherwise = self.fork(condition.value)
+                otherwise = self.if_then(condition.value)
             self._go(label, statement.truebr)
             self.at_end(otherwise)
             self._go(label, statement.falsebr)
         elif isinstance(statement, ir.Return):
-            self.exit.arrive([self.cast(*self._get(statement.value), self.exit.kinds[0])])
+            self.exit.arrive([self.cast(*self._get(statement.value), self.exit.numba_types[0])])
         elif isinstance(statement, ir.StaticRaise | ir.DynamicRaise):
             given = statement.exc_args or ()
             arguments = [self._get(x) if isinstance(x, ir.Var) else x for x in given]
-            reports.raise_exception(self, statement.exc_class, arguments)
+            print_and_raise.raise_exception(self, statement.exc_class, arguments)
         elif isinstance(statement, ir.Print):
-            reports.print_values(self, self._arguments(statement), statement.consts)
+            print_and_raise.print_values(self, self._arguments(statement), statement.consts)
         elif not isinstance(statement, ir.Del | ir.PopBlock):
             self._store(statement)
 
@@ -140,24 +141,24 @@ class FunctionLowering(Context):
             index = self._get(statement.index_var if static else statement.index)
             self.apply(operator.setitem, target, index, value)
 
-    def _value(self, source: Any, kind: types.Type) -> Tree:
+    def _value(self, source: Any, numba_type: types.Type) -> Tree:
         if isinstance(source, ir.Const | ir.Global | ir.FreeVar):
-            return constants.constant(self, source.value, kind)
+            return constants.constant(self, source.value, numba_type)
         if isinstance(source, ir.Var):
             if self.variables.get(source.name, UNDEFINED) is UNDEFINED:
                 return UNDEFINED
-            return self.cast(*self._get(source), kind)
+            return self.cast(*self._get(source), numba_type)
         if isinstance(source, ir.Arg):
             declared = self.typed.signature.args[source.index]
-            return self.cast(self.arguments[source.index], declared, kind)
+            return self.cast(self.arguments[source.index], declared, numba_type)
         if source.op == "undef":
             return UNDEFINED
         if source.op == "build_tuple":
             items = [self._get(item) for item in source.items]
-            return tuple(self.cast(*item, part) for item, part in zip(items, kind))
+            return tuple(self.cast(*item, part) for item, part in zip(items, numba_type))
         if source.op == "getattr":
-            return self._attribute(self._get(source.value), source.attr, kind)
-        return self.cast(*self._expression(source, kind), kind)
+            return self._attribute(self._get(source.value), source.attr, numba_type)
+        return self.cast(*self._expression(source, numba_type), numba_type)
 
     def _arguments(self, call: Any) -> list[Typed]:
         arguments = [self._get(argument) for argument in call.args]
@@ -165,7 +166,7 @@ class FunctionLowering(Context):
             arguments += map(Typed, *self._get(call.vararg))
         return arguments
 
-    def _expression(self, expression: ir.Expr, kind: types.Type) -> Typed:
+    def _expression(self, expression: ir.Expr, numba_type: types.Type) -> Typed:
         op = expression.op
         if op == "call":
             sig = self.typed.calltypes[expression]
@@ -181,11 +182,11 @@ class FunctionLowering(Context):
             return self.apply(expression.fn, value)
         if op == "typed_getitem":
             index = self.cast(*self._get(expression.index), types.intp)
-            return Typed(tuples.pick_of_type(self, value, expression.dtype, index), kind)
+            return Typed(tuples.pick_of_type(self, value, expression.dtype, index), numba_type)
         if op == "getitem":
             return self.apply(operator.getitem, value, self._get(expression.index))
         if op == "static_getitem":
-            return self._static_item(value, expression, kind)
+            return self._static_item(value, expression, numba_type)
         if op == "cast":
             return value
         if op == "getiter":
@@ -199,7 +200,7 @@ class FunctionLowering(Context):
             return iterators.unpack(self, value, expression.count)
         raise Unsupported(f"a kernel cannot use this expression ({op})")
 
-    def _static_item(self, owner: Typed, expression: ir.Expr, kind: types.Type) -> Typed:
+    def _static_item(self, owner: Typed, expression: ir.Expr, numba_type: types.Type) -> Typed:
         index, owner = expression.index, self.present(owner)
         sig = descriptor.typing_context.resolve_static_getitem(owner.type, index)
         if sig is None:
@@ -208,14 +209,16 @@ class FunctionLowering(Context):
             return Typed(owner.value[index], sig.return_type)
         return Typed(self._attribute(owner, index, sig.return_type, is_item=True), sig.return_type)
 
-    def _attribute(self, owner: Typed, name: str, kind: types.Type, is_item: bool = False) -> Tree:
+    def _attribute(
+        self, owner: Typed, name: str, numba_type: types.Type, is_item: bool = False
+    ) -> Tree:
         owner = self.present(owner)
-        if isinstance(kind, types.BoundFunction | BuiltinMethod):
-            return self.cast(*owner, kind.this)
+        if isinstance(numba_type, types.BoundFunction | BuiltinMethod):
+            return self.cast(*owner, numba_type.this)
         if isinstance(owner.type, types.Module):
-            return constants.constant(self, getattr(owner.type.pymod, name), kind)
-        if isinstance(kind, types.DTypeSpec | types.StringLiteral):
-            return constants.constant(self, getattr(kind, "literal_value", None), kind)
+            return constants.constant(self, getattr(owner.type.pymod, name), numba_type)
+        if isinstance(numba_type, types.DTypeSpec | types.StringLiteral):
+            return constants.constant(self, getattr(numba_type, "literal_value", None), numba_type)
         # `records["size"]` is a field, even though `records.size` is not.
         named = None if is_item else find_rule(("getattr", name), [owner.type])
         get = named or find_rule(("getattr", None), [owner.type])
@@ -226,7 +229,7 @@ class FunctionLowering(Context):
             raise Unsupported(
                 f"the attribute {name!r} of {owner.type} is not supported in a kernel"
             )
-        return self.cast(result.value, result.type, kind)
+        return self.cast(result.value, result.type, numba_type)
 
 
 def _phis(block: ir.Block) -> list[ir.Assign]:

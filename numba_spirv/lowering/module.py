@@ -14,11 +14,12 @@ from numba_spirv.abi import ErrorSite, Message, Parameter, SourceLine
 from numba_spirv.errors import CompileError
 from numba_spirv.frontend.diagnostics import is_library
 from numba_spirv.frontend.pipeline import TypedFunction
-from numba_spirv.lowering import core, entry
-from numba_spirv.lowering.context import Context
-from numba_spirv.lowering.evaluate import evaluate
+from numba_spirv.ir import core
+from numba_spirv.ir.constant_folding import evaluate
+from numba_spirv.lowering import kernel_entry
+from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.function import FunctionLowering
-from numba_spirv.lowering.joins import Restart
+from numba_spirv.lowering.phis import Restart
 from numba_spirv.lowering.recursion import remove_recursion
 from numba_spirv.lowering.values import Tree, Unsupported, leaves, map_leaves, rebuild, zero
 
@@ -91,11 +92,11 @@ class ModuleLowering:
                 f"a kernel cannot return a value, but {kernel.py_func.__name__} returns "
                 f"{types.unliteral(kernel.signature.return_type)}. Write the result to an array "
                 "argument, or call the function from a kernel",
-                entry.line_of_return(kernel),
+                kernel_entry.line_of_return(kernel),
             )
         ctx = FunctionLowering(self, kernel, kernel.options, "kernel", None)
         try:
-            function, arguments, parameters = entry.define_kernel(ctx, self.name, kernel)
+            function, arguments, parameters = kernel_entry.define_kernel(ctx, self.name, kernel)
         except Unsupported as error:
             raise CompileError(str(error), kernel.where) from None
         self.stack.append(ctx)
@@ -107,7 +108,9 @@ class ModuleLowering:
             remove_recursion(ctx)
         return function, parameters
 
-    def callee(self, typed: TypedFunction, arguments: tuple[Tree, ...], caller: Context) -> Callee:
+    def callee(
+        self, typed: TypedFunction, arguments: tuple[Tree, ...], caller: LoweringContext
+    ) -> Callee:
         """The `func.func` for a call. Each combination of address spaces gets its own."""
         own, inherited = typed.options, caller.options
         options = replace(
@@ -128,27 +131,27 @@ class ModuleLowering:
             self._callees[key] = self._lower_callee(ctx, arguments, constants)
         return self._callees[key]
 
-    def _recursive_callee(self, name: str, typed: TypedFunction, caller: Context) -> Callee:
+    def _recursive_callee(self, name: str, typed: TypedFunction, caller: LoweringContext) -> Callee:
         self._recursive = True
         result = zero(caller, typed.signature.return_type)
-        kinds = [leaf.type for leaf in leaves(result)]
-        if any(isinstance(kind, ir.MemRefType) for kind in kinds):
+        ir_types = [leaf.type for leaf in leaves(result)]
+        if any(isinstance(ir_type, ir.MemRefType) for ir_type in ir_types):
             raise Unsupported("a recursive function cannot return an array. Return its bounds")
-        return Callee(name, result, kinds)
+        return Callee(name, result, ir_types)
 
     def _lower_callee(
         self, ctx: FunctionLowering, arguments: tuple[Tree, ...], constants: tuple[Any, ...]
     ) -> Callee:
         name = self._open[ctx.key] = self.unique_name(f"device_{ctx.typed.py_func.__name__}")
-        kinds = [leaf.type for leaf in leaves(arguments)]
+        ir_types = [leaf.type for leaf in leaves(arguments)]
         ctx.at_end(self.module.regions[0].blocks[0])
-        function = ctx.function(name, kinds, [])
-        block = ir.Block.create_at_start(function.regions[0], kinds, [ctx.loc] * len(kinds))
+        function = ctx.function(name, ir_types, [])
+        block = ir.Block.create_at_start(function.regions[0], ir_types, [ctx.loc] * len(ir_types))
         ctx.at_end(block)
         values = list(block.arguments)
         for index, known in enumerate(constants):
             if known is not None:
-                values[index] = ctx.const(known, kinds[index])
+                values[index] = ctx.const(known, ir_types[index])
         self.stack.append(ctx)
         result = ctx.lower(rebuild(arguments, values))
         self.stack.pop()

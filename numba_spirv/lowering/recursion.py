@@ -16,12 +16,11 @@ from typing import Any
 from mlir import ir
 
 from numba_spirv.errors import CompileError
-from numba_spirv.lowering import core, memrefs
-from numba_spirv.lowering.context import Context
-from numba_spirv.lowering.core import I1, I8, I32, I64, INDEX
-from numba_spirv.lowering.graphs import reachable
-from numba_spirv.lowering.joins import is_poison
-from numba_spirv.lowering.passes import control
+from numba_spirv.graphs import reachable
+from numba_spirv.ir import cfg, core, memrefs
+from numba_spirv.ir.core import I1, I8, I32, I64, INDEX
+from numba_spirv.lowering.context import LoweringContext
+from numba_spirv.lowering.phis import is_poison
 
 # These cost nothing to have at all times, so they are never saved.
 _HOISTED = ("arith.constant", "ub.poison", "memref.get_global", "gpu.dynamic_shared_memory")
@@ -64,21 +63,21 @@ def _viewed(op: ir.Operation) -> list[ir.Value]:
     return list(filter(_is_array, op.operands))
 
 
-def _cast(ctx: Context, array: Any, kind: ir.Type) -> ir.Value:
-    return array if array.type == kind else ctx.value("memref.cast", [array], kind)
+def _cast(ctx: LoweringContext, array: Any, ir_type: ir.Type) -> ir.Value:
+    return array if array.type == ir_type else ctx.value("memref.cast", [array], ir_type)
 
 
 class _Machine:
     """One function that does the work of `cycle[0]`, out of copies of all in `cycle`."""
 
-    def __init__(self, ctx: Context, cycle: Sequence[ir.Operation]) -> None:
+    def __init__(self, ctx: LoweringContext, cycle: Sequence[ir.Operation]) -> None:
         self.ctx = ctx
         self.limit = ctx.options.recursion_limit
-        name, kind = core.symbol_of(cycle[0]), cycle[0].attributes["function_type"].value
+        name, ir_type = core.symbol_of(cycle[0]), cycle[0].attributes["function_type"].value
         ctx.before(cycle[0])
-        self.function = ctx.function(f"{name}.merged", kind.inputs, kind.results)
+        self.function = ctx.function(f"{name}.merged", ir_type.inputs, ir_type.results)
         self.entry = ir.Block.create_at_start(
-            self.function.regions[0], kind.inputs, [ctx.loc] * len(kind.inputs)
+            self.function.regions[0], ir_type.inputs, [ctx.loc] * len(ir_type.inputs)
         )
         #: The first block of each function, and the function of each block.
         self.starts: dict[str, ir.Block] = {}
@@ -103,7 +102,7 @@ class _Machine:
     def _adopt(self, function: ir.Operation) -> None:
         self.ctx.before(function)
         copy, name = function.clone(self.ctx.point).operation, core.symbol_of(function)
-        control.sort_blocks(copy)
+        cfg.sort_blocks(copy)
         core.run_passes(copy, "mem2reg")
         self.returns[name] = list(copy.attributes["function_type"].value.results)
         body = self.function.regions[0]
@@ -128,8 +127,8 @@ class _Machine:
                 elif op.name == "memref.alloca":
                     self._local_array(op)
                 elif core.callee_of(op) in self.starts:
-                    before, kinds = op.block, [result.type for result in op.results]
-                    resume = control.split_before(op, *kinds)
+                    before, ir_types = op.block, [result.type for result in op.results]
+                    resume = cfg.split_before(op, *ir_types)
                     for result, argument in zip(op.results, resume.arguments):
                         result.replace_all_uses_with(argument)
                     ctx.at_end(before)
@@ -139,18 +138,18 @@ class _Machine:
                     self.owners[resume] = name
 
     def _local_array(self, op: ir.Operation) -> None:
-        ctx, kind = self.ctx, op.results[0].type
+        ctx, ir_type = self.ctx, op.results[0].type
         ctx.before(op)
-        size = math.prod(kind.shape)
-        levels = memrefs.alloca(ctx, [self.limit * size], kind.element_type)
+        size = math.prod(ir_type.shape)
+        levels = memrefs.alloca(ctx, [self.limit * size], ir_type.element_type)
         offset = ctx.mul(memrefs.load(ctx, self.depth), size)
-        steps = memrefs.contiguous_strides(ctx, kind.shape)
-        level = memrefs.reinterpret(ctx, levels, offset, kind.shape, steps)
-        core.replace(op, _cast(ctx, level, kind))
+        steps = memrefs.contiguous_strides(ctx, ir_type.shape)
+        level = memrefs.reinterpret(ctx, levels, offset, ir_type.shape, steps)
+        core.replace(op, _cast(ctx, level, ir_type))
 
     def _trace_copies(self) -> None:
         """Find what each argument of a block can be. One that never changes needs no variable."""
-        self.sources = control.incoming_values([self.entry, *self.owners])
+        self.sources = cfg.incoming_values([self.entry, *self.owners])
         for call in self.calls.values():
             start = self.starts[core.callee_of(call.op)]
             for argument, value in zip(start.arguments, call.op.operands):
@@ -212,16 +211,17 @@ class _Machine:
         self.roots = {value: self._roots(value) for value in values if _is_array(value)}
         ctx.before(core.terminator(self.entry))
         for value in values:
-            kinds = [I64] * (2 + 2 * value.type.rank) if _is_array(value) else [value.type]
-            self.variables[value] = [self._variable(kind) for kind in kinds]
+            ir_types = [I64] * (2 + 2 * value.type.rank) if _is_array(value) else [value.type]
+            self.variables[value] = [self._variable(ir_type) for ir_type in ir_types]
         self.results = {
-            name: [self._variable(kind) for kind in kinds] for name, kinds in self.returns.items()
+            name: [self._variable(ir_type) for ir_type in ir_types]
+            for name, ir_types in self.returns.items()
         }
         self.return_point = self._variable(I32)
 
-    def _variable(self, kind: ir.Type) -> ir.Value:
-        slot = memrefs.alloca(self.ctx, (), kind)
-        memrefs.store(self.ctx, self.ctx.const(0, kind), slot)
+    def _variable(self, ir_type: ir.Type) -> ir.Value:
+        slot = memrefs.alloca(self.ctx, (), ir_type)
+        memrefs.store(self.ctx, self.ctx.const(0, ir_type), slot)
         return slot
 
     def _root_number(self, array: ir.Value) -> ir.Value:
@@ -244,7 +244,7 @@ class _Machine:
             memrefs.store(ctx, part, slot)
 
     def _read(self, variable: ir.Value) -> ir.Value:
-        ctx, kind = self.ctx, variable.type
+        ctx, ir_type = self.ctx, variable.type
         parts = [memrefs.load(ctx, slot) for slot in self.variables[variable]]
         if not _is_array(variable):
             return parts[0]
@@ -252,22 +252,22 @@ class _Machine:
         array = None
         # As a view of its root, so that later passes know which memory it can touch.
         for root in self.roots[variable]:
-            if memrefs.space_of(root.type) != memrefs.space_of(kind):
+            if memrefs.space_of(root.type) != memrefs.space_of(ir_type):
                 reason = "in a recursion, a variable must keep to arrays in one kind of memory"
                 raise CompileError(reason, ctx.where)
             shift = ctx.sub(address, memrefs.address(ctx, root))
-            sizes, steps = layout[: kind.rank], layout[kind.rank :]
-            view = memrefs.view(ctx, root, kind.element_type, sizes, steps, shift)
+            sizes, steps = layout[: ir_type.rank], layout[ir_type.rank :]
+            view = memrefs.view(ctx, root, ir_type.element_type, sizes, steps, shift)
             is_this = ctx.cmp("eq", number, self.outside.index(root))
             array = view if array is None else ctx.select(is_this, view, array)
-        array = _cast(ctx, array, kind)
+        array = _cast(ctx, array, ir_type)
         self.root_numbers[array] = number
         return array
 
     def _stack(self, slot: ir.Value) -> ir.Value:
         if slot not in self.stacks:
-            kind = slot.type.element_type
-            stored = {I1: I8, INDEX: I64}.get(kind, kind)
+            ir_type = slot.type.element_type
+            stored = {I1: I8, INDEX: I64}.get(ir_type, ir_type)
             self.stacks[slot] = memrefs.alloca(self.ctx, [self.limit], stored)
         return self.stacks[slot]
 
@@ -337,13 +337,13 @@ class _Machine:
                 memrefs.store(ctx, value, slot)
             ctx.jump(self.dispatcher, [memrefs.load(ctx, self.return_point)])
         else:
-            *conditional, final = control.jumps(last)
+            *conditional, final = cfg.jumps(last)
             for jump in conditional:
-                otherwise = ctx.fork(last.operands[0])
+                otherwise = ctx.if_then(last.operands[0])
                 self._follow(block, *jump)
                 ctx.at_end(otherwise)
             self._follow(block, *final)
-        control.redirect(ctx, last, [(ending, [])])
+        cfg.redirect(ctx, last, [(ending, [])])
 
     def _rewrite(self, name: str) -> None:
         ctx = self.ctx
@@ -375,7 +375,7 @@ class _Machine:
                 block.erase_argument(index)
 
 
-def remove_recursion(ctx: Context) -> None:
+def remove_recursion(ctx: LoweringContext) -> None:
     """Replace the recursive functions of the module."""
     functions = {core.symbol_of(op): op for op in core.functions(ctx.module)}
     callees = {

@@ -24,10 +24,10 @@ from typing import Any, NamedTuple
 from mlir import ir
 from numba.core import types
 
-from numba_spirv.language.dtypes import Vector, bfloat16
-from numba_spirv.lowering import core, memrefs
-from numba_spirv.lowering.builder import Builder
-from numba_spirv.lowering.core import BF16, I1, I8, I64
+from numba_spirv.dtypes import Vector, bfloat16
+from numba_spirv.ir import core, memrefs
+from numba_spirv.ir.builder import Builder
+from numba_spirv.ir.core import BF16, I1, I8, I64
 
 Tree = Any
 TIME_TYPES = (types.NPDatetime, types.NPTimedelta)
@@ -65,39 +65,41 @@ def rebuild(template: Tree, values: Iterable[ir.Value]) -> Tree:
     return map_leaves(lambda _: next(source), template)
 
 
-def scalar_type(kind: types.Type) -> ir.Type | None:
+def scalar_type(numba_type: types.Type) -> ir.Type | None:
     """The MLIR type of a value that is one scalar."""
-    kind = types.unliteral(kind)
-    if isinstance(kind, types.Boolean):
+    numba_type = types.unliteral(numba_type)
+    if isinstance(numba_type, types.Boolean):
         return I1
-    if isinstance(kind, types.Integer):
-        return core.parse_type(f"i{kind.bitwidth}")
-    if isinstance(kind, types.Float):
-        return BF16 if kind == bfloat16 else core.parse_type(f"f{kind.bitwidth}")
-    if isinstance(kind, types.EnumMember):
-        return I64 if is_positional(kind) else scalar_type(kind.dtype)
-    return I64 if isinstance(kind, TIME_TYPES) else None
+    if isinstance(numba_type, types.Integer):
+        return core.parse_type(f"i{numba_type.bitwidth}")
+    if isinstance(numba_type, types.Float):
+        return BF16 if numba_type == bfloat16 else core.parse_type(f"f{numba_type.bitwidth}")
+    if isinstance(numba_type, types.EnumMember):
+        return I64 if is_positional(numba_type) else scalar_type(numba_type.dtype)
+    return I64 if isinstance(numba_type, TIME_TYPES) else None
 
 
 def is_positional(member: types.EnumMember) -> bool:
     return not isinstance(member.dtype, types.Integer | types.Float | types.Boolean)
 
 
-def components(kind: types.Type) -> list[types.Type] | None:
+def components(numba_type: types.Type) -> list[types.Type] | None:
     """The types of the parts of a value that is held as a tuple of them."""
-    if isinstance(kind, types.Complex):
-        return [kind.underlying_float] * 2
-    if isinstance(kind, Vector):
-        return [kind.element] * kind.count
-    if isinstance(kind, CHARACTER_TYPES):
-        return [types.uint8 if isinstance(kind, types.CharSeq) else types.uint32] * kind.count
-    if isinstance(kind, types.BaseTuple):
-        return list(kind)
-    if isinstance(kind, types.Optional):
-        return [types.boolean, kind.type]
-    if isinstance(kind, types.SliceType):
+    if isinstance(numba_type, types.Complex):
+        return [numba_type.underlying_float] * 2
+    if isinstance(numba_type, Vector):
+        return [numba_type.element] * numba_type.count
+    if isinstance(numba_type, CHARACTER_TYPES):
+        return [
+            types.uint8 if isinstance(numba_type, types.CharSeq) else types.uint32
+        ] * numba_type.count
+    if isinstance(numba_type, types.BaseTuple):
+        return list(numba_type)
+    if isinstance(numba_type, types.Optional):
+        return [types.boolean, numba_type.type]
+    if isinstance(numba_type, types.SliceType):
         return [types.intp] * 3
-    return [kind.dtype] * 3 if isinstance(kind, types.RangeType) else None
+    return [numba_type.dtype] * 3 if isinstance(numba_type, types.RangeType) else None
 
 
 def storage_type(element: types.Type) -> ir.Type | None:
@@ -116,16 +118,20 @@ def storage_type(element: types.Type) -> ir.Type | None:
     return stored
 
 
-def zero(b: Builder, kind: types.Type) -> Tree:
+def zero(b: Builder, numba_type: types.Type) -> Tree:
     """What a variable holds before it is assigned, and what an absent optional holds."""
-    if (scalar := scalar_type(kind)) is not None:
+    if (scalar := scalar_type(numba_type)) is not None:
         return b.const(0, scalar)
-    if (parts := components(kind)) is not None:
+    if (parts := components(numba_type)) is not None:
         return tuple(zero(b, part) for part in parts)
-    if isinstance(kind, types.Array | types.Record):
-        rank, element = (kind.ndim, kind.dtype) if isinstance(kind, types.Array) else (0, kind)
+    if isinstance(numba_type, types.Array | types.Record):
+        rank, element = (
+            (numba_type.ndim, numba_type.dtype)
+            if isinstance(numba_type, types.Array)
+            else (0, numba_type)
+        )
         nowhere = memrefs.array_type(rank, storage_type(element) or I8, memrefs.Space.GLOBAL)
         return b.value("ub.poison", [], nowhere, value=core.parse_attribute("#ub.poison"))
-    if isinstance(kind, types.IteratorType):
+    if isinstance(numba_type, types.IteratorType):
         raise Unsupported("an iterator must be assigned on every path that reaches its use")
-    return kind.literal_value if isinstance(kind, types.StringLiteral) else None
+    return numba_type.literal_value if isinstance(numba_type, types.StringLiteral) else None

@@ -14,8 +14,8 @@ from numba.core import types
 
 from numba_spirv.errors import ForeignMemoryError
 from numba_spirv.runtime import dlpack, interop, layout, transfer
+from numba_spirv.runtime.array_signature import checked_dtype, checked_host_array, kind_of
 from numba_spirv.runtime.context import current_context
-from numba_spirv.runtime.kinds import checked_dtype, checked_host_array, kind_of
 from numba_spirv.runtime.layout import Region, Shape
 from numba_spirv.runtime.memory import Memory, turn_with_peers
 from numba_spirv.runtime.queue import Queue

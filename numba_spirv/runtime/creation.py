@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from numba_spirv.runtime import dlpack, interop, layout, transfer
+from numba_spirv.runtime.array_signature import checked_dtype, checked_host_array
 from numba_spirv.runtime.arrays import (
     DeviceNDArray,
     DeviceNDArrayBase,
@@ -16,7 +17,6 @@ from numba_spirv.runtime.arrays import (
     require_contiguous,
 )
 from numba_spirv.runtime.context import Context, current_context
-from numba_spirv.runtime.kinds import checked_dtype, checked_host_array
 from numba_spirv.runtime.layout import Region, Shape
 from numba_spirv.runtime.memory import Memory
 from numba_spirv.runtime.streams import StreamLike, queue_of

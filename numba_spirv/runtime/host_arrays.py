@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from numba_spirv.runtime import layout, transfer
+from numba_spirv.runtime.array_signature import checked_host_array
 from numba_spirv.runtime.arrays import DeviceNDArray
 from numba_spirv.runtime.context import Context, current_context
 from numba_spirv.runtime.creation import described_like, new_region, view_in_place
-from numba_spirv.runtime.kinds import checked_host_array
 from numba_spirv.runtime.layout import Region
 from numba_spirv.runtime.streams import StreamLike, queue_of
 from numba_spirv.runtime.sycl import MemoryKind

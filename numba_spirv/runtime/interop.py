@@ -11,8 +11,8 @@ import numpy as np
 
 from numba_spirv.errors import ForeignMemoryError
 from numba_spirv.runtime import layout, sycl
+from numba_spirv.runtime.array_signature import checked_dtype
 from numba_spirv.runtime.context import Context, current_context
-from numba_spirv.runtime.kinds import checked_dtype
 from numba_spirv.runtime.layout import Region
 from numba_spirv.runtime.memory import Memory
 from numba_spirv.runtime.sycl import MemoryKind

@@ -9,9 +9,9 @@ import numpy as np
 
 from numba_spirv.abi import ArgumentPath
 from numba_spirv.runtime import transfer
+from numba_spirv.runtime.array_signature import checked_host_array
 from numba_spirv.runtime.arrays import DeviceNDArray, DeviceNDArrayBase, DeviceRecord
 from numba_spirv.runtime.host_arrays import SharedNDArray
-from numba_spirv.runtime.kinds import checked_host_array
 from numba_spirv.runtime.layout import Region
 from numba_spirv.runtime.memory import Memory
 from numba_spirv.runtime.queue import Queue

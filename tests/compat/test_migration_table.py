@@ -13,7 +13,7 @@ import cloudpickle
 import pytest
 
 from numba_spirv import cuda
-from numba_spirv.compat import nvidia, tree
+from numba_spirv.compat.cuda import namespace, nvidia
 
 PAGE = Path(__file__).parents[2] / "docs" / "migration.md"
 #: They need the redirect, which is for a process of its own.
@@ -66,7 +66,7 @@ def value_of(name):
 def test_every_name_is_listed_once(stock):
     names = listed("works", "differs", "raises", "absent")
     assert len(names) == len(set(names))
-    wanted = {name for name in stock["names"] if "._" not in name} | {*tree.names_in("")}
+    wanted = {name for name in stock["names"] if "._" not in name} | {*namespace.names_in("")}
     assert wanted - set(names) <= {"compile_mlir"}
     assert all(note for _, status, note in rows() if status != "works")
 
@@ -113,9 +113,9 @@ def test_namespaces_have_every_member_that_is_not_listed_as_absent(stock):
 
 
 def test_every_module_of_the_tree_imports_with_all_its_names():
-    for path in filter(None, {**tree.ALIASES, **tree.GATHERED}):
+    for path in filter(None, {**namespace.ALIASES, **namespace.GATHERED}):
         module = __import__(f"numba_spirv.cuda.{path}", fromlist=["*"])
-        assert module is tree.module_at(path) is pickle.loads(cloudpickle.dumps(module))
-    for path in tree.GATHERED:
-        for name in tree.names_in(path):
-            assert getattr(tree.module_at(path), name) is tree.look_up(path, name)
+        assert module is namespace.module_at(path) is pickle.loads(cloudpickle.dumps(module))
+    for path in namespace.GATHERED:
+        for name in namespace.names_in(path):
+            assert getattr(namespace.module_at(path), name) is namespace.look_up(path, name)

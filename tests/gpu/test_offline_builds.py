@@ -17,8 +17,8 @@ from numba_spirv.abi import LaunchFacts
 from numba_spirv.compiler import compile_kernel
 from numba_spirv.dispatch.arguments import facts_of, type_of
 from numba_spirv.dispatch.dispatcher import Dispatcher
-from numba_spirv.mlir_files.client import Request
-from numba_spirv.mlir_files.compilation import compile_here
+from numba_spirv.mlir_import.client import Request
+from numba_spirv.mlir_import.pipeline import compile_here
 from numba_spirv.runtime import strided_copy
 from numba_spirv.targets import TARGETS
 
@@ -98,6 +98,6 @@ def test_the_copy_between_strided_arrays(target, tmp_path):
 
 
 def test_the_mlir_programs(target, tmp_path):
-    paths = sorted(Path(__file__).parents[1].glob("mlir/programs/*.mlir"))
+    paths = sorted(Path(__file__).parents[1].glob("mlir_import/programs/*.mlir"))
     source = b"\n// -----\n".join(path.read_bytes() for path in paths)
     check_builds(compile_here(Request(source, "all", target)).output, target, tmp_path)

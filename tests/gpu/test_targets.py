@@ -11,8 +11,8 @@ from gpu_checks import disassemble, needs_ocloc, run_ocloc
 from numba import float32, types
 
 from numba_spirv import spirv
-from numba_spirv.mlir_files.client import Request
-from numba_spirv.mlir_files.compilation import compile_here
+from numba_spirv.mlir_import.client import Request
+from numba_spirv.mlir_import.pipeline import compile_here
 from numba_spirv.targets import TARGETS
 
 SIGNATURE = "void(float32[::1])"

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from numba_spirv import spirv
-from numba_spirv.lowering import emit
+from numba_spirv.backend import emit
 
 
 def adder(step):

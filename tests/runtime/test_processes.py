@@ -212,7 +212,7 @@ def test_a_cache_hit_loads_no_compiler(python, tmp_path):
         a = np.ones(1, np.float32)
         kernel[1, 1](a, 9)
         typed = any(overload.source.nopython_signatures for overload in kernel.overloads.values())
-        print(a[0], typed or bool({"mlir", "numba_spirv.lowering.emit"} & set(sys.modules)))
+        print(a[0], typed or bool({"mlir", "numba_spirv.backend.emit"} & set(sys.modules)))
         """
     settings = {"NUMBA_SPIRV_CACHE": "1", "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     outputs = [python(script, [step], **settings).stdout for step in "001"]

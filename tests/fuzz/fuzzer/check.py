@@ -19,7 +19,7 @@ import numpy as np
 from fuzzer.cases import HUGE_SIZE, RESULTS, make_case, mark_huge
 from fuzzer.tree import SCALARS, type_name
 from numba_spirv import spirv
-from numba_spirv.lowering import emit
+from numba_spirv.backend import emit
 from numba_spirv.targets import TARGETS
 
 #: The device as it is, which `NUMBA_SPIRV_TARGET` may already hold to a target.

@@ -1,0 +1,1 @@
+"""Analyses, which read the IR and edit nothing."""

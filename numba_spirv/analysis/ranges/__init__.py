@@ -1,0 +1,1 @@
+"""The range analysis: an interval and a linear form for each integer."""

@@ -1,0 +1,1 @@
+"""From flat IR to a SPIR-V binary."""

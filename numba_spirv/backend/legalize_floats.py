@@ -1,0 +1,160 @@
+"""Removes the float types that the device lacks.
+
+A 16-bit float is held as its bits and computed in float32. A demoted float64 is held and computed
+as float32. Memory holds bits of the original width, so every way in or out is an `arith.bitcast`.
+"""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from numba_spirv.backend import soft_float
+from numba_spirv.errors import CompileError
+from numba_spirv.ir import cfg, core, opencl
+from numba_spirv.ir.builder import Builder
+from numba_spirv.ir.core import BF16, F16, F32, F64, I16
+from numba_spirv.ir.unit import Unit
+
+_DECODERS = {F16: soft_float.from_half, BF16: soft_float.from_bfloat}
+_ENCODERS = {F16: soft_float.to_half, BF16: soft_float.to_bfloat}
+# These only pass values on, so a change of type is all that they need.
+_CARRIERS = (
+    "cf.", "func.return", "arith.select", "ub.poison", "llvm.mlir.", "vector.extract",
+    "vector.insert", "vector.from_elements", "vector.broadcast", "vector.shuffle",
+)  # fmt: skip
+
+
+def _is_constant(value: ir.Value) -> bool:
+    """MLIR does not fold a conversion that rounds, but it is no use of float64 at run time."""
+    source = core.operand_of(value, "builtin.unrealized_conversion_cast")
+    return core.constant_of(value if source is None else source) is not None
+
+
+class _Retyping(Builder):
+    def __init__(self, unit: Unit) -> None:
+        super().__init__(unit.module)
+        self.unit = unit
+        self.held = {F16: I16, BF16: I16} | ({F64: F32} if unit.drops_float64 else {})
+        #: The element type that each retyped value had.
+        self.original: dict[ir.Value, ir.Type] = {}
+
+    def retype(self, value: ir.Value) -> None:
+        element = core.element_of(value.type)
+        if element in self.held:
+            self.original[value] = element
+            value.set_type(self.holder(value.type))
+
+    def holder(self, ir_type: ir.Type) -> ir.Type:
+        element = core.element_of(ir_type)
+        return core.shaped_like(ir_type, self.held[element]) if element in self.held else ir_type
+
+    def decoded(self, value: ir.Value) -> ir.Value:
+        decode = _DECODERS.get(self.original.get(value))
+        return decode(self, value) if decode else value
+
+    def finish(self, op: ir.Operation, result: ir.Value) -> None:
+        """Replace `op` by a value that is already held in the right type."""
+        element = core.element_of(op.results[0].type)
+        # A value of its own, since the same bits may also be in use as another type.
+        result = self.value("builtin.unrealized_conversion_cast", [result], result.type)
+        if element in self.held:
+            self.original[result] = element
+        core.replace(op, result)
+
+    def encoded(self, number: ir.Value, ir_type: ir.Type) -> ir.Value:
+        """A float of any type that the device has, rounded to `ir_type`."""
+        encode = _ENCODERS.get(core.element_of(ir_type))
+        if encode is None:
+            return self.convert_float(number, self.holder(ir_type))
+        if core.width_of(number.type) == 64:
+            number = soft_float.to_odd_single(self, number)
+        return encode(self, number)
+
+    def rewrite(self, op: ir.Operation) -> None:
+        name, operands = op.name, list(op.operands)
+        builtin = opencl.builtin_name(core.callee_of(op))
+        if name.startswith(_CARRIERS) or (name == "func.call" and not builtin):
+            for result in op.results:
+                self.retype(result)
+            return
+        self.before(op)
+        ir_type = op.results[0].type
+        if name == "arith.constant":
+            self.finish(op, self._constant(op.attributes["value"], ir_type))
+        elif name == "arith.bitcast":
+            self.finish(op, self._bitcast(operands[0], ir_type))
+        elif name in ("arith.extf", "arith.truncf"):
+            self.finish(op, self.encoded(self.decoded(operands[0]), ir_type))
+        else:
+            computed = (
+                core.shaped_like(ir_type, F32) if core.element_of(ir_type) in self.held else ir_type
+            )
+            inputs = list(map(self.decoded, operands))
+            if builtin:
+                result = opencl.call(self, builtin, inputs, computed)
+            else:
+                attributes = {key: op.attributes[key] for key in op.attributes}
+                result = self.value(name, inputs, computed, **attributes)
+            self.finish(op, result if computed == ir_type else self.encoded(result, ir_type))
+
+    def _constant(self, attribute: ir.Attribute, ir_type: ir.Type) -> ir.Value:
+        element = core.element_of(ir_type)
+        if element == ir_type:
+            return self.encoded(self.const(attribute.value, F32), ir_type)
+        lanes = [self._constant(lane, element) for lane in core.elements_of(attribute)]
+        return self.value("vector.from_elements", lanes, self.holder(ir_type))
+
+    def _bitcast(self, value: ir.Value, ir_type: ir.Type) -> ir.Value:
+        if core.width_of(ir_type) == 16:
+            return value
+        convert = soft_float.from_double if core.is_float(ir_type) else soft_float.to_double
+        return convert(self, value)
+
+    def note_float64(self, op: ir.Operation) -> None:
+        where = core.source_of(op)
+        if all(map(_is_constant, op.operands)):
+            return
+        # The conversion of an argument has no line of its own.
+        if op.name == "arith.bitcast" and self._of_argument(op):
+            return
+        if self.unit.fp64 == "error" and where is not None:
+            raise CompileError(
+                f"this line uses float64, which {self.unit.target.name} lacks. Write float32(...) "
+                'round its constants and divisions, or allow it with fp64="demote"',
+                where,
+            )
+        self.unit.demoted = self.unit.demoted or where
+
+    @staticmethod
+    def _of_argument(op: ir.Operation) -> bool:
+        owner = op.operands[0].owner
+        return isinstance(owner, ir.Block) and not len(owner.predecessors)
+
+    def run(self, function: ir.Operation) -> None:
+        blocks = cfg.ordered_blocks(function)
+        for block in blocks:
+            for argument in block.arguments:
+                self.retype(argument)
+        for block in blocks:
+            for op in core.operations(block):
+                ir_types = (
+                    [self.original.get(value) for value in op.operands] if self.original else []
+                )
+                ir_types += [core.element_of(value.type) for value in op.results]
+                if any(ir_type in self.held for ir_type in ir_types if ir_type is not None):
+                    if F64 in self.held and any(
+                        ir_type is not None and ir_type == F64 for ir_type in ir_types
+                    ):
+                        self.note_float64(op)
+                    self.rewrite(op)
+        results = function.attributes["function_type"].value.results
+        core.update_signature(function, list(map(self.holder, results)))
+
+
+def legalize_floats(unit: Unit) -> None:
+    retyping = _Retyping(unit)
+    # Kernels first, so that the first line with float64 is found in the order that code runs.
+    for function in sorted(core.functions(unit.module), key=lambda f: f.name != "gpu.func"):
+        retyping.run(function)
+    if retyping.original:
+        core.run_passes(unit.module, f"{core.CANONICALIZE},symbol-dce")

@@ -1,0 +1,1 @@
+"""One pass for each fault of a compiler that comes after ours."""

@@ -1,0 +1,59 @@
+"""What each function's names stood for when the compiler first met it.
+
+A function is typed once, and keeps the globals that it had then. After one of them has changed,
+a survey no longer describes the code that this process compiles, so the cache must stay out of it.
+"""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Sequence
+from types import FunctionType
+from typing import Any
+
+from numba.core import types
+from numba.core.compiler_lock import global_compiler_lock
+
+from numba_spirv.cache.fingerprint import DependencyFingerprint
+from numba_spirv.frontend.bytecode import with_nested
+from numba_spirv.frontend.function import DeviceFunction
+from numba_spirv.frontend.pipeline import TypedFunction
+
+_first_seen: weakref.WeakKeyDictionary[FunctionType, dict[Any, int]] = weakref.WeakKeyDictionary()
+
+
+def is_current(survey: DependencyFingerprint) -> bool:
+    """Whether each function is as it was in the first survey that met it, which may be this."""
+    current = True
+    for function, tokens in survey.functions.items():
+        first = _first_seen.setdefault(function, {})
+        now: dict[Any, int] = {None: hash(tuple(tokens))}
+        named = {n for code in with_nested(function.__code__) for n in code.co_names}
+        for (module, name), value in survey.attributes.items():
+            if name in named:
+                now[id(module), name] = hash(tuple(value))
+        for slot, state in now.items():
+            current &= first.setdefault(slot, state) == state
+    return current
+
+
+class WatchedFunction(DeviceFunction):
+    """A function whose typing is noted, cached or not, since kernels share their callees."""
+
+    #: Whether a survey already covers the functions that are being typed.
+    _covered = False
+    #: Whether any kernel is cached. Until then, no time goes to other packages' operators.
+    thorough = False
+
+    def typed(self, argtypes: Sequence[types.Type], *args: Any, **kwargs: Any) -> TypedFunction:
+        with global_compiler_lock:
+            if WatchedFunction._covered or tuple(argtypes) in self._typed:
+                return super().typed(argtypes, *args, **kwargs)
+            is_current(
+                DependencyFingerprint(self, tuple(argtypes), operators=WatchedFunction.thorough)
+            )
+            try:
+                WatchedFunction._covered = True
+                return super().typed(argtypes, *args, **kwargs)
+            finally:
+                WatchedFunction._covered = False

@@ -1,0 +1,1 @@
+"""Helpers that build, read and edit MLIR. They know nothing of Numba."""

@@ -1,0 +1,44 @@
+"""The private calls, symbols and attributes that carry meaning from one stage to a later one.
+
+They are calls and not operations of a dialect of ours, since those would block MLIR's inliner.
+"""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from numba_spirv.abi import REPORT_WORDS
+from numba_spirv.ir import memrefs
+from numba_spirv.ir.builder import Builder
+from numba_spirv.ir.core import I64
+
+#: A call that stands for `raise`, with a suffix that counts its values. From lowering to
+#: `lower-raise`.
+RAISE = "numba_spirv.raise"
+#: A call that ends a thread. From the MLIR importer's rules to its `make_kernels`.
+EXIT = "numba_spirv.exit"
+#: A call of a barrier that returns how many threads passed it true. From lowering to
+#: `lower-barriers`.
+COUNTING_BARRIER = "numba_spirv.syncthreads_count"
+#: A call that keeps two barriers apart. From `prevent-barrier-merging` to `lower-barriers`.
+BARRIER_SEPARATOR = "numba_spirv.between_barriers"
+
+#: The external global that stands for the stream's report buffer. From lowering to
+#: `flatten-memrefs`, which makes it an argument.
+REPORT = "numba_spirv.report"
+
+#: An attribute of the difference of two base pointers that is only used to find overlaps. From
+#: lowering to `fold-overlap-checks`.
+DISTANCE = "numba_spirv.distance"
+#: What that difference becomes for separate allocations: more than any array spans.
+UNRELATED = 2**62
+#: An attribute of the test for a negative index in an unchecked access, whose index is in bounds
+#: or unused. From lowering to `simplify-integers`.
+INDEX_WRAP = "index_wrap"
+
+
+def report_buffer(b: Builder) -> ir.Value:
+    ir_type = memrefs.plain_type([REPORT_WORDS], I64, memrefs.Space.GLOBAL)
+    if REPORT not in ir.SymbolTable(b.module):
+        memrefs.define_global(b, REPORT, ir_type, None)
+    return memrefs.get_global(b, REPORT, ir_type)

@@ -1,0 +1,14 @@
+"""Sets of operations that several analyses and passes treat alike."""
+
+#: They give each thread its own number along an axis.
+POSITIONS = ("gpu.thread_id", "gpu.global_id")
+
+#: They keep a signed value that fits the new width.
+SIGNED_RESIZES = ("arith.extsi", "arith.trunci", "arith.index_cast")
+#: They keep the low bits of an integer.
+RESIZES = (*SIGNED_RESIZES, "arith.extui")
+
+#: The length of a slice is made of these.
+CLAMPING = ("arith.minsi", "arith.maxsi", "arith.subi", "arith.select")
+
+ATOMICS = ("llvm.atomicrmw", "llvm.cmpxchg")

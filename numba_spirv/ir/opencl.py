@@ -1,0 +1,88 @@
+"""Calls to OpenCL's built-ins, which LLVM's SPIR-V back end recognises by their mangled names."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from mlir import ir
+
+from numba_spirv.ir import core
+from numba_spirv.ir.builder import Builder
+from numba_spirv.ir.core import F32, I32
+
+_CODES = {"i8": "c", "i16": "s", "i32": "i", "i64": "l", "f32": "f", "f64": "d"}
+_UNSIGNED_CODES = {"c": "h", "s": "t", "i": "j", "l": "m"}
+_MANGLED = re.compile(r"_Z(\d+)(\w+)")
+
+# SPIR-V's scopes.
+ALL_DEVICES, DEVICE, WORK_GROUP, SUB_GROUP = range(4)
+# Sequentially consistent, on work-group and global memory.
+FENCE_SEMANTICS = 0x10 | 0x100 | 0x200
+# What OpenCL C's `barrier` gives: acquire-release, which is all that a barrier needs.
+_LOCAL_AND_GLOBAL = 3
+
+
+def mangle(name: str, ir_types: Sequence[ir.Type], unsigned: bool) -> str:
+    codes: list[str] = []
+    for ir_type in ir_types:
+        code = _CODES[str(core.element_of(ir_type))]
+        code = _UNSIGNED_CODES.get(code, code) if unsigned else code
+        if isinstance(ir_type, ir.VectorType):
+            code = f"Dv{ir_type.shape[0]}_{code}"
+            code = "S_" if codes[:1] == [code] else code
+        codes.append(code)
+    return f"_Z{len(name)}{name}{''.join(codes) or 'v'}"
+
+
+def builtin_name(symbol: str) -> str:
+    """The OpenCL name in a mangled symbol, or "" if it is not one."""
+    match = _MANGLED.fullmatch(symbol)
+    return match[2][: int(match[1])] if match else ""
+
+
+def call(
+    b: Builder,
+    name: str,
+    arguments: Sequence[ir.Value],
+    result: ir.Type | None = None,
+    unsigned: bool = False,
+) -> ir.Value:
+    """Call a built-in that returns `result`, by default the type of its first argument."""
+    result = result or arguments[0].type
+    if core.is_float(result) and core.width_of(result) == 16:
+        single = core.shaped_like(result, F32)
+        widened = [b.convert_float(x, single) if x.type == result else x for x in arguments]
+        return b.convert_float(call(b, name, widened, single), result)
+    symbol = mangle(name, [argument.type for argument in arguments], unsigned)
+    return b.call_external(symbol, arguments, [result])[0]
+
+
+def _perform(b: Builder, name: str, *flags: int, unsigned: bool) -> None:
+    symbol = mangle(name, [I32] * len(flags), unsigned)
+    b.call_external(symbol, [b.const(flag, I32) for flag in flags])
+
+
+def work_group_barrier(b: Builder) -> None:
+    _perform(b, "barrier", _LOCAL_AND_GLOBAL, unsigned=True)
+
+
+def sub_group_barrier(b: Builder) -> None:
+    _perform(b, "sub_group_barrier", _LOCAL_AND_GLOBAL, unsigned=True)
+
+
+def fence(b: Builder, scope: int) -> None:
+    _perform(b, "__spirv_MemoryBarrier", scope, FENCE_SEMANTICS, unsigned=False)
+
+
+def count_in_block(b: Builder, number: ir.Value) -> ir.Value:
+    """The sum over all threads of the block, which must all call it together."""
+    return call(b, "work_group_reduce_add", [number])
+
+
+def ballot(b: Builder, predicate: ir.Value) -> ir.Value:
+    """An i32 with a bit for each active lane whose predicate holds."""
+    votes = call(
+        b, "sub_group_ballot", [b.resize(predicate, I32)], core.parse_type("vector<4xi32>")
+    )
+    return b.value("vector.extract", [votes], I32, static_position=ir.DenseI64ArrayAttr.get([0]))

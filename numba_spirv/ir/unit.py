@@ -1,0 +1,94 @@
+"""The module that the passes work on, and what they find out about its kernels."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from mlir import ir
+
+from numba_spirv.abi import ArgumentPath, LaunchFacts, Parameter, Precondition, SourceLine
+from numba_spirv.ir import core
+from numba_spirv.ir.builder import Builder
+from numba_spirv.targets import WARP_SIZE, Target
+
+
+class ArrayArgument(NamedTuple):
+    """What the type of an array argument says about its memory."""
+
+    rank: int
+    element_bytes: int
+    #: In bytes, of the first element.
+    alignment: int
+    contiguous: bool
+
+
+@dataclass
+class Kernel:
+    """One `gpu.func`."""
+
+    function: ir.Operation
+    #: The meaning of each of the function's arguments.
+    parameters: list[Parameter]
+    arrays: dict[ArgumentPath, ArrayArgument] = field(default_factory=dict)
+    written: dict[ArgumentPath, SourceLine] = field(default_factory=dict)
+    precondition: Precondition | None = None
+    uses_warps: bool = False
+    sub_group_size: int = WARP_SIZE
+    flat_block: bool = False
+    #: The vector type that it already computes in, for a CPU's driver.
+    vector_hint: ir.Type | None = None
+    #: The sub-group size that is fastest, if it has no warps to decide that.
+    lanes_hint: int | None = None
+
+    def argument(self, parameter: Parameter, ir_type: ir.Type) -> ir.Value:
+        """The argument that receives `parameter`, added if it is new."""
+        block = core.entry_block(self.function)
+        if parameter not in self.parameters:
+            self.parameters.append(parameter)
+            block.add_argument(ir_type, self.function.location)
+            core.update_signature(self.function)
+        return block.arguments[self.parameters.index(parameter)]
+
+
+@dataclass
+class Unit:
+    """A `gpu.module` on its way to one target."""
+
+    #: The `builtin.module` that holds it, and nothing else.
+    outer: ir.Module
+    kernels: list[Kernel]
+    target: Target
+    fp64: str = "auto"
+    facts: LaunchFacts = field(default_factory=LaunchFacts)
+    #: Whether our own launcher starts the kernels, so that their arguments can be rearranged.
+    private_abi: bool = True
+    #: The parameter that passes the address of each external global, by its symbol.
+    externals: dict[str, Parameter] = field(default_factory=dict)
+    static_shared_bytes: int = 0
+    local_bytes: int = 0
+    demoted: SourceLine | None = None
+    #: Whether the binary names OpenCL C as its source, and not the default of OpenCL C++.
+    as_opencl_c: bool = False
+
+    @property
+    def module(self) -> ir.Operation:
+        return self.outer.body.operations[0].operation
+
+    @property
+    def drops_float64(self) -> bool:
+        return self.fp64 == "demote" or not self.target.fp64
+
+    def builder(self) -> Builder:
+        return Builder(self.module)
+
+    def kernel_of(self, function: ir.Operation) -> Kernel | None:
+        return next((kernel for kernel in self.kernels if kernel.function == function), None)
+
+    def stored(self, ir_type: ir.Type) -> ir.Type:
+        """The type that memory holds a value in: its bits, if the device lacks its type."""
+        if core.is_float(ir_type):
+            width = core.width_of(ir_type)
+            if width == 16 or (width == 64 and self.drops_float64):
+                return core.bits_type(ir_type)
+        return core.I64 if ir_type == core.INDEX else ir_type

@@ -1,0 +1,119 @@
+"""Python's own functions that Numba lacks, written as kernel code."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+#: What a kernel calls in the place of each of Python's functions.
+POLYFILLS: dict[Any, Callable[..., Any]] = {}
+
+
+def _stands_in_for(module: Any) -> Callable[[Callable[..., Any]], Any]:
+    def register(function: Callable[..., Any]) -> Any:
+        # Some are missing from older Pythons.
+        if original := getattr(module, function.__name__, None):
+            POLYFILLS[original] = function
+        return original
+
+    return register
+
+
+@_stands_in_for(math)
+def isclose(a: Any, b: Any, rel_tol: Any = 1e-09, abs_tol: Any = 0.0) -> Any:
+    if a == b or math.isinf(a) or math.isinf(b):
+        return a == b
+    difference = abs(float(a) - float(b))
+    return difference <= rel_tol * max(abs(a), abs(b)) or difference <= abs_tol
+
+
+@_stands_in_for(math)
+def isqrt(n: Any) -> Any:
+    if n < 0:
+        raise ValueError("isqrt() argument must be nonnegative")
+    # Bit by bit, since a float64 holds too few digits.
+    root = 0
+    for bit in range(31, -1, -1):
+        trial = root | 1 << bit
+        if n // type(n + 0)(trial) >= trial:
+            root = trial
+    return root
+
+
+@_stands_in_for(math)
+def factorial(n: Any) -> Any:
+    if n < 0:
+        raise ValueError("factorial() not defined for negative values")
+    result = 1
+    for factor in range(2, n + 1):
+        result *= factor
+    return result
+
+
+@_stands_in_for(math)
+def perm(n: Any, k: Any = None) -> Any:
+    if k is None:
+        return math.factorial(n)
+    if n < 0 or k < 0:
+        raise ValueError("n and k must be non-negative integers")
+    result = 1
+    for factor in range(max(n - k + 1, 0), n + 1):
+        result *= factor
+    return result
+
+
+@_stands_in_for(math)
+def comb(n: Any, k: Any) -> Any:
+    if n < 0 or k < 0:
+        raise ValueError("n and k must be non-negative integers")
+    result = int(k <= n)
+    for step in range(1, min(k, n - k) + 1):
+        # Dividing first keeps every product below the result.
+        common = math.gcd(result, step)
+        result = result // common * ((n - step + 1) // (step // common))
+    return result
+
+
+@_stands_in_for(math)
+def lcm(*integers: Any) -> Any:
+    result = 1
+    for n in integers:
+        result = abs(result // math.gcd(result, n) * n) if n else 0
+    return result
+
+
+@_stands_in_for(math)
+def ulp(x: Any) -> Any:
+    size = abs(float(x))
+    if not math.isfinite(size):
+        return size
+    above = math.nextafter(size, type(size)(math.inf))
+    return above - size if math.isfinite(above) else size - math.nextafter(size, -size)
+
+
+@_stands_in_for(math)
+def prod(iterable: Any, start: Any = 1) -> Any:
+    for factor in iterable:
+        start *= factor
+    return start
+
+
+@_stands_in_for(math)
+def dist(p: Any, q: Any) -> Any:
+    if len(p) != len(q):
+        raise ValueError("both points must have the same number of dimensions")
+    distance = 0.0
+    for x, y in zip(p, q):
+        distance = math.hypot(distance, float(x) - float(y))
+    return distance
+
+
+@_stands_in_for(math)
+def sumprod(p: Any, q: Any) -> Any:
+    if len(p) != len(q):
+        raise ValueError("Inputs are not the same length")
+    total = 0
+    for x, y in zip(p, q):
+        total += x * y
+    return total

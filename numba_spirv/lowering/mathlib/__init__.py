@@ -1,0 +1,1 @@
+"""Numerical routines that the rules call."""

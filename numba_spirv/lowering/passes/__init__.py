@@ -1,1 +1,0 @@
-"""Passes from MLIR to MLIR. `lowering.pipeline` lists them in order."""

@@ -1,0 +1,121 @@
+"""Turns Numba's phis into block arguments, and finds the MLIR type that all edges agree on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from mlir import ir
+from numba.core import types
+
+from numba_spirv.ir import core, memrefs
+from numba_spirv.ir.memrefs import Space
+from numba_spirv.lowering.context import LoweringContext
+from numba_spirv.lowering.values import Tree, Unsupported, leaves, map_leaves, rebuild, zero
+
+
+class Restart(Exception):
+    """The module has to be lowered again, with what its `Hints` now know."""
+
+
+#: Stands for a variable that has not been assigned on an edge.
+UNDEFINED = object()
+
+
+class Join:
+    """A place where control flow meets, each edge bringing one value for each variable.
+
+    Numba's array types say nothing of address spaces, so these are found here. Forward edges are
+    all known before the block is built. A back edge that brings a wider type causes a restart.
+    """
+
+    def __init__(self, ctx: LoweringContext, key: Any, numba_types: Sequence[types.Type]) -> None:
+        self.ctx = ctx
+        self.key = key
+        self.numba_types = numba_types
+        self.edges: list[tuple[ir.Block, list[Tree]]] = []
+        self.block: Any = None
+        self.values: tuple[Tree, ...] = ()
+
+    def arrive(self, values: list[Tree]) -> None:
+        """End the current block with an edge to this place."""
+        if self.block is None:
+            self.edges.append((self.ctx.block, values))
+            return
+        incoming = self._complete(values, self.values)
+        wanted = [self._meet(old.type, new) for old, new in zip(self.block.arguments, incoming)]
+        if wanted != [argument.type for argument in self.block.arguments]:
+            self.ctx.module_lowering.hints.loop_types[self.key] = wanted
+            raise Restart
+        self._jump(incoming)
+
+    def enter(self, is_loop: bool) -> tuple[Tree, ...]:
+        """Continue building at this place. Returns the variables' values."""
+        ctx = self.ctx
+        ctx.at_end(self.edges[0][0])
+        template = tuple(self._first_defined(index) for index in range(len(self.numba_types)))
+        if len(self.edges) == 1 and not is_loop:
+            return template
+        arrivals = []
+        for block, values in self.edges:
+            ctx.at_end(block)
+            arrivals.append((block, self._complete(values, template)))
+        numba_types = ctx.module_lowering.hints.loop_types.get(self.key)
+        if numba_types is None or len(numba_types) != len(arrivals[0][1]):
+            real = ([v for v in column if not is_poison(v)] or column for column in
+                    zip(*(incoming for _, incoming in arrivals)))  # fmt: skip
+            numba_types = [column[0].type for column in real]
+        for _, incoming in arrivals:
+            numba_types = [
+                self._meet(numba_type, value) for numba_type, value in zip(numba_types, incoming)
+            ]
+        self.block = ctx.new_block(*numba_types)
+        for block, incoming in arrivals:
+            ctx.at_end(block)
+            self._jump(incoming)
+        ctx.at_end(self.block)
+        self.values = rebuild(template, self.block.arguments)
+        return self.values
+
+    def _first_defined(self, index: int) -> Tree:
+        defined = (values[index] for _, values in self.edges if values[index] is not UNDEFINED)
+        value = next(defined, UNDEFINED)
+        return zero(self.ctx, self.numba_types[index]) if value is UNDEFINED else value
+
+    def _complete(self, values: list[Tree], template: tuple[Tree, ...]) -> list[ir.Value]:
+        filled = tuple(
+            zero(self.ctx, numba_type) if value is UNDEFINED else value
+            for value, numba_type in zip(values, self.numba_types)
+        )
+        if map_leaves(lambda _: None, filled) != map_leaves(lambda _: None, template):
+            raise Unsupported("a kernel cannot choose between strings or iterators at run time")
+        return list(leaves(filled))
+
+    def _meet(self, ir_type: ir.Type, value: ir.Value) -> ir.Type:
+        if ir_type == value.type or is_poison(value):
+            return ir_type
+        joined = memrefs.join_types(ir_type, value.type)
+        spaces = {memrefs.space_of(ir_type), memrefs.space_of(value.type)}
+        if Space.CONSTANT in spaces and len(spaces) > 1:
+            # OpenCL's generic pointers cannot point at constant memory.
+            hints = self.ctx.module_lowering.hints
+            hints.constants_in_buffers = True
+            hints.loop_types.clear()
+            raise Restart
+        return joined
+
+    def _jump(self, incoming: list[ir.Value]) -> None:
+        converted = []
+        for value, argument in zip(incoming, self.block.arguments):
+            if value.type != argument.type and is_poison(value):
+                poison = core.producer(value).attributes["value"]  # type: ignore[union-attr]
+                value = self.ctx.value("ub.poison", [], argument.type, value=poison)
+            elif value.type != argument.type:
+                value = memrefs.widen(self.ctx, value, argument.type)
+            converted.append(value)
+        self.ctx.jump(self.block, converted)
+
+
+def is_poison(value: ir.Value) -> bool:
+    op = core.producer(value)
+    return op is not None and op.name == "ub.poison"

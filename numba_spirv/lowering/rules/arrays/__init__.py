@@ -1,0 +1,1 @@
+"""Rules for arrays, their views and their elements."""

@@ -1,0 +1,1 @@
+"""Rules for threads, warps, atomics and kinds of memory."""

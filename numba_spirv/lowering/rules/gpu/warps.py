@@ -1,0 +1,120 @@
+"""Warp operations, on sub-groups of 32 work-items."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from mlir import ir
+from numba.core.typing import Signature
+
+from numba_spirv import language
+from numba_spirv.ir import core, memrefs, opencl
+from numba_spirv.ir.core import I1, I32, I64
+from numba_spirv.lowering.context import LoweringContext
+from numba_spirv.lowering.registry import ANY, rule
+from numba_spirv.lowering.values import Tree, map_leaves
+from numba_spirv.targets import WARP_SIZE
+
+_LAST_LANE = WARP_SIZE - 1
+
+
+def _lane(ctx: LoweringContext) -> ir.Value:
+    linear = ctx.gpu_index("thread_id", 2)
+    for axis in (1, 0):
+        linear = ctx.mul(linear, ctx.gpu_index("block_dim", axis))
+        linear = ctx.add(linear, ctx.gpu_index("thread_id", axis))
+    return ctx.resize(ctx.and_(linear, _LAST_LANE), I32)
+
+
+def register(ctx: LoweringContext, name: str) -> ir.Value | None:
+    """The value of `laneid` or `warpsize`. The other registers are all in their type."""
+    if name == "laneid":
+        return _lane(ctx)
+    return ctx.const(WARP_SIZE, I32) if name == "warpsize" else None
+
+
+def _bits(ctx: LoweringContext, value: ir.Value) -> ir.Value:
+    """The value's bits, in a width that sub-group instructions take without an extension."""
+    bits = ctx.bitcast(value, core.bits_type(value.type))
+    return ctx.resize(bits, I64 if core.width_of(bits.type) == 64 else I32, signed=False)
+
+
+def _read_lane(ctx: LoweringContext, lane: ir.Value, value: ir.Value) -> ir.Value:
+    bits = opencl.call(ctx, "sub_group_shuffle", [_bits(ctx, value), lane], unsigned=True)
+    return ctx.bitcast(ctx.resize(bits, core.bits_type(value.type)), value.type)
+
+
+def _shuffle(
+    source: Callable[[LoweringContext, ir.Value, ir.Value], ir.Value],
+    ctx: LoweringContext,
+    sig: Signature,
+    mask: ir.Value,
+    value: Tree,
+    operand: ir.Value,
+) -> Tree:
+    own = _lane(ctx)
+    lane = source(ctx, own, ctx.and_(operand, _LAST_LANE))
+    lane = ctx.select(ctx.cmp("ule", lane, _LAST_LANE), lane, own)
+    return map_leaves(partial(_read_lane, ctx, lane), value)
+
+
+for _function, _source in {
+    language.shfl_sync: lambda ctx, own, lane: lane,
+    language.shfl_up_sync: lambda ctx, own, delta: ctx.sub(own, delta),
+    language.shfl_down_sync: lambda ctx, own, delta: ctx.add(own, delta),
+    language.shfl_xor_sync: lambda ctx, own, bits: ctx.arith("xori", own, bits),
+}.items():
+    rule(_function, ANY, ANY, ANY)(partial(_shuffle, _source))
+
+
+@rule(language.ballot_sync, ANY, ANY)
+def _masked_ballot(
+    ctx: LoweringContext, sig: Signature, mask: ir.Value, predicate: ir.Value
+) -> ir.Value:
+    return ctx.and_(opencl.ballot(ctx, predicate), mask)
+
+
+@rule(language.any_sync, ANY, ANY)
+def _any(ctx: LoweringContext, sig: Signature, mask: ir.Value, predicate: ir.Value) -> ir.Value:
+    return ctx.cmp("ne", _masked_ballot(ctx, sig, mask, predicate), 0)
+
+
+@rule(language.all_sync, ANY, ANY)
+def _all(ctx: LoweringContext, sig: Signature, mask: ir.Value, predicate: ir.Value) -> ir.Value:
+    return ctx.not_(_any(ctx, sig, mask, ctx.not_(predicate)))
+
+
+@rule(language.eq_sync, ANY, ANY)
+def _agree(ctx: LoweringContext, sig: Signature, mask: ir.Value, predicate: ir.Value) -> ir.Value:
+    return ctx.or_(_all(ctx, sig, mask, predicate), ctx.not_(_any(ctx, sig, mask, predicate)))
+
+
+@rule(language.activemask)
+def _active(ctx: LoweringContext, sig: Signature) -> ir.Value:
+    return opencl.ballot(ctx, ctx.const(True, I1))
+
+
+rule(language.lanemask_lt)(lambda ctx, sig: ctx.sub(ctx.arith("shli", 1, _lane(ctx)), 1))
+rule(language.syncwarp, ...)(lambda ctx, sig, mask=None: opencl.sub_group_barrier(ctx))
+
+
+@rule(language.match_any_sync, ANY, ANY)
+def _match_any(ctx: LoweringContext, sig: Signature, mask: ir.Value, value: ir.Value) -> ir.Value:
+    """Two lanes match if they agree on every bit, so one ballot for each bit narrows the set."""
+    bits = _bits(ctx, value)
+    matching = memrefs.alloca(ctx, (), I32)
+    memrefs.store(ctx, ctx.and_(_active(ctx, sig), mask), matching)
+    with ctx.for_range(ctx.const(core.width_of(value.type), bits.type)) as place:
+        is_set = ctx.cmp("ne", ctx.and_(ctx.arith("shrui", bits, place), 1), 0)
+        ones = opencl.ballot(ctx, is_set)
+        agreeing = ctx.select(is_set, ones, ctx.not_(ones))
+        memrefs.store(ctx, ctx.and_(memrefs.load(ctx, matching), agreeing), matching)
+    return memrefs.load(ctx, matching)
+
+
+@rule(language.match_all_sync, ANY, ANY)
+def _match_all(ctx: LoweringContext, sig: Signature, mask: ir.Value, value: ir.Value) -> Tree:
+    present = ctx.and_(_active(ctx, sig), mask)
+    same = ctx.cmp("eq", _match_any(ctx, sig, mask, value), present)
+    return ctx.select(same, present, 0), same

@@ -1,0 +1,134 @@
+"""Tuples and named tuples."""
+
+from __future__ import annotations
+
+import operator
+from functools import partial, reduce
+
+from mlir import ir
+from numba.core import types
+from numba.core.types import BaseTuple
+from numba.core.typing import Signature
+
+from numba_spirv.ir.core import I1, I64
+from numba_spirv.lowering.context import LoweringContext
+from numba_spirv.lowering.phis import Join
+from numba_spirv.lowering.registry import ANY, attribute, rule
+from numba_spirv.lowering.rules.scalars.conversions import is_signed
+from numba_spirv.lowering.rules.scalars.operators import COMPARISONS, with_in_place
+from numba_spirv.lowering.values import Tree, Typed, Unsupported, leaves, rebuild, zero
+
+rule(len, BaseTuple)(lambda ctx, sig, items: ctx.const(len(items)))
+rule([bool, operator.truth], BaseTuple)(lambda ctx, sig, items: ctx.const(bool(items), I1))
+rule(tuple, ...)(lambda ctx, sig, items=(): items)
+rule(types.NamedTupleClass, ...)(lambda ctx, sig, *items: _as_result(ctx, sig, items, sig.args))
+
+
+def _as_result(ctx: LoweringContext, sig: Signature, items: Tree, numba_types: Tree) -> Tree:
+    return tuple(map(ctx.cast, items, numba_types, sig.return_type))
+
+
+@rule(with_in_place("add"), BaseTuple, BaseTuple)
+def _concatenate(ctx: LoweringContext, sig: Signature, left: Tree, right: Tree) -> Tree:
+    return _as_result(ctx, sig, left + right, (*sig.args[0], *sig.args[1]))
+
+
+@attribute(types.BaseNamedTuple)
+def _field(ctx: LoweringContext, owner: Typed, name: str) -> Typed | None:
+    if name not in owner.type.fields:
+        return None
+    index = owner.type.fields.index(name)
+    return Typed(owner.value[index], owner.type[index])
+
+
+def pick(ctx: LoweringContext, items: Tree, numba_type: types.Type, index: ir.Value) -> Tree:
+    """The item at a run-time position, among items of one type."""
+    if not items:
+        return zero(ctx, numba_type)
+    if any(isinstance(item, str) for item in items):
+        raise Unsupported("a kernel cannot choose between strings at run time")
+    if not any(isinstance(leaf.type, ir.MemRefType) for leaf in leaves(items[0])):
+        chosen = items[0]
+        for position, item in enumerate(items[1:], 1):
+            here = partial(ctx.select, ctx.cmp("eq", index, position))
+            chosen = rebuild(item, map(here, leaves(item), leaves(chosen)))
+        return chosen
+    # Arrays can differ in address space, which a join settles.
+    join = Join(ctx, None, [numba_type])
+    for position, item in enumerate(items[:-1]):
+        rest = ctx.if_then(ctx.cmp("eq", index, position))
+        join.arrive([item])
+        ctx.at_end(rest)
+    join.arrive([items[-1]])
+    return join.enter(is_loop=False)[0]
+
+
+def pick_of_type(
+    ctx: LoweringContext, items: Typed, numba_type: types.Type, index: ir.Value
+) -> Tree:
+    """For `literal_unroll`, which only asks for the positions of items of this type."""
+    plain = types.unliteral(numba_type)
+    fitting = {n: x for n, (x, part) in enumerate(zip(*items)) if types.unliteral(part) == plain}
+    if isinstance(numba_type, types.StringLiteral):
+        return numba_type.literal_value
+    any_one = next(iter(fitting.values()))
+    return pick(ctx, [fitting.get(n, any_one) for n in range(len(items.value))], numba_type, index)
+
+
+@rule(operator.getitem, BaseTuple, types.Integer)
+def _item(ctx: LoweringContext, sig: Signature, items: Tree, index: ir.Value) -> Tree:
+    numba_type, index_type = sig.args
+    if isinstance(index_type, types.IntegerLiteral):
+        position = index_type.literal_value
+        return ctx.cast(items[position], numba_type[position], sig.return_type)
+    given = index = ctx.resize(index, I64, is_signed(index_type))
+    if is_signed(index_type):
+        index = ctx.select(ctx.cmp("slt", index, 0), ctx.add(index, len(items)), index)
+    if ctx.options.boundscheck:
+        outside = ctx.cmp("uge", index, len(items))
+        ctx.fail_if(outside, IndexError, "tuple index out of range: {}", given)
+    converted = [ctx.cast(item, source, sig.return_type) for item, source in zip(items, numba_type)]
+    return pick(ctx, converted, sig.return_type, index)
+
+
+@rule(operator.contains, BaseTuple, ANY)
+def _contains(ctx: LoweringContext, sig: Signature, items: Tree, wanted: Tree) -> ir.Value:
+    probe = Typed(wanted, sig.args[1])
+    matches = (ctx.apply(operator.eq, item, probe).value for item in map(Typed, items, sig.args[0]))
+    return reduce(ctx.or_, matches, ctx.const(False, I1))
+
+
+@rule(all, BaseTuple)
+def _all(ctx: LoweringContext, sig: Signature, items: Tree) -> ir.Value:
+    return ctx.all([ctx.apply(bool, item).value for item in map(Typed, items, sig.args[0])])
+
+
+@rule(any, BaseTuple)
+def _any(ctx: LoweringContext, sig: Signature, items: Tree) -> ir.Value:
+    truths = (ctx.apply(bool, item).value for item in map(Typed, items, sig.args[0]))
+    return reduce(ctx.or_, truths, ctx.const(False, I1))
+
+
+def _compare(name: str, ctx: LoweringContext, sig: Signature, left: Tree, right: Tree) -> ir.Value:
+    """The first pair that differs decides. If there is none, the lengths do."""
+    compare = COMPARISONS[name]
+    result = ctx.const(compare(len(left), len(right)), I1)
+    pairs = zip(map(Typed, left, sig.args[0]), map(Typed, right, sig.args[1]))
+    for pair in reversed(list(pairs)):
+        differ = ctx.apply(operator.ne, *pair).value
+        result = ctx.select(differ, ctx.apply(compare, *pair).value, result)
+    return result
+
+
+for _name, _function in COMPARISONS.items():
+    rule(_function, BaseTuple, BaseTuple)(partial(_compare, _name))
+
+
+def _extreme(function: Tree, ctx: LoweringContext, sig: Signature, items: Tree) -> Tree:
+    if len(items) == 1:
+        return items[0]
+    return ctx.apply(function, *map(Typed, items, sig.args[0])).value
+
+
+rule(min, BaseTuple)(partial(_extreme, min))
+rule(max, BaseTuple)(partial(_extreme, max))

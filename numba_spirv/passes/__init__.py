@@ -1,0 +1,1 @@
+"""The passes that give kernels their meaning and speed. `pipeline` lists them."""

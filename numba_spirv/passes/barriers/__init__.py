@@ -1,0 +1,1 @@
+"""Passes that give barriers and waiting loops CUDA's meaning."""

@@ -1,0 +1,141 @@
+"""Runs a kernel as one loop with one barrier, which every thread reaches until all are done.
+
+In each round a thread resumes where it left off, and runs until its next `SuspendPoint` or its end.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+from mlir import ir
+
+from numba_spirv.ir import cfg, core, llvm, memrefs, opencl, ssa_repair
+from numba_spirv.ir.builder import Builder
+from numba_spirv.ir.core import I1, I32, I64
+from numba_spirv.ir.memrefs import Space
+from numba_spirv.ir.opaque import opaque_zero
+from numba_spirv.ir.unit import Kernel, Unit
+
+_DONE = 0
+# Two flags, each with one word for even rounds and one for odd.
+_ALIVE, _BUSY = 0, 2
+
+
+class Wait(IntEnum):
+    """What a thread waits for."""
+
+    #: All other threads to be at a barrier, or done.
+    BLOCK = 0
+    #: No other lane of its warp to be waiting for a turn.
+    WARP = 1
+    #: Only the next round, so that the other threads get a turn.
+    YIELD = 2
+
+
+class SuspendPoint(NamedTuple):
+    """A place where a thread waits."""
+
+    wait: Wait
+    #: The block before it, which has no terminator yet.
+    pause: ir.Block
+    #: The block after it. For a counting barrier, its argument gets the count.
+    resume: ir.Block
+    vote: ir.Value | None = None
+
+
+def _anyone(b: Builder, flags: ir.Value, round_number: ir.Value, which: int) -> ir.Value:
+    """The word that threads set to the round's number, to say that something holds for them.
+
+    A fast thread writes the next round's word while a slow one reads this one. No word needs
+    clearing: a stale number that happens to match costs one idle round.
+    """
+    index = b.resize(b.add(b.and_(round_number, 1), which), I64)
+    return llvm.advance(b, flags, index, I32)
+
+
+def _dispatch(b: Builder, state: ir.Value, targets: list[tuple[int, cfg.Jump]]) -> None:
+    if len(targets) == 1:
+        b.jump(*targets[0][1])
+        return
+    middle = len(targets) // 2
+    upper = b.if_then(b.cmp("slt", state, targets[middle][0]))
+    _dispatch(b, state, targets[:middle])
+    b.at_end(upper)
+    _dispatch(b, state, targets[middle:])
+
+
+def _end_round(
+    b: Builder, flags: ir.Value, stops: Sequence[SuspendPoint], head: ir.Block, last: ir.Block
+) -> None:
+    """`head` takes the round's number, the state, the vote, the count and whether to wait on."""
+    number, (state, vote) = head.arguments[0], last.arguments
+
+    def waits_for_at_least(wait: Wait) -> ir.Value:
+        return b.cmp("sgt", state, sum(stop.wait < wait for stop in stops))
+
+    b.at_end(last)
+    alive, busy = b.cmp("ne", state, _DONE), waits_for_at_least(Wait.WARP)
+    claims = {_ALIVE: alive, _BUSY: busy} if stops[-1].wait > Wait.BLOCK else {_ALIVE: alive}
+    words = {which: _anyone(b, flags, number, which) for which in claims}
+    for which, claim in claims.items():
+        with b.when(claim):
+            llvm.store(b, number, words[which])
+    opencl.work_group_barrier(b)
+    anyone = {which: b.cmp("eq", llvm.load(b, x, I32), number) for which, x in words.items()}
+    counts = any(stop.vote is not None for stop in stops)
+    count = opencl.count_in_block(b, vote) if counts else vote
+    held = b.not_(alive)
+    if _BUSY in anyone:
+        held = b.or_(held, b.and_(anyone[_BUSY], b.not_(busy)))
+    if any(stop.wait is Wait.WARP for stop in stops):
+        turn = waits_for_at_least(Wait.YIELD)
+        held = b.or_(held, b.and_(b.cmp("ne", opencl.ballot(b, turn), 0), b.not_(turn)))
+    end = b.new_block()
+    b.branch(anyone[_ALIVE], head, end, [b.add(number, 1), state, vote, count, held])
+    b.at_end(end)
+    b.op("gpu.return")
+
+
+def run_as_state_machine(
+    unit: Unit,
+    kernel: Kernel,
+    entry: ir.Block,
+    stops: Sequence[SuspendPoint],
+    returns: Sequence[ir.Operation],
+) -> None:
+    """A thread's state is the number of its stop, counted from 1 in order of `Wait`."""
+    b, function = unit.builder(), kernel.function
+    stops = sorted(stops, key=lambda stop: stop.wait)
+    b.loc = function.location
+    b.at_end(entry)
+    head, last = b.new_block(I32, I32, I32, I32, I1), b.new_block(I32, I32)
+    for number, stop in enumerate(stops, 1):
+        b.at_end(stop.pause)
+        b.jump(last, [b.const(number, I32), b.const(0, I32) if stop.vote is None else stop.vote])
+    for op in returns:
+        b.before(op)
+        b.jump(last, [b.const(_DONE, I32), b.const(0, I32)])
+        op.erase()
+
+    # The entry block runs once for every thread, so it stays before the loop.
+    start, starting = cfg.split_before(core.terminator(entry)), len(stops) + 1
+    b.loc = function.location
+    b.at_end(entry)
+    name = f"{core.symbol_of(function)}.rounds"
+    llvm.define_global(unit, b, name, memrefs.plain_type([4], I32, Space.SHARED))
+    flags, zero = llvm.address_of(b, name, Space.SHARED), b.const(0, I32)
+    # Intel's CPU driver miscompiles the loop if the state starts as a constant.
+    opaque = opaque_zero(b, "global_id")
+    b.jump(head, [b.const(1, I32), b.add(opaque, starting), zero, zero, b.const(False, I1)])
+
+    _, state, vote, count, held = head.arguments
+    b.at_end(head)
+    running = b.new_block()
+    b.branch(held, last, running, [state, vote])
+    b.at_end(running)
+    resumes = [(stop.resume, [count] * len(stop.resume.arguments)) for stop in stops]
+    _dispatch(b, state, list(enumerate([*resumes, (start, [])], 1)))
+    _end_round(b, flags, stops, head, last)
+    ssa_repair.repair_ssa(b, function, {})

@@ -1,0 +1,1 @@
+"""Passes that apply the range analysis."""

@@ -1,0 +1,206 @@
+"""Computes in 32 bits the 64-bit integers that fit there, or of which only that part is read.
+
+Iris Xe and Arc A emulate most 64-bit arithmetic. A CPU's vectoriser loses track of a thread's
+position once it has passed through 32 bits, so there the sums and products of positions stay
+wide, and so do the uniform parts of addresses.
+"""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from numba_spirv.analysis.ranges import launch_assumptions
+from numba_spirv.analysis.ranges.intervals import SIGNED_TWINS, of_width, within
+from numba_spirv.analysis.ranges.solver import Ranges
+from numba_spirv.graphs import reachable
+from numba_spirv.ir import cfg, core
+from numba_spirv.ir.builder import Builder
+from numba_spirv.ir.core import I32, I64
+from numba_spirv.ir.markers import INDEX_WRAP
+from numba_spirv.ir.op_sets import CLAMPING, POSITIONS, SIGNED_RESIZES
+from numba_spirv.ir.snapshot import PHI, Node
+from numba_spirv.ir.unit import Unit
+
+_INT32 = of_width(32)
+#: The low bits of their results depend only on the low bits of their operands.
+_MODULAR = {
+    "arith.addi", "arith.subi", "arith.muli", "arith.andi", "arith.ori", "arith.xori",
+    "arith.select", "arith.shli", "copy", PHI,
+}  # fmt: skip
+_DIVISIONS = {"arith.divsi", "arith.divui", "arith.remsi", "arith.remui"}
+_ORDERED = {*_DIVISIONS, *SIGNED_TWINS, *SIGNED_TWINS.values()}
+#: A vectoriser follows a thread's position through these.
+_AFFINE = {
+    "arith.addi", "arith.subi", "arith.muli", "arith.shli", "arith.cmpi", "copy", PHI,
+    *SIGNED_RESIZES,
+}  # fmt: skip
+_SHIFTS = ("arith.shli", "arith.shrsi", "arith.shrui")
+
+
+def _is_arithmetic(node: Node) -> bool:
+    return node.name.startswith(("arith.", "copy", PHI))
+
+
+def _may_vary(node: Node, tracked: set[Node]) -> bool:
+    """Whether threads may differ in it, even if they agree on all other untracked values."""
+    if node.name == PHI:
+        return len(node.operands) > 1 and not any(edge.is_back for edge in node.block.entering)
+    return node.name in ("memref.load", "arith.select") or not tracked.isdisjoint(node.operands)
+
+
+def _is_computed_in(nodes: set[Node], values: list[Node]) -> bool:
+    """Whether one of the values is among the nodes, and is no argument or constant."""
+    return any(value in nodes and value.operands for value in values)
+
+
+class _Narrowing:
+    """Decides for one function which nodes get 32-bit operands."""
+
+    def __init__(self, unit: Unit, ranges: Ranges) -> None:
+        self.unit = unit
+        self.ranges = ranges
+        self.users = ranges.graph.users()
+
+    def fits(self, node: Node) -> bool:
+        return within(self.ranges.range[node.index], _INT32)
+
+    def operands_fit(self, node: Node) -> bool:
+        inputs = self.ranges.inputs[node.index]
+        allowed = (0, _INT32[1]) if node.name in SIGNED_TWINS else _INT32
+        return bool(inputs) and all(within(bounds, allowed) for bounds in inputs)
+
+    def can_narrow(self, node: Node) -> bool:
+        """Whether 32-bit operands give the low half of this i64."""
+        if node.width != 64 or node.value.type != I64 or not node.operands:
+            return False
+        if node.name in _SHIFTS and not within(self.ranges.inputs[node.index][1], (0, 31)):
+            return False
+        if node.name in _ORDERED:
+            # Of all quotients, only that of the lowest number and -1 overflows.
+            lowest = self.ranges.inputs[node.index][0][0] == _INT32[0]
+            return self.operands_fit(node) and not (lowest and node.name in _DIVISIONS)
+        return node.name in _MODULAR
+
+    def reads_low_half(self, node: Node) -> bool:
+        """Whether an operation with another type of result can do with 32-bit operands."""
+        if not node.operands or node.operands[0].width != 64 or node.operands[0].value.type != I64:
+            return False
+        if node.name == "arith.cmpi":
+            return self.operands_fit(node) or self._wraps_small_index(node)
+        if node.name == "arith.index_cast":
+            return all(map(self._is_small_offset, self.users[node.index]))
+        if node.name == "arith.sitofp":
+            return self.fits(node.operands[0])
+        return node.name == "arith.trunci"
+
+    def _wraps_small_index(self, test: Node) -> bool:
+        def is_small_wrap(user: Node) -> bool:
+            if user.name != "arith.select" or user.operands[1].name != "arith.addi":
+                return False
+            index, extent = user.operands[1].operands
+            return index is user.operands[2] is test.operands[0] and self.fits(extent)
+
+        return INDEX_WRAP in test.op.attributes and all(map(is_small_wrap, self.users[test.index]))
+
+    def _is_small_offset(self, user: Node) -> bool:
+        is_access = user.name == "memref.reinterpret_cast"
+        return is_access and launch_assumptions.reach(self.unit, user.value.type) <= _INT32[1]
+
+    def _tracked_positions(self, nodes: list[Node]) -> set[Node]:
+        """What a vectoriser can follow from a thread's position."""
+        # A loop over a slice is versioned later, which removes the clamps of its length.
+        tests = (x for x in nodes if x.name == "arith.cmpi" and x.operands[0].name == PHI)
+        clamps = reachable(
+            (test.operands[1] for test in tests),
+            lambda node: node.operands if node.name in (*CLAMPING, "copy") else (),
+        )
+        return reachable(
+            (x for x in nodes if x.name in POSITIONS),
+            lambda node: (x for x in self.users[node.index] if x.name in _AFFINE or x in clamps),
+        )
+
+    def _worthwhile_on_cpu(self, nodes: list[Node]) -> set[Node]:
+        tracked = self._tracked_positions(nodes)
+        varying = reachable(
+            (x for x in nodes if x.width and x not in tracked and _may_vary(x, tracked)),
+            lambda node: filter(_is_arithmetic, self.users[node.index]),
+        )
+        offsets = (x for x in nodes if x.name == "arith.index_cast")
+        addressing = reachable(offsets, lambda node: node.operands if _is_arithmetic(node) else ())
+        wide = tracked | (addressing - varying)
+        # The driver counts a loop's turns only if its test is as wide as its variable.
+        wide.update(
+            x for x in nodes if x.name == "arith.cmpi" and _is_computed_in(wide, x.operands)
+        )
+        return {node for node in nodes if node.name in _DIVISIONS or node not in wide}
+
+    def choose(self) -> tuple[list[Node], list[Node]]:
+        """The i64 nodes that become i32, and the other nodes that take i32 operands."""
+        graph = self.ranges.graph
+        live = [node for node in graph.nodes if node.block in self.ranges.live]
+        eligible = set(live) if self.unit.target.is_gpu else self._worthwhile_on_cpu(live)
+        if not eligible:
+            return [], []
+        # What nothing reads any more must not keep its operands wide.
+        roots = [x for x in live if not _is_arithmetic(x)]
+        roots += [edge.condition for edge in self.ranges.passed if edge.condition]
+        used = reachable(roots, lambda node: node.operands)
+        live = [node for node in live if node in used]
+        candidates = set(filter(self.can_narrow, eligible & used))
+        readers = [
+            x for x in live if x in eligible and x not in candidates and self.reads_low_half(x)
+        ]
+        low = candidates.union(readers)
+        loose = {node for node in candidates if not self.fits(node) and node.name not in _ORDERED}
+        wide = reachable(
+            (operand for node in live if node not in low for operand in node.operands),
+            lambda node: node.operands if node in loose else (),
+        )
+        return [x for x in live if x in candidates and not (x in loose and x in wide)], readers
+
+
+def _low_half(b: Builder, value: ir.Value) -> ir.Value:
+    source = core.operand_of(value, "arith.extsi")
+    return source if source is not None and source.type == I32 else b.resize(value, I32)
+
+
+def _narrow_operands(b: Builder, op: ir.Operation) -> None:
+    b.before(op)
+    for index, value in enumerate(list(op.operands)):
+        if value.type == I64:
+            op.operands[index] = _low_half(b, value)
+
+
+def _narrow_result(b: Builder, value: ir.Value) -> None:
+    value.set_type(I32)
+    extended = b.op("arith.extsi", [value], [I64])
+    value.replace_all_uses_except(extended.results[0], extended)
+
+
+def narrow(unit: Unit, ranges: Ranges) -> None:
+    """Canonicalisation afterwards removes the conversions between neighbours."""
+    narrowing, b = _Narrowing(unit, ranges), unit.builder()
+    results, readers = narrowing.choose()
+    phis = [node for node in results if node.name == PHI]
+    for node in phis:
+        b.at_start(node.block.original)
+        _narrow_result(b, node.value)
+    for node in results:
+        if node.name not in (PHI, "copy"):
+            _narrow_operands(b, node.op)
+            b.after(node.op)
+            _narrow_result(b, node.value)
+            exact = narrowing.fits(node) and narrowing.operands_fit(node)
+            if "overflowFlags" in node.op.attributes and not (exact and ranges.exact[node.index]):
+                node.op.attributes["overflowFlags"] = core.parse_attribute("#arith.overflow<none>")
+    for node in readers:
+        if node.name != "arith.trunci":
+            _narrow_operands(b, node.op)
+    for source in dict.fromkeys(edge.source for node in phis for edge in node.block.entering):
+        branch = core.terminator(source.original)
+        b.before(branch)
+        jumps = [
+            (to, [x if x.type == a.type else _low_half(b, x) for x, a in zip(values, to.arguments)])
+            for to, values in cfg.jumps(branch)
+        ]
+        cfg.redirect(b, branch, jumps)

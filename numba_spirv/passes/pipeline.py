@@ -1,0 +1,124 @@
+"""The passes from the `memref` stage to SPIR-V: their names, their order, and when each runs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from numba_spirv.backend import emit, to_llvm
+from numba_spirv.backend.legalize_floats import legalize_floats
+from numba_spirv.backend.lower_accesses import lower_accesses
+from numba_spirv.backend.math_to_opencl import math_to_opencl
+from numba_spirv.backend.workarounds.cpu_fneg import avoid_negations
+from numba_spirv.backend.workarounds.cpu_loop_exits import hide_uniform_exits
+from numba_spirv.backend.workarounds.cpu_private_arrays import protect_local_arrays
+from numba_spirv.backend.workarounds.cpu_shifted_bound import hide_shifted_bounds
+from numba_spirv.backend.workarounds.igc_index_cycle import hide_index_cycles
+from numba_spirv.backend.workarounds.llvm_zext_trunc import mask_extensions
+from numba_spirv.backend.workarounds.single_latch import merge_latches
+from numba_spirv.ir import core
+from numba_spirv.ir.unit import Unit
+from numba_spirv.passes.barriers.lower import lower_barriers, prevent_barrier_merging
+from numba_spirv.passes.cpu.vectorizer_hints import add_hints
+from numba_spirv.passes.cpu.version_loops import version_loops
+from numba_spirv.passes.flatten_memrefs import flatten_memrefs
+from numba_spirv.passes.fold_overlap_checks import fold_overlap_checks
+from numba_spirv.passes.inline import inline_calls
+from numba_spirv.passes.integers.simplify import simplify_integers
+from numba_spirv.passes.integers.split_offsets import split_offsets
+from numba_spirv.passes.lower_raise import lower_raises
+from numba_spirv.passes.remap_thread_ids import lay_out_warps, offset_ids_for_split_launch
+from numba_spirv.passes.simplify_cfg import canonicalize, prune_block_arguments
+
+
+class Pass(NamedTuple):
+    name: str
+    run: Callable[[Unit], None]
+    applies: Callable[[Unit], bool] = lambda unit: True
+
+
+def _upstream(name: str) -> Pass:
+    return Pass(name, lambda unit: core.run_passes(unit.module, name))
+
+
+def _for_gpu(unit: Unit) -> bool:
+    return unit.target.is_gpu
+
+
+def _for_cpu(unit: Unit) -> bool:
+    return not unit.target.is_gpu
+
+
+_CANONICALIZE = Pass("canonicalize", canonicalize)
+_PRUNE = Pass("prune-block-arguments", prune_block_arguments)
+
+# Views are not canonicalised: MLIR would refuse constant ones that NumPy allows.
+TO_FLAT = (
+    Pass("inline", inline_calls),
+    Pass("lower-raise", lower_raises),
+    _PRUNE,
+    _upstream("mem2reg"),
+    Pass("lay-out-warps", lay_out_warps),
+    Pass("offset-ids", offset_ids_for_split_launch, lambda unit: unit.facts.in_pieces),
+    Pass("prevent-barrier-merging", prevent_barrier_merging),
+    Pass("flatten-memrefs", flatten_memrefs),
+    Pass("fold-overlap-checks", fold_overlap_checks),
+    _PRUNE,
+    _CANONICALIZE,
+    Pass("simplify-integers", simplify_integers),
+    _CANONICALIZE,
+    _upstream("symbol-dce"),
+)
+TO_LLVM = (
+    Pass("split-offsets", split_offsets, _for_gpu),
+    Pass("lower-accesses", lower_accesses),
+    _CANONICALIZE,
+    Pass("version-loops", version_loops, _for_cpu),
+    Pass("lower-barriers", lower_barriers),
+    Pass("legalize-floats", legalize_floats),
+    Pass("math-to-opencl", math_to_opencl),
+    Pass("hint-vectorizer", add_hints, _for_cpu),
+    _upstream("symbol-dce"),
+    Pass("avoid-negations", avoid_negations),
+    Pass("protect-local-arrays", protect_local_arrays),
+    Pass("hide-uniform-exits", hide_uniform_exits),
+    Pass("hide-shifted-bounds", hide_shifted_bounds),
+    Pass("hide-index-cycles", hide_index_cycles, _for_gpu),
+    Pass("mask-extensions", mask_extensions),
+    Pass("merge-latches", merge_latches),
+    Pass("drop-unused-arguments", to_llvm.drop_unused_arguments, lambda unit: unit.private_abi),
+)
+
+#: The file name extension of each stage.
+EXTENSIONS = {"typed": "txt", "memref": "mlir", "flat": "mlir", "llvm": "ll", "spirv": "spv"}
+
+
+def run(unit: Unit, passes: Sequence[Pass]) -> None:
+    for step in passes:
+        if step.applies(unit):
+            step.run(unit)
+
+
+def stages(unit: Unit) -> Iterator[tuple[str, Callable[[], str | bytes]]]:
+    """Runs the passes. After each stage, yields its name and a function that reads it."""
+    yield "memref", lambda: str(unit.module)
+    run(unit, TO_FLAT)
+    yield "flat", lambda: str(unit.module)
+    run(unit, TO_LLVM)
+    text = to_llvm.translate(unit)
+    yield "llvm", lambda: text
+    binary = emit.emit_spirv(text)
+    yield "spirv", lambda: binary
+
+
+def dump_folder() -> Path | None:
+    folder = os.environ.get("NUMBA_SPIRV_DUMP")
+    return Path(folder) if folder else None
+
+
+def dump(folder: Path, stem: str, stage: str, content: str | bytes) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    data = content.encode() if isinstance(content, str) else content
+    (folder / f"{stem}.{stage}.{EXTENSIONS[stage]}").write_bytes(data)
