@@ -6,9 +6,11 @@ import shutil
 import subprocess
 
 import pytest
+from lit import pytest_collect_file  # noqa: F401
 
 from numba_spirv import spirv
 from numba_spirv.backend import emit
+from numba_spirv.passes import pipeline
 from numba_spirv.targets import TARGETS
 
 
@@ -50,3 +52,19 @@ def both_index_widths(request, hold_to):
     """Runs a test as the device is, and with the 32-bit index arithmetic that GPUs get."""
     if request.param == "gpu":
         hold_to("xe-hpc")
+
+
+@pytest.fixture
+def switch_off(monkeypatch):
+    """A function that takes the passes of these names out of the pipeline, in this process."""
+
+    def switch_off(*names):
+        assert pipeline.named_passes().keys() >= set(names)
+        run = pipeline.run
+
+        def run_the_others(unit, passes, *rest):
+            run(unit, [step for step in passes if step.name not in names], *rest)
+
+        monkeypatch.setattr(pipeline, "run", run_the_others)
+
+    return switch_off

@@ -72,7 +72,8 @@ class KernelCache:
         with global_compiler_lock:
             key = self._key(function, argtypes, target, facts)
             # Only a real compilation has stages to dump.
-            if key is not None and not os.environ.get("NUMBA_SPIRV_DUMP"):
+            dumps = os.environ.get("NUMBA_SPIRV_DUMP") or os.environ.get("NUMBA_SPIRV_TRACE")
+            if key is not None and not dumps:
                 if (binary := self.entries.load(key)) is not None:
                     self._hits[argtypes] += 1
                     return binary

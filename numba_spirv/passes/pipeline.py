@@ -20,6 +20,7 @@ from numba_spirv.backend.workarounds.llvm_zext_trunc import mask_extensions
 from numba_spirv.backend.workarounds.single_latch import merge_latches
 from numba_spirv.ir import core
 from numba_spirv.ir.unit import Unit
+from numba_spirv.passes import tracing
 from numba_spirv.passes.barriers.lower import lower_barriers, prevent_barrier_merging
 from numba_spirv.passes.cpu.vectorizer_hints import add_hints
 from numba_spirv.passes.cpu.version_loops import version_loops
@@ -95,18 +96,25 @@ TO_LLVM = (
 EXTENSIONS = {"typed": "txt", "memref": "mlir", "flat": "mlir", "llvm": "ll", "spirv": "spv"}
 
 
-def run(unit: Unit, passes: Sequence[Pass]) -> None:
+def named_passes() -> dict[str, Pass]:
+    return {step.name: step for step in (*TO_FLAT, *TO_LLVM)}
+
+
+def run(unit: Unit, passes: Sequence[Pass], observe: tracing.Observer | None = None) -> None:
     for step in passes:
         if step.applies(unit):
             step.run(unit)
+            if observe is not None:
+                observe(unit, step.name)
 
 
 def stages(unit: Unit) -> Iterator[tuple[str, Callable[[], str | bytes]]]:
     """Runs the passes. After each stage, yields its name and a function that reads it."""
     yield "memref", lambda: str(unit.module)
-    run(unit, TO_FLAT)
+    trace = tracing.tracer(unit)
+    run(unit, TO_FLAT, trace)
     yield "flat", lambda: str(unit.module)
-    run(unit, TO_LLVM)
+    run(unit, TO_LLVM, trace)
     text = to_llvm.translate(unit)
     yield "llvm", lambda: text
     binary = emit.emit_spirv(text)
