@@ -1,88 +1,167 @@
-"""Finds out whether all threads of a block are sure to reach the same barriers together."""
+"""Says of each value whether it is the same across the grid, a block or a warp.
+
+It works at any point after `flatten-memrefs`. A value is compared between the threads that compute
+it together. `control` says which threads those are.
+"""
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Container, Iterator
+from functools import cached_property
 
 from numba_spirv.abi import Role
+from numba_spirv.analysis.divergence import DivergenceSolver, split_at
+from numba_spirv.analysis.loop_nest import Loop, LoopNest, Place
 from numba_spirv.analysis.pointers import Pointers
-from numba_spirv.graphs import immediate_dominators, reachable, reverse_postorder
+from numba_spirv.graphs import reachable
 from numba_spirv.ir import collectives, core, opencl
-from numba_spirv.ir.collectives import is_barrier
+from numba_spirv.ir.collectives import Scope
 from numba_spirv.ir.llvm import pointer_space
 from numba_spirv.ir.memrefs import Space
+from numba_spirv.ir.op_sets import POSITIONS, RESIZES
 from numba_spirv.ir.snapshot import PHI, Block, Graph, Node
+from numba_spirv.targets import WARP_SIZE
 
 #: These give every thread the same result from the same operands.
 _DETERMINISTIC = (
     "arith.", "math.", "vector.", "ub.", "llvm.getelementptr", "llvm.addrspacecast",
-    "llvm.mlir.", "llvm.ptrtoint", "gpu.block_id", "gpu.block_dim", "gpu.grid_dim", PHI,
+    "llvm.mlir.", "llvm.ptrtoint", "gpu.block_dim", "gpu.grid_dim", "memref.reinterpret_cast",
+    "builtin.unrealized_conversion_cast",
 )  # fmt: skip
+_VIEWS = ("memref.reinterpret_cast", "builtin.unrealized_conversion_cast")
 
 
 def _reads_fixed_memory(load: Node, pointers: Pointers) -> bool:
-    for origin in pointers.underlying_objects(load.operands[0].value):
+    address = load.operands[0]
+    while address.name in _VIEWS:
+        address = address.operands[0]
+    for origin in pointers.underlying_objects(address.value):
         if origin in pointers.arguments:
             kernel, parameter = pointers.arguments[origin]
-            unwritten = parameter.role is Role.POINTER and parameter.path not in kernel.written
-            if not (unwritten or parameter.role is Role.CONSTANT):
+            # Which arrays are written is known once the accesses are lowered.
+            known = load.name == "llvm.load" and parameter.role is Role.POINTER
+            if not (
+                parameter.role is Role.CONSTANT or (known and parameter.path not in kernel.written)
+            ):
                 return False
         elif pointer_space(origin) != Space.CONSTANT:
             return False
     return True
 
 
-def _varies_by_itself(node: Node, pointers: Pointers) -> bool:
-    if node.name == "llvm.load":
-        return not _reads_fixed_memory(node, pointers)
-    if node.name == "func.call":
-        callee = core.callee_of(node.op)
-        return not opencl.builtin_name(callee) or collectives.named(callee) is not None
-    return not node.name.startswith(_DETERMINISTIC)
+def _is_thread_x(node: Node) -> bool:
+    while node.name in RESIZES and node.width > 16:
+        node = node.operands[0]
+    return node.name == "gpu.thread_id" and core.axis_of(node.op) == 0
 
 
-def _post_dominators(graph: Graph) -> dict[Block | None, Block | None]:
-    """Each block's immediate post-dominator. None stands for the end of the thread."""
-    exits = [block for block in graph.blocks if not block.leaving]
-    order = reverse_postorder(None, lambda block: block.predecessors() if block else exits)
-    return immediate_dominators(order, lambda block: (block and block.successors()) or [None])
+def _splits_at_warps(node: Node) -> bool:
+    """Whether it is `threadIdx.x // 32` or `threadIdx.x < 64`, or the like."""
+    if len(node.operands) != 2 or not _is_thread_x(node.operands[0]):
+        return False
+    number = node.operands[1].detail if node.operands[1].name == "arith.constant" else None
+    if number is None:
+        return False
+    if node.name == "arith.cmpi":
+        return (
+            node.detail[0] in "su" and (number + (node.detail[1:] in ("le", "gt"))) % WARP_SIZE == 0
+        )
+    if node.name in ("arith.shrui", "arith.shrsi"):
+        return 2 ** (number % 64) >= WARP_SIZE
+    return node.name in ("arith.divui", "arith.divsi") and number % WARP_SIZE == 0
 
 
-def _decided_by_route(merge: Block, sources: set[Block]) -> Iterator[Node]:
-    """The arguments that get different values from different ones of these blocks."""
-    edges = [edge for edge in merge.entering if edge.source in sources]
-    for position, phi in enumerate(merge.phis):
-        if len({edge.values[position] for edge in edges}) > 1:
-            yield phi
+class _Solver(DivergenceSolver[Scope]):
+    def __init__(self, graph: Graph, pointers: Pointers, assumed: Container[Node]) -> None:
+        super().__init__(LoopNest(graph))
+        self.pointers, self.assumed = pointers, assumed
+        self.is_kernel = graph.function.name == "gpu.func"
+        self._fixed: dict[Node, bool] = {}
+        self.solve()
+
+    def meet(self, one: Scope, other: Scope) -> Scope:
+        return max(one, other)
+
+    def parting(self, condition: Scope) -> Scope | None:
+        return None if condition is Scope.GRID else condition
+
+    def transfer(self, node: Node) -> Scope:
+        if node in self.assumed:
+            return Scope.BLOCK
+        name, linear = node.name, self.pointers.unit.facts.linear_block
+        if name == PHI:
+            return Scope.GRID if self.is_kernel else Scope.THREAD
+        if name == "gpu.block_id" or (name in POSITIONS and linear and core.axis_of(node.op)):
+            return Scope.BLOCK
+        if linear and _splits_at_warps(node):
+            return Scope.WARP
+        if name == "func.call":
+            if (collective := collectives.of(node.op)) is not None:
+                return collective.uniform_across
+            is_function = bool(opencl.builtin_name(core.callee_of(node.op)))
+        elif name in ("llvm.load", "memref.load"):
+            if node not in self._fixed:
+                self._fixed[node] = _reads_fixed_memory(node, self.pointers)
+            is_function = self._fixed[node]
+        else:
+            is_function = name.startswith(_DETERMINISTIC)
+        if not is_function:
+            return Scope.THREAD
+        return max((self.at(x, node.block) for x in node.operands), default=Scope.GRID)
 
 
-def divergent_regions(
-    graph: Graph, pointers: Pointers, uniform: Container[Node] = ()
-) -> Iterator[tuple[Block, set[Block]]]:
-    """Each branch at which threads may part, with the blocks before they meet again."""
-    users, meeting = graph.users(), _post_dominators(graph)
-    branches = defaultdict(list)
-    for block in graph.blocks:
-        if len(block.leaving) == 2:
-            branches[block.leaving[0].condition].append(block)
-    pending = [x for x in graph.nodes if x.value is not None and _varies_by_itself(x, pointers)]
-    varying: set[Node] = set()
-    divergent: set[Block] = set()
-    while pending:
-        node = pending.pop()
-        if node in varying or node in uniform or (node.name == "func.call" and is_barrier(node.op)):
-            continue
-        varying.add(node)
-        pending += users[node.index]
-        for block in branches.get(node, ()):
-            # A branch inside a divergent region meets again in that region, or at its end.
-            if block in divergent:
-                continue
-            merge = meeting.get(block)
-            region = reachable(block.successors(), Block.successors, merge)
-            pending += _decided_by_route(merge, {block, *region}) if merge else ()
-            for inside in region - divergent:
-                divergent.add(inside)
-                pending += inside.phis
-            yield block, region
+class Uniformity:
+    """The nodes in `assumed` are taken to be the same across a block.
+
+    Of a graph that is not reducible it knows nothing.
+    """
+
+    def __init__(self, graph: Graph, pointers: Pointers, assumed: Container[Node] = ()) -> None:
+        self.graph = graph
+        self._solver = _Solver(graph, pointers, assumed) if graph.is_reducible() else None
+
+    def of(self, node: Node, use: Block | None = None) -> Scope:
+        """The largest set of threads that agree on a value, as `use` sees it."""
+        if self._solver is None:
+            return Scope.GRID if node.name == "arith.constant" else Scope.THREAD
+        return self._solver.at(node, use or node.block)
+
+    def control(self, block: Block) -> Scope:
+        """The largest set of threads of which all or none run this block, each time."""
+        return self._control.get(block, Scope.THREAD if block.entering else Scope.GRID)
+
+    @cached_property
+    def _control(self) -> dict[Block, Scope]:
+        if self._solver is None:
+            return {}
+        nest, apart = self._solver.nest, self._solver.apart
+        subtrees: dict[Place, Scope] = {}
+        loops: dict[Loop | None, Scope] = {None: Scope.GRID}
+        for place in nest.order:
+            above = subtrees.get(nest.parent.get(place), Scope.GRID)
+            subtrees[place] = max(above, apart.get(place, Scope.GRID))
+        for loop in nest.loops:
+            loops[loop] = max(loops[loop.parent], apart.get(loop, Scope.GRID))
+        return {x: max(subtrees[x], loops[nest.loop_of.get(x)]) for x in self.graph.blocks}
+
+    def branches_parting(
+        self, scope: Scope, meetings: set[Block], forget_exits: bool = False
+    ) -> Iterator[Block]:
+        """The branches at which threads of `scope` may part, to be still apart in `meetings`.
+
+        With `forget_exits`, a thread does not count once it can reach no more meetings.
+        """
+        if self._solver is None:
+            yield from (block for block in self.graph.blocks if len(block.leaving) == 2)
+            return
+        nest = self._solver.nest
+        within: set[Place] | None = None
+        if forget_exits:
+            before = reachable(meetings, Block.predecessors)
+            within = {*before, *(loop for loop in nest.loops if loop.header in before)}
+        holding: set[Place] = set()
+        holding |= reachable(meetings, lambda x: [nest.parent[x]] if x in nest.parent else ())
+        holding |= {loop for loop in nest.loops if not loop.blocks.isdisjoint(meetings)}
+        for branch, cause in self._solver.divergent_branches().items():
+            if cause > scope and not holding.isdisjoint(split_at(nest, branch, within).apart):
+                yield branch

@@ -106,6 +106,12 @@ class Builder:
             attribute = ir.DenseElementsAttr.get_splat(ir_type, attribute)
         return self.value("arith.constant", [], ir_type, value=attribute)
 
+    def zero(self, ir_type: ir.Type) -> ir.Value:
+        """Also of a pointer."""
+        if isinstance(core.element_of(ir_type), ir.IntegerType | ir.FloatType | ir.IndexType):
+            return self.const(0, ir_type)
+        return self.value("llvm.mlir.zero", [], ir_type)
+
     def _pair(self, left: Operand, right: Operand) -> tuple[ir.Value, ir.Value]:
         if not isinstance(left, ir.Value):
             left = self.const(left, right.type if isinstance(right, ir.Value) else I64)
@@ -283,6 +289,19 @@ class Builder:
             successors=[yes, no],
             operandSegmentSizes=segments(1, len(yes_arguments), len(no_arguments)),
         )
+
+    def switch(
+        self, number: ir.Value, cases: Sequence[tuple[int, tuple[ir.Block, Sequence[ir.Value]]]]
+    ) -> None:
+        """Jump by a binary search. The cases are in rising order, and one of them matches."""
+        if len(cases) == 1:
+            self.jump(*cases[0][1])
+            return
+        middle = len(cases) // 2
+        upper = self.if_then(self.cmp("slt", number, cases[middle][0]))
+        self.switch(number, cases[:middle])
+        self.at_end(upper)
+        self.switch(number, cases[middle:])
 
     def if_then(self, condition: ir.Value) -> ir.Block:
         """Go on where `condition` holds. Returns the empty block reached where it does not."""

@@ -24,6 +24,7 @@ from numba_spirv.passes import tracing
 from numba_spirv.passes.barriers.lower import lower_barriers, prevent_barrier_merging
 from numba_spirv.passes.cpu.vectorizer_hints import add_hints
 from numba_spirv.passes.cpu.version_loops import version_loops
+from numba_spirv.passes.fix_irreducible import fix_irreducible
 from numba_spirv.passes.flatten_memrefs import flatten_memrefs
 from numba_spirv.passes.fold_overlap_checks import fold_overlap_checks
 from numba_spirv.passes.inline import inline_calls
@@ -77,6 +78,7 @@ TO_LLVM = (
     Pass("lower-accesses", lower_accesses),
     _CANONICALIZE,
     Pass("version-loops", version_loops, _for_cpu),
+    Pass("fix-irreducible", fix_irreducible),
     Pass("lower-barriers", lower_barriers),
     Pass("legalize-floats", legalize_floats),
     Pass("math-to-opencl", math_to_opencl),

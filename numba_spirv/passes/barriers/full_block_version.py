@@ -8,11 +8,12 @@ from __future__ import annotations
 
 from mlir import ir
 
-from numba_spirv.analysis import uniformity
 from numba_spirv.analysis.pointers import Pointers
+from numba_spirv.analysis.uniformity import Uniformity
 from numba_spirv.graphs import reachable
 from numba_spirv.ir import cfg, collectives, core
 from numba_spirv.ir.cloning import Cloner
+from numba_spirv.ir.collectives import Scope
 from numba_spirv.ir.snapshot import Block, Graph, Node
 from numba_spirv.ir.unit import Kernel, Unit
 from numba_spirv.passes.block_guards import BlockBounds
@@ -40,15 +41,14 @@ def _guards(graph: Graph, pointers: Pointers, barriers: set[Block]) -> dict[Node
     """The comparisons that make barriers divergent, each with the answer that leads to them."""
     guards: dict[Node, bool] = {}
     while len(guards) <= _MAX_GUARDS:
-        regions = uniformity.divergent_regions(graph, pointers, guards)
-        found = next(((branch, inside) for branch, inside in regions if inside & barriers), None)
-        if found is None:
+        parting = Uniformity(graph, pointers, guards).branches_parting(Scope.BLOCK, barriers)
+        branch = min(parting, key=lambda block: block.index, default=None)
+        if branch is None:
             return guards
-        branch, inside = found
+        ahead = [reachable([x], Block.successors, branch) & barriers for x in branch.successors()]
+        # The side that skips barriers reaches none that the other does not.
         onward = [
-            edge
-            for edge in branch.leaving
-            if barriers & inside & reachable([edge.target], Block.successors, branch)
+            edge for edge, own, other in zip(branch.leaving, ahead, ahead[::-1]) if own > other
         ]
         if len(onward) != 1 or (condition := onward[0].condition) is None:
             return None

@@ -11,12 +11,13 @@ from functools import partial
 
 from mlir import ir
 
-from numba_spirv.analysis import loops, uniformity
+from numba_spirv.analysis import loops
 from numba_spirv.analysis.pointers import Pointers
+from numba_spirv.analysis.uniformity import Uniformity
 from numba_spirv.graphs import reachable
 from numba_spirv.ir import cfg, collectives, core, markers, opencl
 from numba_spirv.ir.builder import Builder
-from numba_spirv.ir.collectives import is_warp_operation
+from numba_spirv.ir.collectives import Scope, is_warp_operation
 from numba_spirv.ir.core import I32
 from numba_spirv.ir.markers import BARRIER_SEPARATOR
 from numba_spirv.ir.snapshot import Block, Edge, Graph, Node
@@ -88,8 +89,9 @@ def _lower(unit: Unit, kernel: Kernel) -> None:
     graph = Graph(kernel.function)
     barriers = _barriers(graph)
     blocks = {node.block for node in barriers}
-    regions = uniformity.divergent_regions(graph, Pointers(unit)) if barriers else ()
-    if loops.spinning_edges(loops.natural_loops(graph)) or any(x & blocks for _, x in regions):
+    uniformity = Uniformity(graph, Pointers(unit)) if barriers else None
+    divergent = uniformity is not None and any(uniformity.branches_parting(Scope.BLOCK, blocks))
+    if divergent or loops.spinning_edges(loops.natural_loops(graph)):
         _lower_divergent(unit, kernel)
     else:
         for node in barriers:

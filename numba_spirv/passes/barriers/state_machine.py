@@ -55,17 +55,6 @@ def _anyone(b: Builder, flags: ir.Value, round_number: ir.Value, which: int) -> 
     return llvm.advance(b, flags, index, I32)
 
 
-def _dispatch(b: Builder, state: ir.Value, targets: list[tuple[int, cfg.Jump]]) -> None:
-    if len(targets) == 1:
-        b.jump(*targets[0][1])
-        return
-    middle = len(targets) // 2
-    upper = b.if_then(b.cmp("slt", state, targets[middle][0]))
-    _dispatch(b, state, targets[:middle])
-    b.at_end(upper)
-    _dispatch(b, state, targets[middle:])
-
-
 def _end_round(
     b: Builder, flags: ir.Value, stops: Sequence[SuspendPoint], head: ir.Block, last: ir.Block
 ) -> None:
@@ -136,6 +125,6 @@ def run_as_state_machine(
     b.branch(held, last, running, [state, vote])
     b.at_end(running)
     resumes = [(stop.resume, [count] * len(stop.resume.arguments)) for stop in stops]
-    _dispatch(b, state, list(enumerate([*resumes, (start, [])], 1)))
+    b.switch(state, list(enumerate([*resumes, (start, [])], 1)))
     _end_round(b, flags, stops, head, last)
     ssa_repair.repair_ssa(b, function, {})
