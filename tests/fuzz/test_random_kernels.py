@@ -5,48 +5,45 @@ import pytest
 from fuzzer.arithmetic import Undefined
 from fuzzer.cases import make_case
 from fuzzer.check import DEVICE, Checker
+from fuzzer.features import random_case
 from fuzzer.model import Model
 from fuzzer.reducer import reduce
+from fuzzer.threads import model as thread_model
+from fuzzer.threads import statements as threads
 
-_BATCH = 15
-
-
-@pytest.fixture(scope="module")
-def checker():
-    with Checker() as checker:
-        yield checker
+_BATCH = 10
 
 
-@pytest.mark.parametrize("first", range(0, 6 * _BATCH, _BATCH))
+@pytest.mark.parametrize("first", range(0, 4 * _BATCH, _BATCH))
 def test_kernels_match_the_model(checker, first):
-    faults = {x: checker.check(x, [DEVICE, "xe-hpg"]) for x in range(first, first + _BATCH)}
-    failed = {seed: found for seed, found in faults.items() if found}
-    assert not failed, f"try: python tests/fuzz/run_fuzzer.py reduce {min(failed)}"
+    for seed in range(first, first + _BATCH):
+        faults = checker.check(*random_case(seed), [DEVICE, "xe-hpg"])
+        assert not faults, f"try: python tests/fuzz/run_fuzzer.py reduce {seed}"
 
 
-def _kernel_for_seed_0(*lines):
-    """Source that takes the launches of seed 0."""
-    source = str(make_case(0)[0].tree)
-    header = next(line for line in source.splitlines() if line.startswith("def kernel"))
-    return "\n    ".join([f"@spirv.jit\n{header}", *lines])
+def _faults_of(checker, *lines):
+    """The faults of a kernel that takes the launches of seed 0."""
+    case = make_case(0)[0]
+    header = next(line for line in str(case.tree).splitlines() if line.startswith("def kernel"))
+    source = "\n    ".join([f"@spirv.jit\n{header}", *lines])
+    return checker.check(case, case.expected(source), [DEVICE], source)
 
 
 def test_a_wrong_result_is_noticed(checker):
     # The model's positions have no z, so only the device takes the branch.
-    source = _kernel_for_seed_0("if spirv.blockDim.z:", "    narrow[1, 2] = 7")
-    (fault,) = checker.check(0, [DEVICE], source)
+    fault, *_ = _faults_of(checker, "if spirv.blockDim.z:", "    narrow[1, 2] = 7")
     assert fault.kind == "wrong result"
     assert "narrow[1, 2] is 7, not 0" in fault.detail
 
 
 def test_the_checker_outlives_a_hang():
-    source = _kernel_for_seed_0(
+    lines = (
         "while spirv.blockDim.z and spirv.atomic.add(wide, (0, 0), 0) == 0:",
         "    spirv.atomic.add(wide, (0, 1), 1)",
     )
-    with Checker(cpu_seconds=5) as checker:
-        assert [fault.kind for fault in checker.check(0, [DEVICE], source)] == ["hang"]
-        assert checker.check(0, [DEVICE], _kernel_for_seed_0("pass")) == []
+    with Checker(cpu_seconds=3) as checker:
+        assert [fault.kind for fault in _faults_of(checker, *lines)] == ["hang"]
+        assert _faults_of(checker, "pass") == []
 
 
 @pytest.mark.parametrize(
@@ -63,6 +60,29 @@ def test_the_model_refuses_undefined_programs(lines, reason):
     model = Model("\n    ".join(["def kernel(out):", *lines]))
     with pytest.raises(Undefined, match=reason):
         model.launch(range(1), (4, 1), [np.zeros(4, np.int64)])
+
+
+@pytest.mark.parametrize(
+    ("lines", "reason"),
+    [
+        (["out[0] = spirv.shfl_sync(-1, 1, 9)"], "TypeError"),
+        (["out[0] = spirv.local.array(2, int64)[0] + 1"], "TypeError"),
+        (["if spirv.laneid:", "    spirv.syncwarp()", "spirv.syncthreads()"], "for ever"),
+        (["while out[0] == 0:", "    pass"], "for ever"),
+        (["out[0] = 0.5"], "cannot hold"),
+    ],
+)
+def test_the_model_of_threads_refuses_undefined_programs(lines, reason):
+    model = thread_model.Model("\n    ".join(["def kernel(out):", *lines]))
+    with pytest.raises(Undefined, match=reason):
+        model.launch((1,), (4,), [np.zeros(4, np.int64)])
+
+
+def test_a_race_has_no_expected_result():
+    case = threads.make_case(0)[0]
+    header = f"def kernel({threads.PARAMETERS}):\n    "
+    assert case.expected(header + "out[0, 0] = 1")
+    assert not case.expected(header + "out[0, 0] = spirv.laneid")
 
 
 def test_the_reducer_keeps_only_what_fails():

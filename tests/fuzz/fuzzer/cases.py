@@ -37,6 +37,8 @@ def _huge():
 class Case:
     """One attempt at a seed. The model may yet find that it has no defined launch."""
 
+    results = RESULTS
+
     def __init__(self, seed, attempt):
         self._key = f"{seed}/{attempt}"
         make = Statements(random.Random(self._key))
@@ -99,6 +101,13 @@ class Case:
                 lines.append(f"local[:] = {make.pick(1, 'lane', 'lane')}")
                 make.scope["local"] = View(self._scratch_type, 1, True)
         return map(statement, lines)
+
+    def configuration(self, launch):
+        return self.blocks.stop, self.shape
+
+    def describe(self, launch):
+        a, m, n, p = self.arguments(launch)[len(RESULTS) + 1 :][:4]
+        return f"launch {launch} in [{self.blocks.stop}, {self.shape}] with {a=}, {m=}, {n=}, {p=}"
 
     def arguments(self, launch):
         """Fresh arguments. Every launch of a case has the same types."""

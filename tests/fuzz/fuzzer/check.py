@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from fuzzer.cases import HUGE_SIZE, RESULTS, make_case, mark_huge
+from fuzzer.cases import HUGE_SIZE, mark_huge
 from fuzzer.tree import SCALARS, type_name
 from numba_spirv import spirv
 from numba_spirv.backend import emit
@@ -25,7 +25,7 @@ from numba_spirv.targets import TARGETS
 #: The device as it is, which `NUMBA_SPIRV_TARGET` may already hold to a target.
 DEVICE = "device"
 # Processor time tells a hang from a busy machine. The other limit is for a hang that sleeps.
-_CPU_SECONDS, _WALL_SECONDS = 30, 1800
+_CPU_SECONDS, _WALL_SECONDS = 10, 120
 # A process keeps the types and programs of the kernels that it has run.
 _CASES_PER_PROCESS = 400
 
@@ -45,8 +45,8 @@ class InvalidBinary(Exception):
 def _validate_every_binary():
     emit_spirv = emit.emit_spirv
 
-    def emit_and_validate(llvm_ir):
-        binary = emit_spirv(llvm_ir)
+    def emit_and_validate(*arguments, **options):
+        binary = emit_spirv(*arguments, **options)
         verdict = subprocess.run(["spirv-val", "-"], input=binary, capture_output=True)
         if verdict.returncode:
             raise InvalidBinary(verdict.stderr.decode())
@@ -66,7 +66,7 @@ def _load(source):
 
 @contextlib.contextmanager
 def _held_to(name):
-    """Does what `NUMBA_SPIRV_TARGET` does, so that the targets share one run of type inference."""
+    """Does what `NUMBA_SPIRV_TARGET` does, within one process."""
     device = spirv.get_current_device()
     original = device.target
     device.target = original if name == DEVICE else original.held_to(TARGETS[name])
@@ -81,60 +81,57 @@ def _huge_on_device():
     return mark_huge(spirv.managed_array(HUGE_SIZE, np.uint8))
 
 
-def _difference(kernel, case, expected):
-    for launch, wanted in expected.items():
-        arguments = [
-            _huge_on_device() if x.size == HUGE_SIZE else x for x in case.arguments(launch)
-        ]
-        try:
-            kernel[case.blocks.stop, case.shape](*arguments)
-            spirv.synchronize()
-        except AssertionError as error:
-            if wanted is None and "in kernel kernel" in str(error):
-                continue
-            raise
-        if wanted is None:
-            return f"launch {launch} should fail an assertion"
-        for name, got, want in zip(RESULTS, arguments, wanted):
-            wrong = np.argwhere((got != want) & ((got == got) | (want == want)))
-            if len(wrong):
-                at = tuple(wrong[0].tolist())
-                inputs = arguments[len(RESULTS) :]
-                return (
-                    f"launch {launch} of [{case.blocks.stop}, {case.shape}]: {name}{list(at)} is "
-                    f"{got[at]}, not {want[at]}; {len(wrong)} differ. Its row of data is "
-                    f"{inputs[0][at[0]].tolist()}, and a, m, n, p are {inputs[1:5]}"
-                )
+def _difference(kernel, case, launch, wanted):
+    arguments = [
+        _huge_on_device() if np.size(x) == HUGE_SIZE else x for x in case.arguments(launch)
+    ]
+    try:
+        kernel[case.configuration(launch)](*arguments)
+        spirv.synchronize()
+    except AssertionError as error:
+        if wanted is None and "in kernel kernel" in str(error):
+            return None
+        raise
+    if wanted is None:
+        return "an assertion should fail"
+    for name, got, want in zip(case.results, arguments, wanted):
+        wrong = np.argwhere((got != want) & ((got == got) | (want == want)))
+        if len(wrong):
+            at = tuple(wrong[0].tolist())
+            return f"{name}{list(at)} is {got[at]}, not {want[at]}; {len(wrong)} differ"
     return None
 
 
-def _faults(seed, source, targets, announce):
-    case, expected = make_case(seed)
-    if source is None:
-        source = str(case.tree)
-    else:
-        expected = case.expected(source)
+def _faults(case, source, expected, target, announce):
+    # A kernel keeps the code of its first launch, so each target needs a kernel of its own.
     kernel = _load(source)
-    for target in targets:
-        announce(target)
+    for launch, wanted in expected.items():
+        where = case.describe(launch)
+        announce(Fault(target, "unfinished", where))
         try:
             with _held_to(target):
-                if difference := _difference(kernel, case, expected):
-                    yield Fault(target, "wrong result", difference)
+                if difference := _difference(kernel, case, launch, wanted):
+                    yield Fault(target, "wrong result", f"{where}: {difference}")
         except Exception as error:
             summary = re.sub(r"\d+", "N", str(error).strip().split("\n")[0])[:70]
-            yield Fault(target, f"{type(error).__name__}: {summary}", traceback.format_exc(-4))
+            detail = f"{where}: {traceback.format_exc(-4)}"
+            yield Fault(target, f"{type(error).__name__}: {summary}", detail)
+            return
 
 
 def _serve(pipe, cpu_seconds):
+    def announce(fault):
+        signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
+        pipe.send(fault)
+
     warnings.simplefilter("ignore")
     if shutil.which("spirv-val"):
         _validate_every_binary()
     with contextlib.suppress(EOFError, KeyboardInterrupt):
         while True:
-            request = pipe.recv()
-            signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
-            pipe.send(list(_faults(*request, pipe.send)))
+            for fault in _faults(*pipe.recv(), announce):
+                pipe.send(fault)
+            pipe.send(None)
 
 
 class Checker:
@@ -168,24 +165,30 @@ class Checker:
         process.join()
         return process.exitcode
 
-    def check(self, seed, targets, source=None):
-        """The faults of a seed's kernel, or of `source` when it is given that seed's launches."""
+    def check(self, case, expected, targets, source=None):
+        """The faults of a case's kernel, or of `source` when it is given that case's launches."""
+        source = source or str(case.tree)
+        return [fault for x in targets for fault in self._check(case, source, expected, x)]
+
+    def _check(self, *request):
         if self._process is None or self._served == _CASES_PER_PROCESS:
             self._stop()
             self._start()
         self._served += 1
-        self._pipe.send((seed, source, targets))
-        target = None
+        self._pipe.send(request)
+        current = None
         with contextlib.suppress(EOFError, ConnectionError):
             while self._pipe.poll(_WALL_SECONDS):
                 reply = self._pipe.recv()
-                if isinstance(reply, list):
-                    return reply
-                target = reply
+                if reply is None:
+                    return
+                if reply.kind == "unfinished":
+                    current = reply
+                else:
+                    yield reply
         status = self._stop()
-        if target is None:
-            raise RuntimeError(f"the generator or the model failed on seed {seed}")
+        if current is None:
+            raise RuntimeError(f"the checking process ended with status {status} before a launch")
         hung = status in (-signal.SIGPROF, -signal.SIGKILL)
-        rest = targets[targets.index(target) + 1 :]
-        fault = Fault(target, "hang" if hung else "crash", f"exit status {status}")
-        return [fault, *(self.check(seed, rest, source) if rest else [])]
+        detail = f"{current.detail}: exit status {status}"
+        yield Fault(current.target, "hang" if hung else "crash", detail)

@@ -1,0 +1,543 @@
+"""Pieces of CUDA programs, which the random kernels combine and the sweeps go through one by one.
+
+A piece changes the variable `$x`, by way of a value `$v` and a condition `$c` that differ between
+threads. `$k` is its own slot of the arrays, and the names that end in `_` are its own.
+"""
+
+import re
+from string import Template
+
+FULL = "0xFFFFFFFF"
+
+
+def fill(idiom, number=0, **fields):
+    """The source of a piece. A field may use other fields."""
+    while "$" in idiom:
+        idiom = Template(idiom).substitute(fields)
+    return re.sub(r"\b(?!or_|and_)([a-z]+)_\b", rf"\g<1>_{number}", idiom.strip("\n"))
+
+
+def _table(text):
+    """The pieces of a text in which `## name` heads each."""
+    parts = re.split(r"(?m)^## (.*)\n", text)
+    return dict(zip(parts[1::2], parts[2::2]))
+
+
+#: Each takes the mask `$m`, and reads only lanes that are there.
+WARP_OPERATIONS = _table("""
+## shfl
+got_ = spirv.shfl_sync($m, $v, lane * 5 + 3 & 31)
+if $lanes >> (lane * 5 + 3 & 31) & 1:
+    $x += got_ & 63
+## shfl of one lane
+got_ = spirv.shfl_sync($m, int32($v), p)
+if $lanes >> p & 1:
+    $x += got_ & 63
+## shfl_up
+got_ = spirv.shfl_up_sync($m, $v, 3)
+if lane < 3 or $lanes >> (lane - 3) & 1:
+    $x += got_ & 63
+## shfl_down
+got_ = spirv.shfl_down_sync($m, float32($v & 63), p)
+if lane + p > 31 or $lanes >> (lane + p) & 1:
+    $x += int64(got_)
+## shfl_xor
+got_ = spirv.shfl_xor_sync($m, $v, 17)
+if $lanes >> (lane ^ 17) & 1:
+    $x += got_ & 63
+## all
+$x += 3 if spirv.all_sync($m, $c) else 1
+## any
+$x += 3 if spirv.any_sync($m, $c) else 1
+## eq
+$x += 3 if spirv.eq_sync($m, $c) else 1
+## ballot
+$x += spirv.ballot_sync($m, $c) % 1009
+## match_any
+$x += spirv.match_any_sync($m, $v & 3) % 1009
+## match_all
+same_, agree_ = spirv.match_all_sync($m, $v >> 3)
+$x += same_ % 1009 + (1 if agree_ else 0)
+## syncwarp
+board[tid] = $v
+spirv.syncwarp($m)
+if $lanes >> (lane ^ 1) & 1:
+    $x += board[tid ^ 1] & 63
+spirv.syncwarp($m)
+""")
+
+BARRIERS = _table("""
+## rotate
+shared[tid] = $v
+spirv.syncthreads()
+$x += shared[(tid + p) % size] & 63
+spirv.syncthreads()
+## reverse
+shared[size - 1 - tid] = $v
+spirv.syncthreads()
+$x += shared[tid] & 63
+spirv.syncthreads()
+## broadcast
+if tid == p:
+    shared[0] = $v
+spirv.syncthreads()
+$x += shared[0] & 63
+spirv.syncthreads()
+## histogram
+spirv.atomic.add(shared, $v & 7, 1)
+spirv.syncthreads()
+$x += shared[tid & 7] & 63
+spirv.syncthreads()
+## tree
+half_ = 128
+while half_ > 0:
+    if tid < half_ and tid + half_ < size:
+        shared[tid] += shared[tid + half_] & 255
+    spirv.syncthreads()
+    half_ //= 2
+$x += shared[0] & 63
+spirv.syncthreads()
+## scan
+step_ = 1
+while step_ < size:
+    left_ = shared[tid - step_] if tid >= step_ else $v
+    spirv.syncthreads()
+    shared[tid] += left_ & 255
+    spirv.syncthreads()
+    step_ *= 2
+$x += shared[tid] & 63
+spirv.syncthreads()
+## global memory
+line[$k, bid * size + tid] = $v & 63
+spirv.syncthreads()
+$x += int64(line[$k, bid * size + (tid + 1) % size])
+spirv.syncthreads()
+## count
+$x += spirv.syncthreads_count($c)
+## and
+$x += spirv.syncthreads_and($c)
+## until none is left
+left_ = $v & 3
+while spirv.syncthreads_or(left_ > 0):
+    left_ -= 1
+    $x += 1
+""")
+
+#: These count on a warp to run in step.
+IN_STEP = _table("""
+## unrolled sum
+shared[tid] = $v & 255
+spirv.syncthreads()
+if tid < 16:
+    shared[tid] += shared[tid + 16]  # in step
+    shared[tid] += shared[tid + 8]  # in step
+    shared[tid] += shared[tid + 4]  # in step
+    shared[tid] += shared[tid + 2]  # in step
+    shared[tid] += shared[tid + 1]  # in step
+spirv.syncthreads()
+$x += shared[0]
+spirv.syncthreads()
+## minimum
+shared[tid] = ($v + tid * 37) % 101
+spirv.syncthreads()
+if tid < 16:
+    for half_ in (16, 8, 4, 2, 1):
+        if shared[tid] > shared[tid + half_]:
+            shared[tid] = shared[tid + half_]
+        # in step
+spirv.syncthreads()
+$x += shared[0]
+spirv.syncthreads()
+shared[tid] = tid
+spirv.syncthreads()
+## scan of each warp
+board[tid] = $v & 255
+# in step
+for step_ in (1, 2, 4, 8, 16):
+    if lane >= step_:
+        board[tid] += board[tid - step_]  # in step
+$x += board[tid]
+spirv.syncwarp()
+## butterfly
+board[tid] = $v & 255
+# in step
+step_ = 16
+while step_ > 0:
+    board[tid] += board[tid ^ step_] if lane ^ step_ < width else 0  # in step
+    step_ //= 2
+$x += board[tid]
+## mirror
+board[tid] = $v
+# in step
+$x += board[tid - lane + width - 1 - lane] & 63
+# in step
+## leader
+if lane == width - 1:
+    board[tid - lane] = $v
+# in step
+$x += board[tid - lane] & 63
+# in step
+""")
+
+#: Each runs `$section` under `$lock`, an array of four zeros. Any threads may come, at any time.
+LOCKS = _table("""
+## spin
+while spirv.atomic.cas($lock, 0, 0, 1) != 0:
+    pass
+$section
+spirv.atomic.exch($lock, 0, 0)
+## exchange
+while spirv.atomic.exch($lock, 0, 1) == 1:
+    spirv.threadfence()
+$section
+spirv.atomic.exch($lock, 0, 0)
+## boolean flag
+done_ = False
+while not done_:
+    if spirv.atomic.cas($lock, 0, 0, 1) == 0:
+        $section
+        spirv.atomic.exch($lock, 0, 0)
+        done_ = True
+## integer flag
+done_ = 0
+while done_ == 0:
+    if spirv.atomic.cas($lock, 0, 0, 1) == 0:
+        $section
+        spirv.atomic.exch($lock, 0, 0)
+        done_ = 1
+## break
+while True:
+    if spirv.atomic.cas($lock, 0, 0, 1) == 0:
+        $section
+        spirv.atomic.exch($lock, 0, 0)
+        break
+## counted tries
+tries_ = 0
+while spirv.atomic.cas($lock, 0, 0, 1) != 0:
+    tries_ += 1
+$section
+spirv.atomic.exch($lock, 0, min(tries_, 0))
+## test, then set
+while True:
+    while spirv.atomic.add($lock, 0, 0) != 0:
+        pass
+    if spirv.atomic.exch($lock, 0, 1) == 0:
+        break
+$section
+spirv.atomic.exch($lock, 0, 0)
+## ticket
+ticket_ = spirv.atomic.add($lock, 1, 1)
+while spirv.atomic.add($lock, 0, 0) != ticket_:
+    pass
+$section
+spirv.atomic.add($lock, 0, 1)
+## ticket polled by a load
+ticket_ = spirv.atomic.add($lock, 1, 1)
+while $lock[0] != ticket_:
+    spirv.threadfence()
+$section
+spirv.atomic.add($lock, 0, 1)
+## moving slot
+slot_ = tid & 3
+while spirv.atomic.cas($lock, slot_, 0, 1) != 0:
+    slot_ = (slot_ + 1) & 3
+spirv.atomic.add($sums, 0, $v & 63)
+spirv.atomic.exch($lock, slot_, 0)
+## semaphore
+while True:
+    inside_ = spirv.atomic.add($lock, 0, 0)
+    if inside_ < 3 and spirv.atomic.cas($lock, 0, inside_, inside_ + 1) == inside_:
+        break
+spirv.atomic.add($sums, 0, $v & 63)
+spirv.atomic.sub($lock, 0, 1)
+## sequence
+while True:
+    version_ = spirv.atomic.add($lock, 0, 0)
+    if version_ & 1 == 0 and spirv.atomic.cas($lock, 0, version_, version_ + 1) == version_:
+        break
+$section
+spirv.atomic.add($lock, 0, 1)
+""")
+SECTION = "spirv.threadfence(); $sums[0] += $v & 63; $sums[1] ^= me; spirv.threadfence()"
+
+#: Every thread of a block must come to these, and only once.
+WAITS = _table("""
+## turns, last thread first
+while spirv.atomic.add($lock, 0, 0) != size - 1 - tid:
+    pass
+spirv.threadfence()
+$sums[0] = ($sums[0] * 3 + $v) % 1009
+$x += $sums[0]
+spirv.threadfence()
+spirv.atomic.add($lock, 0, 1)
+## message
+if tid == size - 1:
+    $sums[0] = $v
+    spirv.threadfence()
+    spirv.atomic.exch($lock, 0, 1)
+else:
+    while $lock[0] == 0:
+        spirv.threadfence()
+spirv.threadfence()
+$x += $sums[0] & 63
+## barrier of atomics
+spirv.atomic.add($sums, 0, $v & 63)
+spirv.threadfence()
+spirv.atomic.add($lock, 0, 1)
+while spirv.atomic.max($lock, 0, 0) < size:
+    pass
+spirv.threadfence()
+$x += $sums[0]
+""")
+
+#: The device functions that the pieces call, each before those that it calls.
+HELPERS = _table("""
+## helper_twice
+def helper_twice(v):
+    return helper_step(helper_step(v))
+## helper_either
+def helper_either(v, fresh):
+    if fresh:
+        return helper_step(v)
+    return v
+## helper_step
+def helper_step(v):
+    r = spirv.local.array(2, int64)
+    r[0] = v[1]
+    r[1] = (v[0] + v[1]) % 1009
+    return r
+## helper_pair
+def helper_pair(a, b):
+    r = spirv.local.array(2, int64)
+    r[0] = a
+    r[1] = b
+    return r
+## helper_tail
+def helper_tail(v):
+    r = spirv.local.array(3, int64)
+    r[1] = v[1] + 1
+    r[2] = v[0]
+    return r[1:], v[0]
+## helper_fib
+def helper_fib(k):
+    if k < 2:
+        return k
+    return helper_fib(k - 1) + helper_fib(k - 2)
+## helper_find
+def helper_find(values, wanted):
+    for k in range(values.size):
+        if values[k] == wanted:
+            return k
+    return -1
+""")
+
+#: `$turns` is a number from 0 to 5.
+LOCAL_ARRAYS = _table("""
+## indexed by each thread
+own_ = spirv.local.array(5, int64)
+for j_ in range(5):
+    own_[j_] = j_ + $x
+for j_ in range($turns):
+    own_[($v + j_) % 5] += j_ + 1
+$x += own_[$v % 5] + own_[p - 1] & 63
+## two axes
+own_ = spirv.local.array((2, 3), int32)
+own_[:] = 1
+for j_ in range($turns):
+    if $c:
+        own_[j_ & 1, $v % 3] += j_
+$x += own_[1, 2] + 3 * own_[$v & 1][1]
+## stack
+own_ = spirv.local.array(6, float32)
+top_ = 0
+for j_ in range($turns):
+    if ($v + j_) % 3:
+        own_[top_] = j_ + 1
+        top_ += 1
+while top_ > 0:
+    top_ -= 1
+    $x = ($x * 3 + int64(own_[top_])) % 1009
+## returned in a loop
+now_ = helper_pair($v, 1)
+for j_ in range($turns):
+    now_ = helper_step(now_)
+$x += now_[0] + 2 * now_[1] & 255
+## returned through two calls
+now_ = helper_pair($v, 1)
+for j_ in range($turns):
+    now_ = helper_twice(now_)
+$x += now_[0] + 2 * now_[1] & 255
+## returned or passed on
+now_ = helper_pair($v, 1)
+for j_ in range($turns):
+    now_ = helper_either(now_, ($v + j_) % 3 > 0)
+$x += now_[0] + 2 * now_[1] & 255
+## view in a tuple
+now_ = helper_pair($v, 1)
+for j_ in range($turns):
+    now_, first_ = helper_tail(now_)
+    $x += first_ & 7
+$x += now_[0] + 2 * now_[1] & 255
+## two results at once
+one_, two_ = helper_pair($v, 1), helper_pair(2, $x)
+$x += one_[0] + 2 * two_[0] + 3 * one_[1] + two_[1] & 255
+## kept for the next turn
+old_ = helper_pair($v, 1)
+for j_ in range($turns):
+    new_ = spirv.local.array(2, int64)
+    new_[0] = old_[1] + j_
+    new_[1] = old_[0] * 2
+    old_ = new_
+$x += old_[0] + 2 * old_[1] & 255
+## kept for two turns
+old_, older_ = helper_pair($v, 1), helper_pair(2, 3)
+for j_ in range($turns):
+    new_ = spirv.local.array(2, int64)
+    new_[0] = older_[1] + j_
+    new_[1] = older_[0] + old_[0]
+    older_, old_ = old_, new_
+$x += old_[0] + 2 * older_[1] & 255
+## best so far
+best_ = helper_pair(0, 0)
+for j_ in range($turns):
+    new_ = helper_pair(($v + j_ * 5) % 7, j_)
+    if new_[0] > best_[0]:
+        best_ = new_
+$x += best_[0] + 8 * best_[1]
+## swapped
+one_, two_ = helper_pair($v, 1), helper_pair(2, 3)
+for j_ in range($turns):
+    two_[0] = one_[1] + j_
+    two_[1] += one_[0]
+    one_, two_ = two_, one_
+$x += one_[0] + 2 * two_[1] & 255
+""")
+
+#: Control flow that no structured statement gives, once a compiler has threaded its jumps.
+TANGLES = _table("""
+## three states
+state_ = 0
+for j_ in range(me, me + 9):
+    sign_ = data[j_ % data.size]
+    if state_ == 0:
+        if sign_ == 1:
+            state_ = 1
+        elif sign_ == 2:
+            state_ = 2
+    elif state_ == 1:
+        $x += sign_
+        if sign_ == 3:
+            state_ = 2
+    else:
+        $x = $x * 2 % 1009
+        if sign_ == 4:
+            state_ = 1
+## until the last state
+state_, fuel_ = $v % 3, 7
+while state_ != 3:
+    fuel_ -= 1
+    if state_ == 0:
+        $x += 1
+        state_ = 1 if $c else 2
+    elif state_ == 1:
+        $x ^= 5
+        state_ = 2 if fuel_ > 0 else 3
+    else:
+        $x += common[fuel_ & 7]
+        state_ = 3 if fuel_ < 2 else fuel_ & 1
+## recursion
+$x += helper_fib($v % 6)
+## search
+$x += helper_find(common, $v & 7)
+""")
+
+#: Indices that no two threads share, from 0 to 3 * total + 7.
+PLACES = {
+    "contiguous": "me", "shifted": "me + 3", "shifted by an argument": "me + p",
+    "strided": "2 * me", "strided and shifted": "3 * me + 1", "reversed": "total - 1 - me",
+    "from the end": "-1 - me", "swapped pairs": "me ^ 1", "rotated": "(me + p) % total",
+    "scattered": "3 * me + mine % 3", "narrow": "int32(me) + int32(1)",
+}  # fmt: skip
+#: Indices to read at, which may be out of bounds.
+READS = PLACES | {
+    "before": "me - 1", "before by an argument": "me - p", "backwards": "n - me",
+    "strided by an argument": "me * p", "halved": "me // 2", "gathered": "mine * 9 + p",
+    "common": "p", "wrapped": "me % 5",
+}  # fmt: skip
+GUARDS = (
+    "me < n", "me >= p", "p <= me < n", "n > me + 1", "2 * me < n", "me % 3 != 1", "me != 17",
+    "mine > 2", "me < n and mine > 0", "me < 5 or me > n - 5", "total - me > 7",
+)  # fmt: skip
+
+#: Each thread has its own elements of `image` and `turned`, whose axes are in opposite orders.
+IMAGES = _table("""
+## rows
+if gz < image.shape[0] and gy < image.shape[1] and gx < image.shape[2]:
+    image[gz, gy, gx] = int64(picture[gz, gy, gx]) + $v & 127
+## columns
+if gx < turned.shape[0] and gy < turned.shape[1] and gz < turned.shape[2]:
+    turned[gx, gy, gz] = int64(turned[gx, gy, gz]) + $v & 127
+## transposed
+if gx < turned.shape[0]:
+    if gy < turned.shape[1] and gz < turned.shape[2]:
+        turned[gx, gy, gz] = picture[gz, gy, gx]
+## stencil
+if 0 < gx < image.shape[2] - 1 and gy < image.shape[1] and gz < image.shape[0]:
+    near_ = int64(picture[gz, gy, gx - 1]) + int64(picture[gz, gy, gx + 1])
+    image[gz, gy, gx] = near_ + int64(picture[gz, gy - 1, gx]) & 127
+## clamped
+row_ = picture[gz % picture.shape[0], min(gy + 1, picture.shape[1] - 1)]
+$x += int64(row_[max(0, min(gx - 2, row_.size - 1))])
+## strides on each axis
+for z_ in range(gz, image.shape[0], nz):
+    for y_ in range(gy, image.shape[1], ny):
+        for x_ in range(gx, image.shape[2], nx):
+            image[z_, y_, x_] = int64(picture[z_, y_, x_]) + $v & 127
+## strides across the rows
+for x_ in range(gx, turned.shape[0], nx):
+    for y_ in range(gy, turned.shape[1], ny):
+        if gz < turned.shape[2]:
+            turned[x_, y_, gz] = x_ + 3 * y_ & 127
+            $x += 1
+""")
+
+#: Heads of loops in which no two threads have the same `i_`, which is an index into `source`.
+GRID_STRIDES = {
+    "range": "for i_ in range(me, source.size, total):",
+    "to an argument": "for i_ in range(me, min(n, source.size), total):",
+    "shifted": "for i_ in range(me + 1, source.size - 1, total):",
+    "double": "for i_ in range(2 * me, source.size, 2 * total):",
+    "downwards": "for i_ in range(source.size - 1 - me, -1, -total):",
+    "while": "i_ = me - total\nwhile i_ + total < source.size:\n    i_ += total",
+    "chunks": "for i_ in range(me * 3, min(me * 3 + 3, source.size)):",
+}
+STRIDE_BODIES = _table("""
+## map
+line[$k, i_] = int64(source[i_]) + p
+## sum
+$x += int64(source[i_])
+## carried
+$x = ($x * 3 + int64(source[i_])) % 1009
+line[$k, i_] = $x & 127
+## break
+if source[i_] > 70:
+    break
+line[$k, i_] = source[i_]
+## continue
+if source[i_] > 50:
+    continue
+line[$k, i_] = source[source.size - 1 - i_]
+## last wins
+line[$k, me] = source[i_]
+## atomic
+spirv.atomic.add(tally, (0, $k, i_ & 3), int64(source[i_]))
+""")
+
+
+def helpers_of(source):
+    """The definitions of the device functions that `source` needs."""
+    found = []
+    for name, definition in HELPERS.items():
+        if name + "(" in "".join([source, *found]):
+            found.insert(0, f"@spirv.jit(device=True)\n{definition}")
+    return found
