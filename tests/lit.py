@@ -53,6 +53,7 @@ class RunLine(pytest.Item):
     def repr_failure(self, excinfo):
         if isinstance(excinfo.value, AssertionError) and excinfo.value.args:
             return f"RUN: {self.command}\n{excinfo.value}"
+        excinfo.traceback = excinfo.traceback.cut(path=__file__)
         return super().repr_failure(excinfo, style="short")
 
     def reportinfo(self):

@@ -1,0 +1,40 @@
+// RUN: opt -p legalize-floats --target xe-hpc | FileCheck --check-prefixes=CHECK,NATIVE --implicit-check-not=f16
+// RUN: opt -p legalize-floats --target xe-lp | FileCheck --check-prefixes=CHECK,DEMOTED --implicit-check-not=f64
+// RUN: not opt -p legalize-floats --target xe-lp --set "unit.fp64='error'" | FileCheck --check-prefix=REFUSED
+
+gpu.module @m {
+  // CHECK-LABEL: gpu.func @double
+  // NATIVE:      arith.mulf {{.*}} : f64
+  // DEMOTED:     arith.mulf {{.*}} : f32
+  // CHECK:       llvm.store {{.*}} : i64
+  // REFUSED:     this line uses float64, which xe-lp lacks
+  gpu.func @double(%out: !llvm.ptr<1>, %bits: i64) kernel {
+    %x = arith.bitcast %bits : i64 to f64
+    %square = arith.mulf %x, %x : f64
+    %result = arith.bitcast %square : f64 to i64
+    llvm.store %result, %out : i64, !llvm.ptr<1>
+    gpu.return
+  }
+
+  // CHECK-LABEL: gpu.func @half
+  // CHECK:       arith.divf {{.*}} : f32
+  // CHECK:       llvm.store {{.*}} : i16
+  gpu.func @half(%out: !llvm.ptr<1>, %bits: i16) kernel {
+    %x = arith.bitcast %bits : i16 to f16
+    %one = arith.divf %x, %x : f16
+    %result = arith.bitcast %one : f16 to i16
+    llvm.store %result, %out : i16, !llvm.ptr<1>
+    gpu.return
+  }
+
+  // CHECK-LABEL: gpu.func @single
+  // CHECK-NEXT:  %[[SQUARE:.*]] = arith.mulf %arg1, %arg1 : f32
+  // CHECK-NEXT:  llvm.store %[[SQUARE]]
+  gpu.func @single(%out: !llvm.ptr<1>, %x: f32) kernel {
+    %square = arith.mulf %x, %x : f32
+    llvm.store %square, %out : f32, !llvm.ptr<1>
+    gpu.return
+  }
+}
+// DEMOTED:    unit: demoted = File {{.*}}, line 13
+// NATIVE-NOT: demoted
