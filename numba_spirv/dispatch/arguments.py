@@ -15,7 +15,7 @@ from numba_spirv.abi import SMALL_INT, ArgumentPath, LaunchFacts, Parameter, Rol
 from numba_spirv.dispatch.transfer_hints import ArgHint
 from numba_spirv.dtypes import from_dtype
 from numba_spirv.frontend.function import DeviceFunction
-from numba_spirv.runtime.array_signature import checked_host_array, kind_of
+from numba_spirv.runtime.array_signature import checked_host_array, signature_of
 from numba_spirv.runtime.arrays import DeviceNDArrayBase, as_device_array
 from numba_spirv.runtime.layout import Region
 
@@ -46,7 +46,7 @@ def type_name(value: object) -> str:
 def type_of(value: Any) -> types.Type:
     """The type of an argument. Raises TypeError with a reason that reads on after its name."""
     if isinstance(value, DeviceNDArrayBase):
-        return _array_type(value._kind)
+        return _array_type(value._signature)
     if isinstance(value, ArgHint):
         return type_of(value.value)
     if isinstance(value, tuple):
@@ -54,7 +54,7 @@ def type_of(value: Any) -> types.Type:
     if isinstance(value, np.ndarray | np.void):
         host = checked_host_array(value)
         record = isinstance(value, np.void)
-        return _array_type(kind_of(Region.of(host), host.dtype, False, None, record))
+        return _array_type(signature_of(Region.of(host), host.dtype, False, None, record))
     if isinstance(value, DeviceFunction):
         return value.numba_type
     if isinstance(value, np.dtype):
@@ -77,11 +77,11 @@ def type_of(value: Any) -> types.Type:
     return found
 
 
-def _array_type(kind: Any) -> types.Type:
+def _array_type(signature: Any) -> types.Type:
     try:
-        return kind.numba_type
+        return signature.numba_type
     except (NumbaError, NotImplementedError):
-        raise TypeError(f"Unsupported array dtype: {kind.dtype}") from None
+        raise TypeError(f"Unsupported array dtype: {signature.dtype}") from None
 
 
 def leaves(
@@ -125,10 +125,12 @@ def facts_of(
         if isinstance(argtype, types.Array):
             arrays[path] = value.shape, argtype.layout
         if isinstance(value, DeviceNDArrayBase):
-            small_arrays = small_arrays and value._kind.small
+            small_arrays = small_arrays and value._signature.small
             # An aligned array is typed as unaligned to match the others in a declared tuple.
-            retyped = isinstance(argtype, types.Array) and argtype.aligned != value._kind.aligned
-            aligned_bytes = aligned_bytes and value._kind.aligned_bytes and not retyped
+            retyped = (
+                isinstance(argtype, types.Array) and argtype.aligned != value._signature.aligned
+            )
+            aligned_bytes = aligned_bytes and value._signature.aligned_bytes and not retyped
         elif isinstance(argtype, types.Integer) and isinstance(value, int | np.integer):
             if not isinstance(value, enum.Enum) and 0 <= value < small_int_limit(argtype):
                 small_ints.add(path)

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 from numba_spirv.abi import MAX_GRID_BLOCKS, MAX_SUBMITTED_THREADS, SMALL_GRID_BLOCKS
 from numba_spirv.errors import LaunchError
 from numba_spirv.runtime.context import current, current_context
-from numba_spirv.runtime.program import nd_range
 from numba_spirv.runtime.streams import StreamLike, checked_stream
+from numba_spirv.runtime.submission import nd_range
 from numba_spirv.targets import MAX_BLOCK_THREADS
 
 if TYPE_CHECKING:

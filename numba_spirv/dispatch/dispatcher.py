@@ -299,7 +299,7 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
                 raise ForeignMemoryError(
                     ForeignMemoryError.INVALID_CONTEXT, self._blame(path, reason)
                 )
-            if array._kind.oversized:
+            if array._signature.oversized:
                 limit = context.device.target.max_allocation
                 raise config.refusal(
                     f"{self._describe(path)} has shape {array.shape} and strides {array.strides}, "
@@ -312,7 +312,7 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
             variant = overload.variant_for(argtypes, context.device.target, facts)
             self.overloads[key] = overload
         for path, line in variant.binary.written.items():
-            if path in arrays and arrays[path]._kind.readonly:
+            if path in arrays and arrays[path]._signature.readonly:
                 reason = "the array is read-only, but the kernel writes to it"
                 raise ArgumentTypeError(self._blame(path, reason, line))
         check_limits(config, variant, context)

@@ -1,7 +1,7 @@
 """The launch path: a generated function that checks, packs and submits one form of arguments.
 
 A launcher is called as `launcher(config, queue, args, settled)`. It returns None, having done
-nothing, unless the arguments have the classes and kinds that it was written for and the launch
+nothing, unless the arguments have the classes and signatures that it was written for and the launch
 keeps to its variant's facts and limits. Otherwise it submits the kernel and returns the variant.
 `settled` says that the caller has taken turns with the peers of any shared memory.
 """
@@ -21,11 +21,10 @@ from numba_spirv.dispatch.arguments import CONSTANT_TYPES, small_int_limit, type
 from numba_spirv.dispatch.overload import Overload, Variant
 from numba_spirv.dtypes import to_dtype
 from numba_spirv.errors import quote_line
-from numba_spirv.runtime import sycl
 from numba_spirv.runtime.arrays import DeviceNDArrayBase
 from numba_spirv.runtime.context import Context
-from numba_spirv.runtime.program import POINTER, RANGE_RANK, WORK_GROUP_MEMORY, ArgumentBlock
-from numba_spirv.runtime.queue import PACE_INTERVAL, Queue
+from numba_spirv.runtime.queue import Queue
+from numba_spirv.runtime.submission import POINTER, WORK_GROUP_MEMORY, Submission
 from numba_spirv.targets import MAX_GPU_PARAMETERS
 
 if TYPE_CHECKING:
@@ -47,20 +46,6 @@ def launch(config, queue, args, settled):
     overload.latest = variant
     {finish}
     return variant
-"""
-_SUBMISSION = """\
-    with {locks}:
-        pack(buffer, 0, {values})
-        event = submit(
-            kernel, queue.parameter, table, codes, count, grid, block, rank, None, None
-        )
-    if event is None:
-        raise refusal()
-    delete_event(event)
-    queue.submitted += 1
-    context.submitted += 1
-    if not queue.submitted % {pace}:
-        queue.pace()
 """
 
 
@@ -132,7 +117,7 @@ class _Writer:
         if isinstance(value, tuple):
             self.check_items(name, value, argtype.types, path)
         elif isinstance(value, DeviceNDArrayBase):
-            self.require(f"{name}._kind is {self.bind(value._kind)}")
+            self.require(f"{name}._signature is {self.bind(value._signature)}")
             self.arrays.append(name)
         elif isinstance(value, np.datetime64 | np.timedelta64):
             self.require(f"{name}.dtype == {self.bind(value.dtype)}")
@@ -234,41 +219,21 @@ def write_launcher(
     writer.check_configuration()
     binary, program = variant.binary, writer.program
     parameters = [writer.parameter(parameter) for parameter in binary.parameters]
-    block = ArgumentBlock(program, [code for code, _ in parameters])
+    submission = Submission(program, [code for code, _ in parameters])
     reports = any(parameter.role is Role.REPORT for parameter in binary.parameters)
-    submission = _SUBMISSION.format(
-        locks="queue.report.lock, lock" if reports else "lock",
-        values=", ".join(map(str, block.arrange([value for _, value in parameters]))),
-        pace=PACE_INTERVAL,
-    )
+    submit = submission.source([value for _, value in parameters], reports)
     if variant.facts.in_pieces:
         loop = f"    for first_block, grid, block in config.pieces({binary.flat_block}):\n"
-        submissions = loop + textwrap.indent(submission, "    ")
+        submissions = loop + textwrap.indent(submit, "    ")
     else:
         ranges = "flat_ranges" if binary.flat_block else "ranges"
-        submissions = f"    grid, block = config.{ranges}\n{submission}"
+        submissions = f"    grid, block = config.{ranges}\n{submit}"
     source = _TEMPLATE.format(
         checks="\n".join(writer.lines),
         submissions=submissions,
         finish="if not settled: queue.synchronize()" if overload.function.options.debug else "",
     )
-    kernel, table, codes, count = block.parameters
-    names: dict[str, Any] = writer.names | {
-        "context": context,
-        "overload": overload,
-        "variant": variant,
-        "lock": program.lock,
-        "argument_block": block,
-        "pack": block.pack,
-        "buffer": block.buffer,
-        "kernel": kernel,
-        "table": table,
-        "codes": codes,
-        "count": count,
-        "rank": RANGE_RANK,
-        "submit": sycl.api().DPCTLQueue_SubmitNDRange,
-        "delete_event": sycl.api().DPCTLEvent_Delete,
-        "refusal": lambda: sycl.refusal(f"to launch kernel {program.name}"),
-    }
+    names: dict[str, Any] = writer.names | submission.names
+    names |= {"overload": overload, "variant": variant}
     exec(compile(source, f"<launcher of {program.name}>", "exec"), names)
     return names["launch"]

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable, Hashable
-from types import BuiltinFunctionType
 from typing import Any
 
 import numpy as np
 from numba.core import types, typing
-from numba.core.dispatcher import Dispatcher
 from numba.core.errors import NumbaError, TypingError
 from numba.core.typing import Signature, cmathdecl, enumdecl, mathdecl, npydecl, signature
 from numba.core.utils import OPERATORS_TO_BUILTINS
-from numba.np.ufunc.dufunc import DUFunc
 
 from numba_spirv.dtypes import Vector, from_dtype
 from numba_spirv.frontend.callables import BuiltinFunction, BuiltinMethod
@@ -21,12 +19,17 @@ from numba_spirv.language.builtin import METHOD_TYPERS, TYPERS
 from numba_spirv.language.math_polyfills import POLYFILLS
 from numba_spirv.language.threads import Dim3Type, Register
 from numba_spirv.language.vectors import COMPONENTS, VectorConstructor
-from numba_spirv.options import CompileOptions
 
 # These have no typer of ours, but gain from the memory of resolved calls.
 _FREQUENT = {*OPERATORS_TO_BUILTINS, operator.getitem, operator.setitem, bool, len, range, slice}
 _MOST_REMEMBERED = 20_000
 _NUMBER_LITERALS = (types.IntegerLiteral, types.BooleanLiteral)
+
+
+@functools.singledispatch
+def own_type(value: Any) -> types.Type | None:
+    """The type of a value that we type otherwise than Numba. Device functions register here."""
+    return value.numba_type if isinstance(value, Register | VectorConstructor) else None
 
 
 class TypingContext(typing.BaseContext):
@@ -71,15 +74,8 @@ class TypingContext(typing.BaseContext):
                 return self._functions_by_value[value]
             if value not in POLYFILLS and (value in TYPERS or value in _FREQUENT):
                 return self._functions_by_value.setdefault(value, BuiltinFunction(value))
-        # DeviceFunction needs this context, so it cannot be imported with the module.
-        from numba_spirv.frontend.function import DeviceFunction, device_twin, implementation
-
-        if isinstance(value, BuiltinFunctionType) and value in POLYFILLS:
-            return implementation(POLYFILLS[value], CompileOptions()).numba_type
-        if isinstance(value, Register | VectorConstructor | DeviceFunction):
-            return value.numba_type
-        if isinstance(value, Dispatcher | DUFunc):
-            return device_twin(value).numba_type
+        if (own := own_type(value)) is not None:
+            return own
         if isinstance(value, tuple):
             items = [self.resolve_value_type(item) for item in value]
             return types.BaseTuple.from_types(items, type(value))

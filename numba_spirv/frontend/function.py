@@ -8,7 +8,7 @@ import inspect
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from types import SimpleNamespace
+from types import BuiltinFunctionType, SimpleNamespace
 from typing import Any, NamedTuple
 
 from numba.core import types
@@ -21,11 +21,12 @@ from numba.np.ufunc.dufunc import DUFunc
 
 from numba_spirv.errors import CompileError
 from numba_spirv.frontend.callables import in_order
-from numba_spirv.frontend.context import without_number_literal
+from numba_spirv.frontend.context import own_type, without_number_literal
 from numba_spirv.frontend.diagnostics import first_line, is_library, library_failure
 from numba_spirv.frontend.inference import Undetermined
 from numba_spirv.frontend.pipeline import InliningPipeline, TypedFunction, type_function
 from numba_spirv.frontend.target import SPIRV, compiling, descriptor
+from numba_spirv.language.math_polyfills import POLYFILLS
 from numba_spirv.options import CompileOptions
 
 ArgumentTypes = tuple[types.Type, ...]
@@ -321,6 +322,24 @@ def _jit_for_overloads(**jit_options: Any) -> Callable[[Any], DeviceFunction]:
 
 # Numba asks again for each set of argument types, and a recursive call must find its caller.
 implementation = functools.cache(DeviceFunction)
+
+
+@own_type.register(DeviceFunction)
+def _type_of_device_function(function: DeviceFunction) -> types.Type:
+    return function.numba_type
+
+
+@own_type.register(Dispatcher)
+@own_type.register(DUFunc)
+def _type_of_host_function(function: Dispatcher | DUFunc) -> types.Type:
+    return device_twin(function).numba_type
+
+
+@own_type.register(BuiltinFunctionType)
+def _type_of_polyfill(function: Any) -> types.Type | None:
+    if function not in POLYFILLS:
+        return None
+    return implementation(POLYFILLS[function], CompileOptions()).numba_type
 
 
 dispatcher_registry[SPIRV] = DeviceFunction

@@ -36,7 +36,7 @@ def as_operand(value: Any, output: bool = False) -> Operand:
 def _is_readonly(operand: Operand) -> bool:
     if isinstance(operand, np.ndarray):
         return not operand.flags.writeable
-    return operand._kind.readonly
+    return operand._signature.readonly
 
 
 def new_operand(shape: Shape, dtype: np.dtype, on_host: bool, stream: StreamLike) -> Operand:

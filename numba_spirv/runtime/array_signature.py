@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class ArrayKind:
-    """Arrays of one kind can take each other's place in a launch."""
+class ArraySignature:
+    """Arrays of one signature can take each other's place in a launch."""
 
     dtype: np.dtype
     #: None for a record, which is no array in a kernel.
@@ -31,7 +31,7 @@ class ArrayKind:
     aligned_bytes: bool
     #: Whether `LaunchFacts.small_arrays` holds for it.
     small: bool
-    #: It sets empty arrays apart, so that comparing kinds also checks `LaunchFacts.filled_arrays`.
+    #: It sets empty arrays apart, so that comparing signatures checks `LaunchFacts.filled_arrays`.
     empty: bool
     #: Whether it reaches further than any allocation, which kernels assume that none does.
     oversized: bool
@@ -46,12 +46,12 @@ class ArrayKind:
         return types.Array(element, self.ndim, self.layout, aligned=self.aligned)
 
 
-_kinds: dict[tuple[object, ...], ArrayKind] = {}
+_signatures: dict[tuple[object, ...], ArraySignature] = {}
 
 
-def kind_of(
+def signature_of(
     region: Region, dtype: np.dtype, readonly: bool, context: Context | None, record: bool = False
-) -> ArrayKind:
+) -> ArraySignature:
     pointer, shape, strides, itemsize = region
     if region.is_contiguous("C"):
         layout = "C"
@@ -77,7 +77,7 @@ def kind_of(
     fields = (dtype, ndim, layout, aligned, aligned_bytes, *sizing, readonly, context)
     # Record dtypes that differ only in this flag compare equal, but are typed apart.
     key = (*fields, dtype.isalignedstruct)
-    return _kinds.get(key) or _kinds.setdefault(key, ArrayKind(*fields))
+    return _signatures.get(key) or _signatures.setdefault(key, ArraySignature(*fields))
 
 
 def checked_dtype(dtype: object) -> np.dtype:

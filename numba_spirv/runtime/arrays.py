@@ -14,7 +14,7 @@ from numba.core import types
 
 from numba_spirv.errors import ForeignMemoryError
 from numba_spirv.runtime import dlpack, interop, layout, transfer
-from numba_spirv.runtime.array_signature import checked_dtype, checked_host_array, kind_of
+from numba_spirv.runtime.array_signature import checked_dtype, checked_host_array, signature_of
 from numba_spirv.runtime.context import current_context
 from numba_spirv.runtime.layout import Region, Shape
 from numba_spirv.runtime.memory import Memory, turn_with_peers
@@ -86,7 +86,7 @@ class DeviceNDArrayBase:
         self._memory = memory
         self._region = region
         self._pointer, self._shape, self._strides, _ = region
-        self._kind = kind_of(region, dtype, readonly, memory.context, self._is_record)
+        self._signature = signature_of(region, dtype, readonly, memory.context, self._is_record)
         self._dtype = dtype
         #: The stream for copies that name none.
         self.stream = stream
@@ -94,7 +94,7 @@ class DeviceNDArrayBase:
     def _view(self, region: Region, stream: StreamLike = 0, dtype: np.dtype | None = None) -> Any:
         dtype = self._dtype if dtype is None else dtype
         return DeviceNDArray.over(
-            self._memory, region, dtype, stream or self.stream, self._kind.readonly
+            self._memory, region, dtype, stream or self.stream, self._signature.readonly
         )
 
     @property
@@ -156,7 +156,7 @@ class DeviceNDArrayBase:
 
     @property
     def _numba_type_(self) -> types.Type:
-        return self._kind.numba_type
+        return self._signature.numba_type
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of shape {self._shape} and dtype {self._dtype}>"
@@ -164,14 +164,12 @@ class DeviceNDArrayBase:
     def bind(self, stream: StreamLike = 0) -> Self:
         """A view whose copies go to `stream` unless they name another."""
         checked_stream(stream)
-        return self.over(self._memory, self._region, self._dtype, stream, self._kind.readonly)
+        return self.over(self._memory, self._region, self._dtype, stream, self._signature.readonly)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy, on the current device of whoever unpickles it."""
-        from numba_spirv.runtime.creation import to_device
-
         host = self._to_numpy(0)
-        return to_device, (host[()] if self._is_record else host,)
+        return _unpickle, (host, self._is_record)
 
     @property
     def __cuda_array_interface__(self) -> NoReturn:
@@ -202,7 +200,7 @@ class DeviceNDArrayBase:
 
     def _store(self, source: DeviceNDArrayBase | np.ndarray, stream: StreamLike) -> None:
         """Fill the array from one of its dtype that broadcasts to its shape."""
-        if self._kind.readonly:
+        if self._signature.readonly:
             raise ValueError("cannot write to a read-only array")
         if isinstance(source, DeviceNDArrayBase):
             if source._memory.context is self._memory.context:
@@ -292,7 +290,7 @@ class DeviceNDArrayBase:
             return view
         if view.dtype.names is None:
             return view._to_numpy(stream)[()]
-        readonly = self._kind.readonly
+        readonly = self._signature.readonly
         return DeviceRecord.over(self._memory, view._region, view.dtype, view.stream, readonly)
 
     def setitem(self, key: Any, value: Any, stream: StreamLike = 0) -> None:
@@ -379,7 +377,7 @@ class DeviceNDArray(DeviceNDArrayBase):
         return self.transpose()
 
     def _span(self) -> interop.Span:
-        return interop.Span(self._memory, self._region, self._dtype, self._kind.readonly)
+        return interop.Span(self._memory, self._region, self._dtype, self._signature.readonly)
 
     @property
     def __sycl_usm_array_interface__(self) -> dict[str, Any]:
@@ -440,3 +438,14 @@ def as_device_array(value: Any) -> DeviceNDArrayBase | None:
     if span is None:
         return None
     return DeviceNDArray.over(span.memory, span.region, span.dtype, readonly=span.readonly)
+
+
+def _unpickle(host: np.ndarray, is_record: bool) -> DeviceNDArrayBase:
+    """Stored pickles name this function."""
+    result: DeviceNDArrayBase
+    if is_record:
+        result = DeviceRecord(host.dtype)
+    else:
+        result = DeviceNDArray(host.shape, host.strides, host.dtype)
+    result._store(host, 0)
+    return result

@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager
 from typing import NamedTuple, NoReturn
 
 from numba_spirv.runtime import sycl
-from numba_spirv.runtime.device import Device, all_devices, no_device_error
+from numba_spirv.runtime.device import Device, choose_devices, no_device_error
 from numba_spirv.runtime.memory import Allocator
 from numba_spirv.runtime.queue import Queue
 
@@ -121,6 +121,8 @@ class _Current(threading.local):
 current = _Current()
 _contexts: dict[Device, Context] = {}
 _lock = threading.Lock()
+_devices: list[Device] | None = None
+_devices_lock = threading.Lock()
 
 
 def context_of(device: Device) -> Context:
@@ -131,6 +133,19 @@ def context_of(device: Device) -> Context:
                 atexit.register(_finish_at_exit)
             _contexts[device] = Context(device)
         return _contexts[device]
+
+
+def all_devices() -> list[Device]:
+    """The devices that kernels can run on. SYCL applies `ONEAPI_DEVICE_SELECTOR`."""
+    global _devices
+    sycl.refuse_after_fork()
+    with _devices_lock:
+        if _devices is None:
+            dpctl = sycl.dpctl()
+            sycl.process.started = True
+            chosen = choose_devices(dpctl.get_devices())
+            _devices = [Device(index, device, context_of) for index, device in enumerate(chosen)]
+    return _devices
 
 
 def device_at(index: int) -> Device:

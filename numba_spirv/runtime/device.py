@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-import threading
 import uuid
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from numba_spirv.abi import MAX_GRID_BLOCKS
@@ -71,8 +71,9 @@ class Device:
     # Nominal, as `compute_capability` is. The driver spills registers and refuses no launch.
     MAX_REGISTERS_PER_BLOCK = MAX_REGISTERS_PER_MULTIPROCESSOR = 65536
 
-    def __init__(self, index: int, device: Any) -> None:
+    def __init__(self, index: int, device: Any, context_of: Callable[[Device], Context]) -> None:
         self.id = index
+        self._context_of = context_of
         #: The `dpctl.SyclDevice`.
         self.sycl_device = device
         self.target = target = _read_target(device)
@@ -119,13 +120,11 @@ class Device:
         return self
 
     def get_primary_context(self) -> Context:
-        from numba_spirv.runtime.context import context_of
-
-        return context_of(self)
+        return self._context_of(self)
 
     def describe(self) -> str:
-        kind = "GPU" if self.sycl_device.is_gpu else "CPU"
-        return f"{self.name.decode()} ({kind}, {self.backend})"
+        device_type = "GPU" if self.sycl_device.is_gpu else "CPU"
+        return f"{self.name.decode()} ({device_type}, {self.backend})"
 
     def __enter__(self) -> Device:
         """Make this the calling thread's device until the block ends."""
@@ -144,32 +143,15 @@ def choose_devices(present: list[Any]) -> list[Any]:
     """The GPUs of one back end, Level Zero first, or else the CPUs.
 
     Each GPU shows up once per back end, and programs share work equally among all the devices
-    listed, so neither back ends nor kinds are mixed.
+    listed, so neither back ends nor device types are mixed.
     """
     usable = [device for device in present if device.has_aspect_usm_device_allocations]
-    for kind in ("is_gpu", "is_cpu"):
+    for is_of_type in ("is_gpu", "is_cpu"):
         for backend in _BACKENDS:
-            if found := [d for d in usable if getattr(d, kind) and d.backend.name == backend]:
+            if found := [d for d in usable if getattr(d, is_of_type) and d.backend.name == backend]:
                 # A discrete GPU goes before the integrated one.
                 return sorted(found, key=lambda device: -device.max_compute_units)
     return []
-
-
-_devices: list[Device] | None = None
-_lock = threading.Lock()
-
-
-def all_devices() -> list[Device]:
-    """The devices that kernels can run on. SYCL applies `ONEAPI_DEVICE_SELECTOR`."""
-    global _devices
-    sycl.refuse_after_fork()
-    with _lock:
-        if _devices is None:
-            dpctl = sycl.dpctl()
-            sycl.process.started = True
-            chosen = choose_devices(dpctl.get_devices())
-            _devices = [Device(index, device) for index, device in enumerate(chosen)]
-    return _devices
 
 
 def no_device_error() -> CudaSupportError:

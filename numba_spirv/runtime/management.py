@@ -9,8 +9,8 @@ from contextlib import AbstractContextManager
 from typing import Any, ParamSpec, TypeVar
 
 from numba_spirv.errors import CudaDriverError
-from numba_spirv.runtime.context import current, current_context, device_at
-from numba_spirv.runtime.device import Device, all_devices
+from numba_spirv.runtime.context import all_devices, current, current_context, device_at
+from numba_spirv.runtime.device import Device
 from numba_spirv.targets import Target, offline_target
 
 P = ParamSpec("P")

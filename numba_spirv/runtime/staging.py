@@ -102,7 +102,7 @@ class Staging:
         for guest in self._guests:
             if not (guest.copy_out and guest.path in written):
                 continue
-            if guest.view._kind.layout == "A":
+            if guest.view._signature.layout == "A":
                 transfer.download(self._queue, guest.host, guest.view._region)
             else:
                 self._queue.memcpy(guest.low, guest.view._pointer, guest.high - guest.low)

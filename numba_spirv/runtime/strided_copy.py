@@ -8,11 +8,12 @@ from __future__ import annotations
 import functools
 import math
 import struct
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from numba_spirv.runtime import sycl
 from numba_spirv.runtime.layout import Region
-from numba_spirv.runtime.program import POINTER, RANGE_RANK, ArgumentBlock, Program, nd_range
+from numba_spirv.runtime.program import Program
+from numba_spirv.runtime.submission import POINTER, nd_range, submitter
 
 if TYPE_CHECKING:
     from numba_spirv.runtime.context import Context
@@ -105,9 +106,9 @@ def emit(rank: int, width: int) -> bytes:
 
 
 @functools.cache
-def _load(context: Context, rank: int, width: int) -> tuple[Program, ArgumentBlock]:
+def _load(context: Context, rank: int, width: int) -> tuple[Program, Callable[..., None]]:
     program = Program(context, emit(rank, width), "strided", "strided_copy")
-    return program, ArgumentBlock(program, [POINTER, POINTER] + ["q"] * (2 + 3 * rank))
+    return program, submitter(program, [POINTER, POINTER] + ["q"] * (2 + 3 * rank))
 
 
 def _merged_axes(to: Region, source: Region, width: int) -> list[tuple[int, int, int]]:
@@ -130,19 +131,11 @@ def copy_strided(queue: Queue, to: Region, source: Region) -> None:
     """Start a copy between two regions of USM that have one shape and do not overlap."""
     width = math.gcd(8, to.itemsize, to.pointer, source.pointer, *to.strides, *source.strides)
     axes = _merged_axes(to, source, width)
-    program, block = _load(queue.context, len(axes), width)
-    kernel, *arguments = block.parameters
+    program, submit = _load(queue.context, len(axes), width)
     count = to.nbytes // width
     threads = min(_BLOCK_THREADS, program.max_threads)
     for first in range(0, count, _MAX_LAUNCH_THREADS):
         blocks = -(-min(count - first, _MAX_LAUNCH_THREADS) // threads)
         ranges = nd_range((blocks, 1, 1), (threads, 1, 1))
         values = [to.pointer, source.pointer, first, count, *(n for axis in axes for n in axis)]
-        queue.order()
-        with program.lock:
-            block.pack(block.buffer, 0, *block.arrange(values))
-            event = sycl.api().DPCTLQueue_SubmitNDRange(
-                kernel, queue.parameter, *arguments, *ranges, RANGE_RANK, None, None
-            )
-        sycl.Marker(event)
-        queue.count()
+        submit(queue, *ranges, *values)

@@ -12,8 +12,8 @@ from numba_spirv.compat.cuda import toolkit
 from numba_spirv.errors import CudaDriverError
 from numba_spirv.runtime import management
 from numba_spirv.runtime.arrays import DeviceNDArray, DeviceNDArrayBase
-from numba_spirv.runtime.context import device_at
-from numba_spirv.runtime.device import Device, all_devices, no_device_error
+from numba_spirv.runtime.context import all_devices, device_at
+from numba_spirv.runtime.device import Device, no_device_error
 from numba_spirv.runtime.memory import Memory
 from numba_spirv.runtime.streams import StreamLike
 
