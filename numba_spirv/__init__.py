@@ -4,6 +4,7 @@ import importlib
 from typing import Any
 
 from numba_spirv._version import __version__
+from numba_spirv.compat.moved import serve_moved_modules
 from numba_spirv.compat.redirect import install
 from numba_spirv.runtime.discovery import register_cpu_runtime
 
@@ -11,6 +12,7 @@ __all__ = ["__version__", "cuda", "install", "spirv"]
 
 # OpenCL reads its list of drivers once, and dpnp may be the first to ask for a device.
 register_cpu_runtime()
+serve_moved_modules()
 
 
 def __getattr__(name: str) -> Any:
