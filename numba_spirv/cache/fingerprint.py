@@ -22,7 +22,7 @@ from numba.core.typing import Signature
 from numba.np.ufunc.dufunc import DUFunc
 
 from numba_spirv.cache import versioned_code
-from numba_spirv.cache.versioned_code import overloads, template_parts
+from numba_spirv.cache.user_overloads import overloads, template_parts
 from numba_spirv.frontend.bytecode import names_read
 from numba_spirv.frontend.function import DeviceFunction, device_twin
 

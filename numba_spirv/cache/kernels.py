@@ -89,20 +89,20 @@ class KernelCache:
         if not self.enabled:
             return None
         # The package's own device functions take their options from the environment.
-        survey = DependencyFingerprint(
+        fingerprint = DependencyFingerprint(
             versioned_code.VERSIONS, CompileOptions.from_jit({}), *request
         )
-        if not staleness.is_current(survey):
+        if not staleness.is_current(fingerprint):
             self._warn("a value that it reads has changed since this process first compiled it")
             # A hit types nothing, so the next run of this program would lose the first values.
             while self._keys:
                 self.entries.discard(self._keys.pop())
-        elif survey.uncacheable_reason is not None:
-            self._warn(survey.uncacheable_reason)
+        elif fingerprint.uncacheable_reason is not None:
+            self._warn(fingerprint.uncacheable_reason)
         elif versioned_code.VERSIONS is None:
-            self._warn("the source files of numba-spirv cannot be listed")
+            self._warn("numba-spirv's source files or MLIR's version cannot be read")
         else:
-            self._keys.add(key := survey.digest())
+            self._keys.add(key := fingerprint.digest())
             return key
         return None
 

@@ -1,7 +1,7 @@
 """What each function's names stood for when the compiler first met it.
 
 A function is typed once, and keeps the globals that it had then. After one of them has changed,
-a survey no longer describes the code that this process compiles, so the cache must stay out of it.
+a fingerprint no longer describes what this process compiles, so the cache must stay out of it.
 """
 
 from __future__ import annotations
@@ -22,14 +22,14 @@ from numba_spirv.frontend.pipeline import TypedFunction
 _first_seen: weakref.WeakKeyDictionary[FunctionType, dict[Any, int]] = weakref.WeakKeyDictionary()
 
 
-def is_current(survey: DependencyFingerprint) -> bool:
-    """Whether each function is as it was in the first survey that met it, which may be this."""
+def is_current(fingerprint: DependencyFingerprint) -> bool:
+    """Whether each function is as the first fingerprint found it, which may be this one."""
     current = True
-    for function, tokens in survey.functions.items():
+    for function, tokens in fingerprint.functions.items():
         first = _first_seen.setdefault(function, {})
         now: dict[Any, int] = {None: hash(tuple(tokens))}
         named = {n for code in with_nested(function.__code__) for n in code.co_names}
-        for (module, name), value in survey.attributes.items():
+        for (module, name), value in fingerprint.attributes.items():
             if name in named:
                 now[id(module), name] = hash(tuple(value))
         for slot, state in now.items():
@@ -40,7 +40,7 @@ def is_current(survey: DependencyFingerprint) -> bool:
 class WatchedFunction(DeviceFunction):
     """A function whose typing is noted, cached or not, since kernels share their callees."""
 
-    #: Whether a survey already covers the functions that are being typed.
+    #: Whether a fingerprint already covers the functions that are being typed.
     _covered = False
     #: Whether any kernel is cached. Until then, no time goes to other packages' operators.
     thorough = False
