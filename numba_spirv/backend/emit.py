@@ -71,8 +71,10 @@ def warm_up() -> _Worker:
 @atexit.register
 def _stop() -> str:
     global _worker
-    worker, _worker = _worker, None
-    return worker.stop() if worker else ""
+    # At exit, a daemon thread may still be waiting for its reply.
+    with _lock:
+        worker, _worker = _worker, None
+        return worker.stop() if worker else ""
 
 
 def _forget_in_child() -> None:
