@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import struct
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -57,6 +58,9 @@ class LaunchFacts:
     #: Dimensions that decide a contiguous array's strides, each with its length, or with a
     #: dimension of an earlier array that it equals.
     extents: frozenset[tuple[Parameter, int | Parameter]] = frozenset()
+    #: The launch gives no dynamic shared memory, so each access to it raises. Only a kernel that
+    #: has such accesses gets such a variant, which serves no other launch.
+    no_shared_bytes: bool = False
 
 
 class Role(Enum):
@@ -154,6 +158,10 @@ class ErrorSite:
     arguments: tuple[Any, ...]
     where: SourceLine
 
+    @property
+    def identity(self) -> int:
+        return site_identity(self.exception.__module__, self)
+
     def build(self, kernel: str, words: Sequence[int]) -> BaseException:
         """The exception described by a report's header."""
         values = iter(words[REPORT_ERROR_VALUES:])
@@ -170,6 +178,11 @@ class ErrorSite:
 
     def _builtin_base(self) -> type:
         return next(base for base in self.exception.__mro__ if base.__module__ == "builtins")
+
+
+def site_identity(*site: object) -> int:
+    """A positive 63-bit digest, so that the tables of kernels can be merged."""
+    return int.from_bytes(hashlib.sha256(repr(site).encode()).digest()[:8], "little") >> 1 | 1
 
 
 def _fill(argument: Any, words: Iterator[int]) -> Any:
@@ -199,8 +212,12 @@ class KernelBinary:
     #: The first line whose float64 arithmetic was demoted to float32.
     demoted: SourceLine | None
     constants: tuple[bytes, ...] = field(repr=False)
-    #: By site id: a positive 63-bit digest of the site, so the tables of kernels can be merged.
+    #: By `site_identity`.
     errors: Mapping[int, ErrorSite]
     prints: Mapping[int, Message]
     #: A launch that fails it needs a variant that is not `prechecked`, which raises as usual.
     precondition: Precondition | None = None
+
+    @property
+    def uses_dynamic_shared(self) -> bool:
+        return Parameter(Role.DYNAMIC_SHARED) in self.parameters

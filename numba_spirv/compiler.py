@@ -85,7 +85,7 @@ class Compilation:
             grid_sync=lowered.grid_sync,
             demoted=unit.demoted,
             constants=tuple(lowered.buffers.values()),
-            errors=lowered.errors,
+            errors=lowered.errors | unit.errors,
             prints=lowered.prints,
             precondition=kernel.precondition,
         )

@@ -159,4 +159,5 @@ def common_facts(one: LaunchFacts, other: LaunchFacts) -> LaunchFacts:
         one.filled_arrays and other.filled_arrays,
         # Shapes that have changed once will change again, so all of them go together.
         one.extents if one.extents <= other.extents else frozenset(),
+        no_shared_bytes=one.no_shared_bytes,
     )

@@ -8,6 +8,7 @@ import uuid
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -310,6 +311,9 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
         with safe_interrupts(), global_compiler_lock:
             overload = self.overloads.get(key) or self._overload(key)
             variant = overload.variant_for(argtypes, context.device.target, facts)
+            if variant.binary.uses_dynamic_shared and not config.sharedmem:
+                facts = replace(facts, no_shared_bytes=True)
+                variant = overload.variant_for(argtypes, context.device.target, facts)
             self.overloads[key] = overload
         for path, line in variant.binary.written.items():
             if path in arrays and arrays[path]._signature.readonly:

@@ -131,6 +131,10 @@ class _Writer:
         binary, target = self.variant.binary, self.context.device.target
         self.require(f"config.threads <= {self.program.max_threads}")
         self.require(f"config.sharedmem <= {target.shared_memory - binary.static_shared_bytes}")
+        if self.variant.facts.no_shared_bytes:
+            self.require("not config.sharedmem")
+        elif binary.uses_dynamic_shared:
+            self.require("config.sharedmem")
         if binary.grid_sync is not None:
             self.require("config.blocks == 1")
         if self.variant.facts.linear_block:

@@ -76,7 +76,7 @@ class Overload:
         self.cache = cache
         self.argument_types = argtypes
         self.signature = types.void(*argtypes)
-        self.variants: dict[tuple[ArgumentTypes, Target, bool], list[Variant]] = {}
+        self.variants: dict[tuple[ArgumentTypes, Target, LaunchFacts], list[Variant]] = {}
         self.latest: Variant | None = None
 
     @functools.cached_property
@@ -92,12 +92,13 @@ class Overload:
     def variant_for(self, argtypes: ArgumentTypes, target: Target, facts: LaunchFacts) -> Variant:
         """A variant that assumes no more than `facts`, compiled if there is none yet."""
         with global_compiler_lock:
-            known = self.variants.setdefault((argtypes, target, facts.in_pieces), [])
+            least = LaunchFacts(in_pieces=facts.in_pieces, no_shared_bytes=facts.no_shared_bytes)
+            known = self.variants.setdefault((argtypes, target, least), [])
             for variant in known:
                 if common_facts(variant.facts, facts) == variant.facts:
                     return variant
             if len(known) >= MAX_SPECIAL_VARIANTS:
-                facts = LaunchFacts(in_pieces=facts.in_pieces)
+                facts = least
             elif known:
                 facts = common_facts(known[-1].facts, facts)
             known.append(Variant(self, argtypes, target, facts))

@@ -7,7 +7,14 @@ from typing import NamedTuple
 
 from mlir import ir
 
-from numba_spirv.abi import ArgumentPath, LaunchFacts, Parameter, Precondition, SourceLine
+from numba_spirv.abi import (
+    ArgumentPath,
+    ErrorSite,
+    LaunchFacts,
+    Parameter,
+    Precondition,
+    SourceLine,
+)
 from numba_spirv.ir import core
 from numba_spirv.ir.builder import Builder
 from numba_spirv.targets import WARP_SIZE, Target
@@ -65,6 +72,8 @@ class Unit:
     private_abi: bool = True
     #: The parameter that passes the address of each external global, by its symbol.
     externals: dict[str, Parameter] = field(default_factory=dict)
+    #: The places where passes have made a kernel raise, by their identities.
+    errors: dict[int, ErrorSite] = field(default_factory=dict)
     static_shared_bytes: int = 0
     local_bytes: int = 0
     demoted: SourceLine | None = None

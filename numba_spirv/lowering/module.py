@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple
 from mlir import ir
 from numba.core import types
 
-from numba_spirv.abi import ErrorSite, Message, Parameter, SourceLine
+from numba_spirv.abi import ErrorSite, Message, Parameter, SourceLine, site_identity
 from numba_spirv.errors import CompileError
 from numba_spirv.frontend.diagnostics import is_library
 from numba_spirv.frontend.pipeline import TypedFunction
@@ -77,12 +76,11 @@ class ModuleLowering:
         return stem if count == 1 else f"{stem}.{count}"
 
     def add_error(self, site: ErrorSite) -> int:
-        identity = _digest(site.exception.__module__, site)
-        self.errors[identity] = site
-        return identity
+        self.errors[site.identity] = site
+        return site.identity
 
     def add_print(self, message: Message) -> int:
-        identity = _digest(message)
+        identity = site_identity(message)
         self.prints[identity] = message
         return identity
 
@@ -168,10 +166,6 @@ class ModuleLowering:
             if ctx.typed not in self.hints.need_constants:
                 self.hints.need_constants.add(ctx.typed)
                 raise Restart
-
-
-def _digest(*site: object) -> int:
-    return int.from_bytes(hashlib.sha256(repr(site).encode()).digest()[:8], "little") >> 1 | 1
 
 
 def lower_kernel(kernel: TypedFunction) -> ModuleLowering:

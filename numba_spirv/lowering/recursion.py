@@ -7,7 +7,6 @@ Calls, returns and back edges all go through one dispatching block, so control f
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ from mlir import ir
 
 from numba_spirv.errors import CompileError
 from numba_spirv.graphs import reachable
-from numba_spirv.ir import cfg, core, memrefs
+from numba_spirv.ir import cfg, core, local_arrays, memrefs
 from numba_spirv.ir.core import I1, I8, I32, I64, INDEX
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.phis import is_poison
@@ -54,12 +53,6 @@ def _with_inner(ops: Sequence[ir.Operation]) -> Iterator[ir.Operation]:
 
 def _viewed(op: ir.Operation) -> list[ir.Value]:
     """The arrays that the result of `op` can be a view of."""
-    if op.name == "func.call":
-        raise CompileError(
-            "a recursive function cannot keep an array that another function returns. "
-            "Take the view in the recursive function itself",
-            core.source_of(op),
-        )
     return list(filter(_is_array, op.operands))
 
 
@@ -104,6 +97,8 @@ class _Machine:
         copy, name = function.clone(self.ctx.point).operation, core.symbol_of(function)
         cfg.sort_blocks(copy)
         core.run_passes(copy, "mem2reg")
+        local_arrays.renew_local_arrays(self.ctx, copy)
+        cfg.sort_blocks(copy)
         self.returns[name] = list(copy.attributes["function_type"].value.results)
         body = self.function.regions[0]
         start = len(body.blocks)
@@ -125,7 +120,8 @@ class _Machine:
                 if op.name in _HOISTED:
                     op.move_before(core.terminator(self.entry))
                 elif op.name == "memref.alloca":
-                    self._local_array(op)
+                    ctx.before(op)
+                    local_arrays.take_from_pool(ctx, op, self.limit, memrefs.load(ctx, self.depth))
                 elif core.callee_of(op) in self.starts:
                     before, ir_types = op.block, [result.type for result in op.results]
                     resume = cfg.split_before(op, *ir_types)
@@ -136,16 +132,6 @@ class _Machine:
                     op.move_before(core.terminator(before))
                     self.calls[before] = _Call(op, resume, [])
                     self.owners[resume] = name
-
-    def _local_array(self, op: ir.Operation) -> None:
-        ctx, ir_type = self.ctx, op.results[0].type
-        ctx.before(op)
-        size = math.prod(ir_type.shape)
-        levels = memrefs.alloca(ctx, [self.limit * size], ir_type.element_type)
-        offset = ctx.mul(memrefs.load(ctx, self.depth), size)
-        steps = memrefs.contiguous_strides(ctx, ir_type.shape)
-        level = memrefs.reinterpret(ctx, levels, offset, ir_type.shape, steps)
-        core.replace(op, _cast(ctx, level, ir_type))
 
     def _trace_copies(self) -> None:
         """Find what each argument of a block can be. One that never changes needs no variable."""
@@ -375,8 +361,23 @@ class _Machine:
                 block.erase_argument(index)
 
 
+def _inline_array_makers(module: ir.Operation) -> None:
+    """A level of the recursion must own the local arrays that other functions return to it."""
+    functions = core.functions(module)
+    results = {op: op.attributes["function_type"].value.results for op in functions}
+    others = [op for op in functions if not any(isinstance(x, ir.MemRefType) for x in results[op])]
+    if len(others) < len(functions):
+        for function in others:
+            function.attributes["no_inline"] = ir.UnitAttr.get()
+        core.run_passes(module, 'inline{default-pipeline=""}')
+        for function in core.functions(module):
+            if "no_inline" in function.attributes:
+                del function.attributes["no_inline"]
+
+
 def remove_recursion(ctx: LoweringContext) -> None:
     """Replace the recursive functions of the module."""
+    _inline_array_makers(ctx.module)
     functions = {core.symbol_of(op): op for op in core.functions(ctx.module)}
     callees = {
         name: functions.keys() & set(map(core.callee_of, core.body_operations(function)))

@@ -32,7 +32,9 @@ from numba_spirv.passes.integers.simplify import simplify_integers
 from numba_spirv.passes.integers.split_offsets import split_offsets
 from numba_spirv.passes.lower_raise import lower_raises
 from numba_spirv.passes.remap_thread_ids import lay_out_warps, offset_ids_for_split_launch
+from numba_spirv.passes.renew_local_arrays import renew_local_arrays
 from numba_spirv.passes.simplify_cfg import canonicalize, prune_block_arguments
+from numba_spirv.passes.trap_dynamic_shared import trap_dynamic_shared
 
 
 class Pass(NamedTuple):
@@ -59,9 +61,11 @@ _PRUNE = Pass("prune-block-arguments", prune_block_arguments)
 # Views are not canonicalised: MLIR would refuse constant ones that NumPy allows.
 TO_FLAT = (
     Pass("inline", inline_calls),
+    Pass("trap-dynamic-shared", trap_dynamic_shared, lambda unit: unit.facts.no_shared_bytes),
     Pass("lower-raise", lower_raises),
     _PRUNE,
     _upstream("mem2reg"),
+    Pass("renew-local-arrays", renew_local_arrays),
     Pass("lay-out-warps", lay_out_warps),
     Pass("offset-ids", offset_ids_for_split_launch, lambda unit: unit.facts.in_pieces),
     Pass("prevent-barrier-merging", prevent_barrier_merging),

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import partial
 
 from mlir import ir
 from numba.core import types
@@ -12,6 +11,7 @@ from numba.core.typing import Signature
 
 from numba_spirv import dtypes
 from numba_spirv.ir import memrefs
+from numba_spirv.ir.builder import segments
 from numba_spirv.ir.constant_folding import evaluate
 from numba_spirv.ir.core import I8
 from numba_spirv.ir.memrefs import Space
@@ -40,7 +40,13 @@ def _constant_shape(ctx: LoweringContext, sig: Signature, shape: Tree, advice: s
 @rule(local.array, ANY, ...)
 def _local(ctx: LoweringContext, sig: Signature, shape: Tree, *in_type: Tree) -> ir.Value:
     extents = _constant_shape(ctx, sig, shape, "Use a constant, a global or a closure value")
-    return elements.allocate(ctx, sig.return_type.dtype, extents, partial(memrefs.alloca, ctx))
+
+    def reserve(sizes: Sequence[int], element: ir.Type) -> ir.Value:
+        # Here and not in the entry block, since each run of this line makes a new array.
+        ir_type = memrefs.plain_type(sizes, element, Space.PRIVATE)
+        return ctx.value("memref.alloca", [], ir_type, operandSegmentSizes=segments(0, 0))
+
+    return elements.allocate(ctx, sig.return_type.dtype, extents, reserve)
 
 
 @rule(shared.array, ANY, ...)
