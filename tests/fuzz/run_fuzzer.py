@@ -100,6 +100,10 @@ def _parser():
             choices=[DEVICE, *TARGETS],
             help=f"may be repeated (default: {DEVICE} and xe-hpg)",
         )
+        action.add_argument(
+            "--cpu-seconds", type=float, default=10, help="after which a launch counts as a hang"
+        )
+        action.add_argument("--no-validation", action="store_true", help="skip spirv-val")
         return action
 
     for name, function in (("show", show_seed), ("reduce", reduce_seed), ("check", check_seeds)):
@@ -122,7 +126,7 @@ def main():
     targets = list(dict.fromkeys(options.target or [DEVICE, "xe-hpg"]))
     if not shutil.which("spirv-val"):
         print("spirv-val is not installed, so no binary is validated", file=sys.stderr)
-    with Checker() as checker:
+    with Checker(options.cpu_seconds, not options.no_validation) as checker:
         return options.action(checker, targets, options)
 
 

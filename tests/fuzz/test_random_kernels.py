@@ -9,7 +9,7 @@ from fuzzer.features import random_case
 from fuzzer.model import Model
 from fuzzer.reducer import reduce
 from fuzzer.threads import model as thread_model
-from fuzzer.threads import statements as threads
+from fuzzer.threads.launches import Launch, ThreadCase
 
 _BATCH = 10
 
@@ -34,6 +34,14 @@ def test_a_wrong_result_is_noticed(checker):
     fault, *_ = _faults_of(checker, "if spirv.blockDim.z:", "    narrow[1, 2] = 7")
     assert fault.kind == "wrong result"
     assert "narrow[1, 2] is 7, not 0" in fault.detail
+
+
+def test_each_target_runs_its_own_code(checker):
+    # Only a target without float64 loses the 1.
+    source = "@spirv.jit\ndef kernel(out, p):\n    out[0, 0] = int64((2.0**40 * p + 1) % 2)"
+    case = ThreadCase("", source, [Launch((1,), (32,))])
+    faults = checker.check(case, case.expected(source), [DEVICE, "xe-hpg"])
+    assert [fault.target for fault in faults][-1:] == ["xe-hpg"]
 
 
 def test_the_checker_outlives_a_hang():
@@ -79,8 +87,8 @@ def test_the_model_of_threads_refuses_undefined_programs(lines, reason):
 
 
 def test_a_race_has_no_expected_result():
-    case = threads.make_case(0)[0]
-    header = f"def kernel({threads.PARAMETERS}):\n    "
+    header = "def kernel(out):\n    "
+    case = ThreadCase("", header, [Launch((1,), (32,))])
     assert case.expected(header + "out[0, 0] = 1")
     assert not case.expected(header + "out[0, 0] = spirv.laneid")
 

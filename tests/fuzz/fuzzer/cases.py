@@ -17,8 +17,8 @@ from fuzzer.tree import FLOATS, INTEGERS, View, block, cast, node, statement
 RESULTS = ("wide", "narrow", "reals", "tally", "scratch")
 HUGE_SIZE = 3 * 2**30
 _LAUNCHES = 2
-#: Some faults of the CPU driver show only in a block that is wider than its vectors of 16.
-_BLOCK_SHAPES = ((5, 1), (8, 1), (35, 1), (32, 1), (19, 1), (4, 3))
+#: Some faults show only in a block that is wider than a vector.
+_BLOCK_SHAPES = ((5, 1), (8, 1), (35, 1), (32, 1), (19, 1), (4, 3), (4, 9), (48, 1))
 
 
 def mark_huge(array):

@@ -55,6 +55,7 @@ def _validate_every_binary():
     emit.emit_spirv = emit_and_validate
 
 
+@functools.lru_cache(1)
 def _load(source):
     filename = f"<random kernel {hash(source):x}>"
     linecache.cache[filename] = len(source), None, source.splitlines(True), filename
@@ -103,8 +104,9 @@ def _difference(kernel, case, launch, wanted):
 
 
 def _faults(case, source, expected, target, announce):
-    # A kernel keeps the code of its first launch, so each target needs a kernel of its own.
     kernel = _load(source)
+    # The targets share type inference. A launcher would go on running an earlier target's code.
+    kernel.launchers.clear()
     for launch, wanted in expected.items():
         where = case.describe(launch)
         announce(Fault(target, "unfinished", where))
@@ -119,13 +121,13 @@ def _faults(case, source, expected, target, announce):
             return
 
 
-def _serve(pipe, cpu_seconds):
+def _serve(pipe, cpu_seconds, validate):
     def announce(fault):
         signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
         pipe.send(fault)
 
     warnings.simplefilter("ignore")
-    if shutil.which("spirv-val"):
+    if validate and shutil.which("spirv-val"):
         _validate_every_binary()
     with contextlib.suppress(EOFError, KeyboardInterrupt):
         while True:
@@ -137,8 +139,8 @@ def _serve(pipe, cpu_seconds):
 class Checker:
     """Checks cases in a child process, which it replaces when that dies."""
 
-    def __init__(self, cpu_seconds=_CPU_SECONDS):
-        self._cpu_seconds = cpu_seconds
+    def __init__(self, cpu_seconds=_CPU_SECONDS, validate=True):
+        self._options = cpu_seconds, validate
         self._process = None
 
     def __enter__(self):
@@ -150,7 +152,7 @@ class Checker:
     def _start(self):
         context = multiprocessing.get_context("spawn")
         self._pipe, other_end = context.Pipe()
-        self._process = context.Process(target=_serve, args=(other_end, self._cpu_seconds))
+        self._process = context.Process(target=_serve, args=(other_end, *self._options))
         self._process.start()
         other_end.close()
         self._served = 0

@@ -17,14 +17,14 @@ def fill(idiom, number=0, **fields):
     return re.sub(r"\b(?!or_|and_)([a-z]+)_\b", rf"\g<1>_{number}", idiom.strip("\n"))
 
 
-def _table(text):
+def table(text):
     """The pieces of a text in which `## name` heads each."""
     parts = re.split(r"(?m)^## (.*)\n", text)
     return dict(zip(parts[1::2], parts[2::2]))
 
 
 #: Each takes the mask `$m`, and reads only lanes that are there.
-WARP_OPERATIONS = _table("""
+WARP_OPERATIONS = table("""
 ## shfl
 got_ = spirv.shfl_sync($m, $v, lane * 5 + 3 & 31)
 if $lanes >> (lane * 5 + 3 & 31) & 1:
@@ -66,7 +66,7 @@ if $lanes >> (lane ^ 1) & 1:
 spirv.syncwarp($m)
 """)
 
-BARRIERS = _table("""
+BARRIERS = table("""
 ## rotate
 shared[tid] = $v
 spirv.syncthreads()
@@ -124,7 +124,7 @@ while spirv.syncthreads_or(left_ > 0):
 """)
 
 #: These count on a warp to run in step.
-IN_STEP = _table("""
+IN_STEP = table("""
 ## unrolled sum
 shared[tid] = $v & 255
 spirv.syncthreads()
@@ -180,7 +180,7 @@ $x += board[tid - lane] & 63
 """)
 
 #: Each runs `$section` under `$lock`, an array of four zeros. Any threads may come, at any time.
-LOCKS = _table("""
+LOCKS = table("""
 ## spin
 while spirv.atomic.cas($lock, 0, 0, 1) != 0:
     pass
@@ -257,11 +257,31 @@ while True:
         break
 $section
 spirv.atomic.add($lock, 0, 1)
+## sequence with readers
+while True:
+    version_ = spirv.atomic.add($lock, 0, 0)
+    if version_ & 1:
+        continue
+    if tid & 3:
+        spirv.threadfence()
+        torn_ = $sums[2] - $sums[3]
+        spirv.threadfence()
+        if spirv.atomic.add($lock, 0, 0) == version_:
+            $x += torn_
+            break
+    elif spirv.atomic.cas($lock, 0, version_, version_ + 1) == version_:
+        spirv.threadfence()
+        $sums[2] += 1
+        spirv.threadfence()
+        $sums[3] += 1
+        spirv.threadfence()
+        spirv.atomic.add($lock, 0, 1)
+        break
 """)
 SECTION = "spirv.threadfence(); $sums[0] += $v & 63; $sums[1] ^= me; spirv.threadfence()"
 
 #: Every thread of a block must come to these, and only once.
-WAITS = _table("""
+WAITS = table("""
 ## turns, last thread first
 while spirv.atomic.add($lock, 0, 0) != size - 1 - tid:
     pass
@@ -291,7 +311,7 @@ $x += $sums[0]
 """)
 
 #: The device functions that the pieces call, each before those that it calls.
-HELPERS = _table("""
+HELPERS = table("""
 ## helper_twice
 def helper_twice(v):
     return helper_step(helper_step(v))
@@ -332,7 +352,7 @@ def helper_find(values, wanted):
 """)
 
 #: `$turns` is a number from 0 to 5.
-LOCAL_ARRAYS = _table("""
+LOCAL_ARRAYS = table("""
 ## indexed by each thread
 own_ = spirv.local.array(5, int64)
 for j_ in range(5):
@@ -414,7 +434,7 @@ $x += one_[0] + 2 * two_[1] & 255
 """)
 
 #: Control flow that no structured statement gives, once a compiler has threaded its jumps.
-TANGLES = _table("""
+TANGLES = table("""
 ## three states
 state_ = 0
 for j_ in range(me, me + 9):
@@ -449,88 +469,6 @@ while state_ != 3:
 $x += helper_fib($v % 6)
 ## search
 $x += helper_find(common, $v & 7)
-""")
-
-#: Indices that no two threads share, from 0 to 3 * total + 7.
-PLACES = {
-    "contiguous": "me", "shifted": "me + 3", "shifted by an argument": "me + p",
-    "strided": "2 * me", "strided and shifted": "3 * me + 1", "reversed": "total - 1 - me",
-    "from the end": "-1 - me", "swapped pairs": "me ^ 1", "rotated": "(me + p) % total",
-    "scattered": "3 * me + mine % 3", "narrow": "int32(me) + int32(1)",
-}  # fmt: skip
-#: Indices to read at, which may be out of bounds.
-READS = PLACES | {
-    "before": "me - 1", "before by an argument": "me - p", "backwards": "n - me",
-    "strided by an argument": "me * p", "halved": "me // 2", "gathered": "mine * 9 + p",
-    "common": "p", "wrapped": "me % 5",
-}  # fmt: skip
-GUARDS = (
-    "me < n", "me >= p", "p <= me < n", "n > me + 1", "2 * me < n", "me % 3 != 1", "me != 17",
-    "mine > 2", "me < n and mine > 0", "me < 5 or me > n - 5", "total - me > 7",
-)  # fmt: skip
-
-#: Each thread has its own elements of `image` and `turned`, whose axes are in opposite orders.
-IMAGES = _table("""
-## rows
-if gz < image.shape[0] and gy < image.shape[1] and gx < image.shape[2]:
-    image[gz, gy, gx] = int64(picture[gz, gy, gx]) + $v & 127
-## columns
-if gx < turned.shape[0] and gy < turned.shape[1] and gz < turned.shape[2]:
-    turned[gx, gy, gz] = int64(turned[gx, gy, gz]) + $v & 127
-## transposed
-if gx < turned.shape[0]:
-    if gy < turned.shape[1] and gz < turned.shape[2]:
-        turned[gx, gy, gz] = picture[gz, gy, gx]
-## stencil
-if 0 < gx < image.shape[2] - 1 and gy < image.shape[1] and gz < image.shape[0]:
-    near_ = int64(picture[gz, gy, gx - 1]) + int64(picture[gz, gy, gx + 1])
-    image[gz, gy, gx] = near_ + int64(picture[gz, gy - 1, gx]) & 127
-## clamped
-row_ = picture[gz % picture.shape[0], min(gy + 1, picture.shape[1] - 1)]
-$x += int64(row_[max(0, min(gx - 2, row_.size - 1))])
-## strides on each axis
-for z_ in range(gz, image.shape[0], nz):
-    for y_ in range(gy, image.shape[1], ny):
-        for x_ in range(gx, image.shape[2], nx):
-            image[z_, y_, x_] = int64(picture[z_, y_, x_]) + $v & 127
-## strides across the rows
-for x_ in range(gx, turned.shape[0], nx):
-    for y_ in range(gy, turned.shape[1], ny):
-        if gz < turned.shape[2]:
-            turned[x_, y_, gz] = x_ + 3 * y_ & 127
-            $x += 1
-""")
-
-#: Heads of loops in which no two threads have the same `i_`, which is an index into `source`.
-GRID_STRIDES = {
-    "range": "for i_ in range(me, source.size, total):",
-    "to an argument": "for i_ in range(me, min(n, source.size), total):",
-    "shifted": "for i_ in range(me + 1, source.size - 1, total):",
-    "double": "for i_ in range(2 * me, source.size, 2 * total):",
-    "downwards": "for i_ in range(source.size - 1 - me, -1, -total):",
-    "while": "i_ = me - total\nwhile i_ + total < source.size:\n    i_ += total",
-    "chunks": "for i_ in range(me * 3, min(me * 3 + 3, source.size)):",
-}
-STRIDE_BODIES = _table("""
-## map
-line[$k, i_] = int64(source[i_]) + p
-## sum
-$x += int64(source[i_])
-## carried
-$x = ($x * 3 + int64(source[i_])) % 1009
-line[$k, i_] = $x & 127
-## break
-if source[i_] > 70:
-    break
-line[$k, i_] = source[i_]
-## continue
-if source[i_] > 50:
-    continue
-line[$k, i_] = source[source.size - 1 - i_]
-## last wins
-line[$k, me] = source[i_]
-## atomic
-spirv.atomic.add(tally, (0, $k, i_ & 3), int64(source[i_]))
 """)
 
 

@@ -1,5 +1,6 @@
 """What every program about threads has in common: its arguments, and the names that it may use."""
 
+import math
 import random
 import re
 from typing import NamedTuple
@@ -7,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fuzzer.arithmetic import Undefined
-from fuzzer.threads.model import Model, thread_count
+from fuzzer.threads.model import Model
 
 #: How many statements of a program can each have their own part of an array.
 SLOTS = 8
-RESULTS = ("out", "rows", "line", "image", "turned", "tally")
-PARAMETERS = ", ".join((*RESULTS, "locks, data, common, source, picture, n, p, which"))
+_RESULTS = ("out", "rows", "line", "image", "turned", "tally")
+_PARAMETERS = (*_RESULTS, "locks", "data", "common", "source", "picture", "n", "p", "which")
 ELEMENT_TYPES = (np.int64, np.int32, np.int32, np.float32, np.float32, np.float64, np.uint8)
 BLOCKS = (
     (32,), (33,), (40,), (47,), (64,), (64,), (65,), (96,), (100,), (128,),
@@ -54,11 +55,20 @@ _BY_RANK = {
 }  # fmt: skip
 
 
+def _mentions(source, name):
+    return re.search(rf"(?<![.\w]){name}\b", source)
+
+
+def parameters(source):
+    """Those that `source` needs. Each of the others would only add to the time to compile."""
+    return [name for name in _PARAMETERS if _mentions(source, name)]
+
+
 def prologue(body, rank):
     """The statements that define the names in `body`, for launches with `rank` axes."""
     statements = []
     for name, definition in (_DEFINITIONS | _BY_RANK[rank]).items():
-        if re.search(rf"(?<![.\w]){name}\b", "\n".join([body, *statements])):
+        if _mentions("\n".join([body, *statements]), name):
             statements.insert(0, definition)
     return statements
 
@@ -75,26 +85,30 @@ class Launch(NamedTuple):
 class ThreadCase:
     """A program with its launches. The data follow from `key`."""
 
-    results = RESULTS
-
     def __init__(self, key, tree, launches, element_type=np.int32):
         self._key, self.tree, self.launches = key, tree, launches
         self._element_type = element_type
+        self.parameters = re.search(r"def kernel\((.*)\)", str(tree))[1].split(", ")
+        self.results = [name for name in self.parameters if name in _RESULTS]
 
     def configuration(self, launch):
         return self.launches[launch][:2]
 
     def describe(self, launch):
         grid, block, _, label = self.launches[launch]
-        n, p = self.arguments(launch)[-3:-1]
+        n, p = self._values(launch)[-3:-1]
         return f"{label or f'launch {launch}'} in [{grid}, {block}] with n={n}, p={p}"
 
     def arguments(self, launch):
         """Fresh arguments. Every launch of a case has the same types."""
+        values = dict(zip(_PARAMETERS, self._values(launch)))
+        return [values[name] for name in self.parameters]
+
+    def _values(self, launch):
         grid, block, which, label = self.launches[launch]
         choose = random.Random(f"{self._key}/{label or launch}")
         numbers = np.random.default_rng(choose.getrandbits(32)).integers
-        total, blocks, kind = thread_count(grid, block), thread_count(grid), self._element_type
+        total, blocks, kind = math.prod(grid + block), math.prod(grid), self._element_type
         # An image is a little smaller or larger than the grid, so guards cut through vectors.
         extents = [max(2, g * b + choose.choice((-3, -1, 0, 2))) for g, b in zip(grid, block)]
         shape = (*extents, 2, 2)[:3][::-1]
@@ -122,9 +136,10 @@ class ThreadCase:
     def outcome(self, model, launch):
         """The results of a launch. Two orders of the threads must agree on them."""
         forwards, backwards = (
-            model.launch(*self.configuration(launch), self.arguments(launch), order)[: len(RESULTS)]
+            model.launch(*self.configuration(launch), self.arguments(launch), order)
             for order in (False, True)
         )
+        forwards = forwards[: len(self.results)]
         if not all(map(np.array_equal, forwards, backwards)):
             raise Undefined("threads race")
         return forwards

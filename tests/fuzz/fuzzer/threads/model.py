@@ -7,7 +7,6 @@ writes, and all have written before any goes on. Alone on a line, the comment is
 import ast
 import functools
 import itertools
-import math
 import operator
 import re
 from collections import defaultdict, namedtuple
@@ -131,6 +130,7 @@ class Model:
             threadfence_block=lambda: None,
         )
         names = {"spirv": self._spirv, "int64": int, "int32": int, "float32": float}
+        names |= {"uint8": lambda x: x % 256, "int8": lambda x: (x + 128) % 256 - 128}
         exec(compile(tree, "<model>", "exec"), names)
         self._kernel = names["kernel"]
 
@@ -213,7 +213,3 @@ def _meetings(alive, waiting):
             for lane, operands in arrived.items():
                 answers[first + lane] = _WARP_OPERATIONS[name](values, lane, *operands[1:])
     return answers
-
-
-def thread_count(*shapes):
-    return math.prod(map(math.prod, shapes))

@@ -6,22 +6,22 @@ import random
 
 import numpy as np
 
-from fuzzer.threads import idioms
+from fuzzer.threads import addresses, idioms
 from fuzzer.threads.idioms import FULL
 from fuzzer.threads.launches import (
     BLOCKS,
     ELEMENT_TYPES,
-    PARAMETERS,
     SLOTS,
     Launch,
     ThreadCase,
+    parameters,
     prologue,
 )
 from fuzzer.tree import block, node, statement
 
 FEATURES = (
     "conditions", "states", "barriers", "warps", "in-step", "locks", "locals", "strides",
-    "addresses", "images", "returns",
+    "addresses", "images", "masks", "returns",
 )  # fmt: skip
 _BLOCK_FEATURES = {"barriers", "warps", "in-step", "locks"}
 _VARIABLES = ("a", "b", "c")
@@ -137,6 +137,7 @@ class Statements:
             ("addresses", self._read, 3),
             ("addresses", self._write, 3),
             ("images", self._image, 4),
+            ("masks", self._mask, 5),
             ("returns", self._return, 2),
         ):
             if feature in self.features:
@@ -255,23 +256,28 @@ class Statements:
         return self.piece(self.one_of(idioms.LOCAL_ARRAYS), turns=self.pick("p", "4", "mine % 6"))
 
     def _grid_stride(self):
-        lines = self.one_of(idioms.STRIDE_BODIES).strip().replace("\n", "\n    ")
-        return self.piece(f"{self.one_of(idioms.GRID_STRIDES)}\n    {lines}")
+        lines = self.one_of(addresses.STRIDE_BODIES).strip().replace("\n", "\n    ")
+        return self.piece(f"{self.one_of(addresses.GRID_STRIDES)}\n    {lines}")
 
     def _read(self):
         guard = self.pick("0 <= i_ < source.size", "-source.size <= i_ < source.size")
         if self.chance(0.4):
-            guard = f"({self.pick(*idioms.GUARDS)}) and {guard}"
-        index = self.one_of(idioms.READS)
+            guard = f"({self.pick(*addresses.GUARDS)}) and {guard}"
+        index = self.one_of(addresses.READS)
         return self.piece(f"i_ = {index}\nif {guard}:\n    $x += int64(source[i_])")
 
     def _write(self):
-        place = f"line[$k, {self.one_of(idioms.PLACES)}]"
+        place = f"line[$k, {self.one_of(addresses.PLACES)}]"
         value = self.pick("$v & 127", f"int64({place}) + $v & 127", "p")
-        return self.piece(f"if {self.pick(*idioms.GUARDS, '$c', 'True')}:\n    {place} = {value}")
+        return self.piece(
+            f"if {self.pick(*addresses.GUARDS, '$c', 'True')}:\n    {place} = {value}"
+        )
+
+    def _mask(self):
+        return self.piece(self.one_of(addresses.MASKS))
 
     def _image(self):
-        return self.piece(self.one_of(idioms.IMAGES))
+        return self.piece(self.one_of(addresses.IMAGES))
 
     def program(self, rank):
         body = []
@@ -285,7 +291,8 @@ class Statements:
         text = str(whole)
         helpers = block(map(statement, idioms.helpers_of(text)), indent="")
         first = block(map(statement, prologue(text, rank)))
-        kernel = statement(f"@spirv.jit\ndef kernel({PARAMETERS}):\n{{}}\n{{}}", first, whole)
+        names = ", ".join(parameters(f"{first}\n{text}"))
+        kernel = statement(f"@spirv.jit\ndef kernel({names}):\n{{}}\n{{}}", first, whole)
         return statement("{}\n{}\n", helpers, kernel)
 
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fuzzer.threads import idioms
+from fuzzer.threads import addresses, idioms
 from fuzzer.threads.idioms import FULL
-from fuzzer.threads.launches import BLOCKS, PARAMETERS, Launch, ThreadCase, prologue
+from fuzzer.threads.launches import BLOCKS, Launch, ThreadCase, parameters, prologue
 from fuzzer.threads.model import Model
 
 _ROW, _WARPS_AND_A_PART = ((2,), (64,)), ((2,), (45,))
@@ -61,7 +61,8 @@ def _conditions():
     }  # fmt: skip
     loops = {
         "one loop": "for q in range(common.size):\n    ...\n    a += common[q]\na += 100 * q",
-        "with a store": "for q in range(common.size):\n    rows[me, 0] += 1\n    ...\n    a += 1",
+        "with an atomic": "for q in range(common.size):\n    spirv.atomic.add(rows, (me, 0), 1)\n"
+        "    ...\n    a += 1",
         "own length": "q = 0\nwhile q < me % 7:\n    q += 1\n    a += q\n    ...\n    a += 1",
         "inner loop": "for r in range(p):\n    for q in range(r, 6):\n        ...\n"
         "        a += common[q]\n    a += b",
@@ -157,14 +158,23 @@ def _addresses():
         "under a mask": "if mine > 2:\n    ...",
     }
     shapes = (((3,), (64,)), _WARPS_AND_A_PART)
-    for name, guard, read in _each(guards, idioms.READS):
-        place = read if read in idioms.PLACES.values() else "me"
+    for name, guard, read in _each(guards, addresses.READS):
+        place = read if read in addresses.PLACES.values() else "me"
         copy = f"if -source.size <= {read} < source.size:\n    line[0, {place}] = source[{read}]"
         yield Program(name, _within(guard, copy), shapes, next(types))
+    for guard in addresses.GUARDS:
+        copy = f"if {guard}:\n    line[0, me] = line[1, me + 1]"
+        yield Program(f"guard / {guard}", copy, (*shapes, ((2,), (128,))), next(types))
+
+
+def _masks():
+    contexts = {"plain": "...", "under a guard": "if me < n:\n    ..."}
+    for name, context, piece in _each(contexts, addresses.MASKS):
+        yield Program(name, _within(context, piece), (_ROW, _WARPS_AND_A_PART))
 
 
 def _grid_strides():
-    for name, head, body in _each(idioms.GRID_STRIDES, idioms.STRIDE_BODIES):
+    for name, head, body in _each(addresses.GRID_STRIDES, addresses.STRIDE_BODIES):
         yield Program(name, f"{head}\n{_indented(body)}", (((1,), (32,)), _ROW, _WARPS_AND_A_PART))
 
 
@@ -174,7 +184,7 @@ def _block_shapes():
         "rows[me, 1] = spirv.threadIdx.y\nrows[me, 2] = spirv.threadIdx.z",
         "barrier": "if mine == 3:\n    return\n" + idioms.BARRIERS["scan"],
         "shuffle": idioms.WARP_OPERATIONS["shfl_xor"] + idioms.WARP_OPERATIONS["ballot"],
-        **idioms.IMAGES,
+        **addresses.IMAGES,
     }
     for name, piece in pieces.items():
         for rank, grid in enumerate(((3,), (2, 2), (2, 1, 2)), 1):
@@ -188,6 +198,7 @@ SWEEPS = {
     "conditions": (_conditions, 8), "barriers": (_barriers, 5), "warps": (_warps, 6),
     "in-step": (_in_step, 1), "waiting": (_waiting, 4), "locals": (_local_arrays, 4),
     "addresses": (_addresses, 1), "strides": (_grid_strides, 1), "shapes": (_block_shapes, 1),
+    "masks": (_masks, 2),
 }  # fmt: skip
 
 
@@ -198,24 +209,27 @@ def batches(sweep, size=None, matching=""):
     return [programs[start : start + size] for start in range(0, len(programs), size)]
 
 
-def _function(name, program):
+def _function(name, body):
+    """A call of a function with this body, and its definition."""
+    call = f"{name}({', '.join(parameters(body))})"
+    return call, f"def {call}:\n{_indented(body)}\n"
+
+
+def _statements(program):
     body = f"a = 0\n{idioms.fill(program.body, **_FIELDS)}\nout[0, me] = a"
-    lines = "\n".join([*prologue(body, len(program.shapes[0][1])), body])
-    return f"def {name}({PARAMETERS}):\n{_indented(lines)}\n"
+    return "\n".join([*prologue(body, len(program.shapes[0][1])), body])
 
 
 def make_case(programs):
     """One kernel, of which each launch runs one of the programs, and the expected results."""
-    if len(programs) == 1:
-        source = "@spirv.jit\n" + _function("kernel", programs[0])
-    else:
-        source, calls = "", ""
+    source, body = "", _statements(programs[0])
+    if len(programs) > 1:
+        body = ""
         for which, program in enumerate(programs):
-            source += f"# {program.name}\n@spirv.jit(device=True)\n"
-            source += _function(f"helper{which}", program)
-            calls += f"    {'elif' if which else 'if'} which == {which}:\n"
-            calls += f"        helper{which}({PARAMETERS})\n"
-        source += f"@spirv.jit\ndef kernel({PARAMETERS}):\n{calls}"
+            call, definition = _function(f"helper{which}", _statements(program))
+            source += f"# {program.name}\n@spirv.jit(device=True)\n{definition}"
+            body += f"{'elif' if which else 'if'} which == {which}:\n    {call}\n"
+    source += "@spirv.jit\n" + _function("kernel", body)[1]
     source = "".join([*idioms.helpers_of(source), source])
     launches = [
         Launch(*shape, which, program.name)
