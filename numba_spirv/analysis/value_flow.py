@@ -1,7 +1,8 @@
-"""Finds the values that can reach a value unchanged."""
+"""Finds the values that can reach a value unchanged, and those that it can reach."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 
@@ -23,3 +24,12 @@ def choices_in(function: ir.Operation) -> Sources:
         return list(op.operands)[1:] if op.name == "arith.select" else []
 
     return choices
+
+
+def receivers_in(function: ir.Operation) -> dict[ir.Value, list[ir.Value]]:
+    """The block arguments that each value is passed to."""
+    receivers = defaultdict(list)
+    for argument, values in cfg.incoming_values(cfg.ordered_blocks(function)).items():
+        for value in values:
+            receivers[value].append(argument)
+    return receivers

@@ -1,21 +1,20 @@
 """Keeps LLVM's `fneg` out of kernels with barriers.
 
-Intel's CPU driver takes its result to be the same in all threads, so after a barrier each thread
-holds another's value. It does that to OpenCL C too. Its optimiser makes `fneg` of `x * -1.0` and
-`-0.0 - x`, and hoists it across barriers. So a negation becomes a flip of the sign bit, and the
-driver is never shown that a float is a negative constant.
-
-GPU targets get the same, since NUMBA_SPIRV_TARGET runs their code on that CPU.
+Intel's OpenCL CPU driver 2026.2 takes its result to be the same in all threads, so after a barrier
+each thread holds another's value. It does that to OpenCL C too. Its optimiser makes `fneg` of
+`x * -1.0` and `-0.0 - x`, and hoists it across barriers. So a negation becomes a flip of the sign
+bit, and the driver is never shown that a factor is a negative constant.
 """
 
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 
 from mlir import ir
 
-from numba_spirv.ir import cfg, collectives, core
+from numba_spirv.analysis.value_flow import choices_in, receivers_in
+from numba_spirv.graphs import reachable
+from numba_spirv.ir import collectives, core
 from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.llvm import pointer_space
 from numba_spirv.ir.memrefs import Space
@@ -36,10 +35,7 @@ def _reads_known_memory(op: ir.Operation) -> bool:
 
 def _foldable(function: ir.Operation, ops: list[ir.Operation]) -> set[ir.Value]:
     """The values that are constants on some path, once calls are inlined and loops unrolled."""
-    receivers = defaultdict(list)
-    for argument, values in cfg.incoming_values(cfg.ordered_blocks(function)).items():
-        for value in values:
-            receivers[value].append(argument)
+    receivers = receivers_in(function)
     sources = (op for op in ops if op.name == "arith.constant" or _reads_known_memory(op))
     waiting = [op.results[0] for op in sources]
     if function.name == "func.func":
@@ -53,6 +49,26 @@ def _foldable(function: ir.Operation, ops: list[ir.Operation]) -> set[ir.Value]:
                 if user.name == "arith.select" or found.issuperset(user.operands):
                     waiting += user.results
     return found
+
+
+def _only_passes_on(op: ir.Operation) -> bool:
+    """Whether no negation can come of its float operands, unless of a later use of them."""
+    if op.name == "llvm.store":
+        # What is loaded from there is hidden anew.
+        return pointer_space(op.operands[1]) == Space.PRIVATE
+    return op.name in ("arith.addf", "arith.select", "cf.br", "cf.cond_br")
+
+
+def _exposed(function: ir.Operation, ops: list[ir.Operation]) -> set[ir.Value]:
+    """The values that are more than summed up. Hiding the sums of a register tile makes it slow."""
+    choices = choices_in(function)
+
+    def sources(value: ir.Value) -> list[ir.Value]:
+        op = core.producer(value)
+        return list(op.operands) if op is not None and op.name == "arith.addf" else choices(value)
+
+    used = (x for op in ops if not _only_passes_on(op) for x in op.operands)
+    return reachable((x for x in used if core.is_float(x.type)), sources)
 
 
 def _may_be_negative_constant(op: ir.Operation, foldable: set[ir.Value]) -> bool:
@@ -98,13 +114,12 @@ def avoid_negations(unit: Unit) -> None:
     b = unit.builder()
     for function, ops in bodies:
         floats = [op for op in ops if len(op.results) == 1 and core.is_float(op.results[0].type)]
-        foldable = _foldable(function, ops) if floats else set()
+        if not floats:
+            continue
+        foldable, exposed = _foldable(function, ops), _exposed(function, ops)
         negations = [op for op in floats if op.name == "arith.negf"]
-        hidden = [
-            op
-            for op in floats
-            if op.name != "arith.negf" and _may_be_negative_constant(op, foldable)
-        ]
+        others = (op for op in floats if op.name != "arith.negf" and op.results[0] in exposed)
+        hidden = [op for op in others if _may_be_negative_constant(op, foldable)]
         for op in floats:
             if op.name == "arith.subf" and "fastmath" in op.attributes:
                 # It would let the optimiser split a difference into a sum and a negation.

@@ -1,91 +1,112 @@
-"""Steers round the faults of the CPU driver's vectoriser, which interleaves threads' local arrays.
+"""Steers round three faults of Intel's OpenCL CPU driver 2026.2 with local arrays.
 
-GPU targets get the same, since NUMBA_SPIRV_TARGET runs their code on that CPU.
+Its vectoriser interleaves the arrays of threads. An array that a GPU could keep in registers is
+left alone, unless all that is stored in it could be a `memset`.
 """
 
 from __future__ import annotations
 
+import struct
+
 from mlir import ir
 
-from numba_spirv.analysis import loops
 from numba_spirv.analysis.pointers import Pointers
+from numba_spirv.analysis.uniformity import Uniformity
 from numba_spirv.graphs import reachable
 from numba_spirv.ir import core, llvm
 from numba_spirv.ir.builder import Builder
-from numba_spirv.ir.core import I8
-from numba_spirv.ir.llvm import pointer_space
+from numba_spirv.ir.collectives import Scope
 from numba_spirv.ir.memrefs import Space
 from numba_spirv.ir.opaque import opaque_zero
-from numba_spirv.ir.snapshot import PHI, Block, Graph, Node
+from numba_spirv.ir.snapshot import PHI, Graph, Node
 from numba_spirv.ir.unit import Unit
 
+_FLOAT_FORMATS = {4: "f", 8: "d"}
 
-def _pin_filled_arrays(b: Builder, pointers: Pointers, stores: list[ir.Operation]) -> None:
+
+def _may_be_local(pointer: Node) -> bool:
+    return llvm.pointer_space(pointer.value) in (Space.PRIVATE, Space.GENERIC)
+
+
+def _may_repeat_one_byte(value: Node) -> bool:
+    if value.name != "arith.constant":
+        return value.width == 8
+    size = core.byte_size(value.value.type)
+    if isinstance(value.detail, float):
+        return len(set(struct.pack(_FLOAT_FORMATS[size], value.detail))) == 1
+    return value.detail is None or len(set(value.detail.to_bytes(size, signed=True))) == 1
+
+
+def _filling_addresses(pointers: Pointers, graphs: list[Graph]) -> set[Node]:
     """The vectoriser returns garbage from an array that only `memset` writes.
 
-    The optimiser makes that of a loop that stores one byte value. A volatile store prevents it.
+    The optimiser makes that of stores of one repeated byte, if it can tell where they go.
     """
-    only_filled: dict[ir.Value, bool] = {}
-    for value, pointer in (store.operands for store in stores):
-        if pointer_space(pointer) in (Space.PRIVATE, Space.GENERIC):
-            fills = (
-                value.type == I8 or getattr(core.producer(value), "name", "") == "arith.constant"
-            )
-            for origin in pointers.underlying_objects(pointer):
-                only_filled[origin] = fills and only_filled.get(origin, True)
-    for origin, fills in only_filled.items():
-        variable = core.producer(origin)
-        if fills and variable is not None and variable.name == "llvm.alloca":
-            b.after(variable)
-            b.op("llvm.store", [b.const(0, I8), origin], volatile_=ir.UnitAttr.get())
+    fills, written = [], set()
+    for store in (node for graph in graphs for node in graph.nodes if node.name == "llvm.store"):
+        value, address = store.operands
+        if not _may_be_local(address):
+            continue
+        if _may_repeat_one_byte(value):
+            fills.append(address)
+        else:
+            written.update(pointers.underlying_objects(address.value))
+    return {x for x in fills if not written.issuperset(pointers.underlying_objects(x.value))}
 
 
-def _is_counter(index: Node, place: Block, bodies: dict[Block, set[Block]]) -> bool:
-    """Whether it is made of constants alone, by arithmetic and the loops round `place`.
-
-    All threads agree on such an index, and unrolling may yet turn the array into registers.
-    """
-
-    def counts(node: Node) -> bool:
-        if node.name != PHI:
-            return node.name.startswith("arith.")
-        sources = len(set(node.operands))
-        return sources == 1 or (sources == 2 and place in bodies.get(node.block, ()))
-
-    return all(map(counts, reachable([index], lambda x: x.operands if counts(x) else ())))
+def _is_counter(index: Node) -> bool:
+    """Whether it is made of constants alone, by arithmetic and loops."""
+    return all(
+        node.name.startswith("arith.") or (node.name == PHI and node.operands)
+        for node in reachable([index], lambda node: node.operands)
+    )
 
 
-def _confine(b: Builder, step: Node, index: ir.Value) -> ir.Value:
+def _confine(b: Builder, step: Node) -> None:
     """The vectoriser reads an array in a branch that no thread takes.
 
     An index that only the branch's condition keeps in bounds could then end the process.
     """
-    array = step.operands[0]
-    if array.name != "llvm.alloca":
-        return index
-    count = llvm.bytes_in(array.op) // core.byte_size(step.op.attributes["elem_type"].value)
-    return b.select(b.cmp("ult", index, count), index, 0)
+    array, index = step.operands[0].op, step.op.operands[1]
+    count = llvm.bytes_in(array) // core.byte_size(step.op.attributes["elem_type"].value)
+    step.op.operands[1] = b.select(b.cmp("ult", index, count), index, 0)
 
 
-def _hide_indices(b: Builder, graph: Graph) -> None:
-    """The vectoriser misplaces `i + 1` if threads differ in `i`, so it must not see the sum."""
-    bodies = loops.natural_loops(graph)
-    loaded = {node.operands[0] for node in graph.nodes if node.name == "llvm.load"}
+def _hidden(b: Builder, index: ir.Value) -> ir.Value:
+    return b.arith("xori", index, b.resize(opaque_zero(b, "grid_dim"), index.type, signed=False))
+
+
+def _hide_constant_index(b: Builder, step: ir.Operation) -> None:
+    """Canonicalisation has made it an attribute."""
+    index = _hidden(b, b.const(step.attributes["rawConstantIndices"][0]))
+    element = step.attributes["elem_type"].value
+    core.replace(step, llvm.advance(b, step.operands[0], index, element, in_bounds=True))
+
+
+def _protect(b: Builder, graph: Graph, uniformity: Uniformity, filling: set[Node]) -> None:
+    loads = [node for node in graph.nodes if node.name == "llvm.load"]
+    masked = {x.operands[0] for x in loads if uniformity.control(x.block) > Scope.BLOCK}
     for step in graph.nodes:
-        if step.name != "llvm.getelementptr" or len(step.operands) < 2:
+        if step.name != "llvm.getelementptr" or not _may_be_local(step):
             continue
-        is_local = pointer_space(step.value) in (Space.PRIVATE, Space.GENERIC)
-        if is_local and not _is_counter(step.operands[1], step.block, bodies):
-            b.before(step.op)
-            index = step.operands[1].value
-            index = _confine(b, step, index) if step in loaded else index
-            zero = b.resize(opaque_zero(b, "grid_dim"), index.type, signed=False)
-            step.op.operands[1] = b.arith("xori", index, zero)
+        b.before(step.op)
+        if len(step.operands) == 1:
+            if step in filling:
+                _hide_constant_index(b, step.op)
+            continue
+        array, index = step.operands
+        if step in masked and array.name == "llvm.alloca" and not _is_counter(index):
+            _confine(b, step)
+        # The vectoriser misplaces `i + 1` if threads differ in `i`, so it must not see the sum.
+        if step in filling or uniformity.of(index, step.block) > Scope.BLOCK:
+            step.op.operands[1] = _hidden(b, step.op.operands[1])
 
 
 def protect_local_arrays(unit: Unit) -> None:
-    b, pointers = unit.builder(), Pointers(unit)
-    for function in core.functions(unit.module) if unit.local_bytes else ():
-        stores = [op for op in core.body_operations(function) if op.name == "llvm.store"]
-        _pin_filled_arrays(b, pointers, stores)
-        _hide_indices(b, Graph(function))
+    functions = core.functions(unit.module)
+    if not any(core.operations_named(function, "llvm.alloca") for function in functions):
+        return
+    pointers, graphs = Pointers(unit), list(map(Graph, functions))
+    filling = _filling_addresses(pointers, graphs)
+    for graph, uniformity in [(graph, Uniformity(graph, pointers)) for graph in graphs]:
+        _protect(unit.builder(), graph, uniformity, filling)

@@ -1,4 +1,7 @@
-"""Keeps cycles of chosen indices from Intel's GPU compiler, IGC 1.0 in driver 22.43."""
+"""Keeps cycles of chosen indices from Intel's GPU compiler, IGC 1.0 in driver 22.43.
+
+IGC 2.40, in driver 26.27, no longer has the fault.
+"""
 
 from __future__ import annotations
 

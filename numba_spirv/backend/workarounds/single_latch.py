@@ -1,7 +1,7 @@
 """Gives each loop one back edge.
 
-A driver splits a loop that has several into nested loops, whose threads then drift apart: they
-lose their vector form, and no longer meet at the loop's barriers and warp operations.
+Intel's OpenCL CPU driver 2026.2 splits a loop that has several into nested loops. The threads of a
+vector then drift apart and wait for each other in turn, which is slow.
 """
 
 from __future__ import annotations
