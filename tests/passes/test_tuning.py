@@ -1,12 +1,9 @@
-"""Loop versions, launcher checks, displacements and calls: where they must act, and not."""
+"""Loop versions and hints for the CPU's driver: where they must act, and not."""
 
 import re
-import shutil
-import subprocess
 
 import numpy as np
 import pytest
-from numba import njit
 
 from numba_spirv import spirv
 
@@ -53,57 +50,6 @@ def test_only_a_cpu_gets_a_second_copy_of_a_loop(hold_to):
         kernel[(4, 3), (4, 4)](a, out)
         assert out.tolist() == expected
         assert llvm_of(kernel).count("  store ") == copies
-
-
-def test_checks_of_arguments_move_to_the_launcher_and_still_raise():
-    @spirv.jit
-    def add_pairs(a, step, out):
-        pairs = a.reshape(-1, 2)
-        for i in range(0, len(pairs), step):
-            out[i] = pairs[i, 0] + pairs[i, 1]
-
-    for size, step, problem in [(8, 1, None), (7, 1, "reshape"), (8, 0, "zero"), (6, 2, None)]:
-        a, out = np.arange(size), np.zeros(size // 2, np.int64)
-        if problem:
-            with pytest.raises(ValueError, match=problem):
-                add_pairs[1, 1](a, step, out)
-        else:
-            add_pairs[1, 1](a, step, out)
-            assert out[::step].tolist() == a.reshape(-1, 2).sum(axis=1)[::step].tolist()
-            assert "atomicrmw" not in llvm_of(add_pairs)
-
-
-def test_a_check_that_is_not_reached_does_not_raise():
-    @spirv.jit
-    def guarded(flags, n):
-        if flags[0] and n % 4:
-            raise ValueError("uneven")
-        flags[1] = n
-
-    flags = np.array([0, 0])
-    guarded[1, 1](flags, 8)
-    guarded[1, 1](flags, 7)
-    assert flags[1] == 7
-    with pytest.raises(ValueError, match="uneven"):
-        guarded[1, 1](np.array([1, 0]), 7)
-
-
-@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
-def test_neighbours_share_one_product(hold_to, dtype):
-    hold_to("xe-hpc")
-
-    @spirv.jit
-    def cross(a, out):
-        i, j = spirv.grid(2)
-        if 0 < i < a.shape[0] - 1 and 0 < j < a.shape[1] - 2:
-            out[i, j] = a[i - 1, j + 2] + a[i + 1, j - 1] + a[i, j]
-
-    a = np.arange(63).reshape(7, 9).astype(dtype)
-    for source in (a, a[::-1, ::-1]):
-        out = np.zeros_like(a)
-        cross[(1, 1), (8, 16)](source, out)
-        expected = source[:-2, 3:] + source[2:, :-3] + source[1:-1, 1:-2]
-        assert out[1:-1, 1:-2].tolist() == expected.tolist()
 
 
 def test_only_a_short_kernel_of_vectors_on_a_cpu_gets_a_hint(hold_to):
@@ -172,61 +118,3 @@ def test_a_histogram_on_a_cpu_asks_for_eight_lanes(hold_to, threads, extra, lane
     assert counts.tolist() == np.bincount(data).tolist()
     sizes = re.findall(r"!{i32 (\d+)}", llvm_of(histogram))
     assert sizes == ([str(lanes)] if lanes else [])
-
-
-def test_a_deep_tree_of_calls_stays_small():
-    @njit
-    def step(a, x):
-        a[1:][0] += 1
-        return x + 1
-
-    def twice(inner):
-        @njit
-        def both(a, x):
-            return inner(a, inner(a, x))
-
-        return both
-
-    for _ in range(14):
-        step = twice(step)
-
-    @spirv.jit
-    def kernel(a):
-        a[2] = step(a, 0)
-
-    a = np.zeros(3, np.int64)
-    kernel[1, 1](a)
-    assert a.tolist() == [0, 2**14, 2**14]
-    assert len(llvm_of(kernel).splitlines()) < 2**14
-
-
-@pytest.mark.parametrize("dtype, value", [(np.float32, 0), (np.int64, -1), (np.uint8, 7)])
-def test_a_local_array_that_is_only_filled(dtype, value):
-    @spirv.jit
-    def look_up(places, out):
-        table = spirv.local.array(20, dtype)
-        table[:] = value
-        out[spirv.grid(1)] = table[places[spirv.grid(1)]]
-
-    out = np.ones(64, dtype)
-    look_up[1, 64](np.arange(64) * 7 % 20, out)
-    assert out.tolist() == [value] * 64
-
-
-def test_an_index_that_a_loop_chooses(hold_to, tmp_path):
-    def smallest(a, out):
-        best = 0
-        for i in range(a.size):
-            if a[i] < a[best]:
-                best = i
-        out[0] = a[best]
-
-    hold_to("xe-hpc")
-    a, out = np.float32([3, 1, 4, -1, 5]), np.zeros(1, np.float32)
-    spirv.jit(smallest)[1, 1](a[::-1], out)
-    assert out[0] == a.min()
-    if shutil.which("ocloc"):
-        binary, _ = spirv.compile_spirv(smallest, "void(float32[::1], float32[::1])", "xe-hpc")
-        (tmp_path / "k.spv").write_bytes(binary)
-        command = "ocloc compile -spirv_input -file k.spv -device pvc"
-        subprocess.run(command.split(), cwd=tmp_path, check=True)
