@@ -9,7 +9,8 @@ from mlir import ir
 from numba_spirv.ir import core, memrefs, opencl
 from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.core import F32, I1, I32, I64, INDEX
-from numba_spirv.mlir_import.rewriter import Expander, choice_of, refusal, rule
+from numba_spirv.ir.rewrite import Expander
+from numba_spirv.mlir_import.rewriter import choice_of, refusal, rule
 
 _INDEX_OPERATIONS = {
     "add": "addi", "sub": "subi", "mul": "muli", "and": "andi", "or": "ori", "xor": "xori",

@@ -11,8 +11,9 @@ from numba_spirv.ir import core, memrefs, opencl
 from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.core import I1, I32, I64, INDEX
 from numba_spirv.ir.memrefs import Space
+from numba_spirv.ir.rewrite import Expander
 from numba_spirv.mlir_import.arith_ops import combine
-from numba_spirv.mlir_import.rewriter import Expander, choice_of, rule
+from numba_spirv.mlir_import.rewriter import choice_of, rule
 from numba_spirv.targets import WARP_SIZE
 
 _LANE = "get_sub_group_local_id"

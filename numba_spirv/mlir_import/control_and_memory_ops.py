@@ -13,15 +13,16 @@ from numba_spirv.ir.builder import segments
 from numba_spirv.ir.core import F32, F64, I8, I32, I64, INDEX
 from numba_spirv.ir.markers import EXIT
 from numba_spirv.ir.memrefs import Space
+from numba_spirv.ir.rewrite import Expander, RuleTable
 from numba_spirv.mlir_import import dense_constants
-from numba_spirv.mlir_import.rewriter import Expander, Rule, refusal, rule
+from numba_spirv.mlir_import.rewriter import Rule, refusal, rule
 
 #: These rules run first, since every later step follows branches and moves single elements.
-BRANCHES: dict[str, Rule] = {}
+BRANCHES: RuleTable[Rule] = RuleTable()
 Nothing = tuple[()]
 
 
-@rule("cf.switch", table=BRANCHES)
+@BRANCHES.rule("cf.switch")
 def _switch(b: Expander, op: ir.Operation, flag: ir.Value, *operands: ir.Value) -> Nothing:
     default, *targets = op.successors
     cases = dense_constants.bits_in(op, op.attributes["case_values"]).tolist() if targets else []
@@ -38,7 +39,7 @@ def _switch(b: Expander, op: ir.Operation, flag: ir.Value, *operands: ir.Value) 
     return ()
 
 
-@rule("memref.alloca_scope", table=BRANCHES)
+@BRANCHES.rule("memref.alloca_scope")
 def _scope(b: Expander, op: ir.Operation) -> list[ir.Value]:
     """Each `memref.alloca` is reserved once for the whole function, so a scope means nothing."""
     blocks, ir_types = list(op.regions[0].blocks), [result.type for result in op.results]
@@ -55,7 +56,7 @@ def _scope(b: Expander, op: ir.Operation) -> list[ir.Value]:
     return list(done.arguments)
 
 
-@rule("memref.copy", table=BRANCHES)
+@BRANCHES.rule("memref.copy")
 def _copy(b: Expander, op: ir.Operation, source: ir.Value, target: ir.Value) -> Nothing:
     if not all(isinstance(ref.type, ir.MemRefType) for ref in (source, target)):
         raise refusal(op, "a copy of an unranked memref")
@@ -65,7 +66,7 @@ def _copy(b: Expander, op: ir.Operation, source: ir.Value, target: ir.Value) -> 
     return ()
 
 
-@rule("ub.unreachable", table=BRANCHES)
+@BRANCHES.rule("ub.unreachable")
 def _unreachable(b: Expander, op: ir.Operation) -> Nothing:
     b.call_external(EXIT, [])
     results = op.parent.attributes["function_type"].value.results

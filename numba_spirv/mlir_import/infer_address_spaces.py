@@ -105,14 +105,14 @@ class _Inference:
         self.places: dict[ir.Value, ir.Operation] = {}
         self.neighbours: dict[Hashable, list[Hashable]] = defaultdict(list)
         #: The space of memory where it comes into being. A global is known by its name.
-        self.origins: dict[Hashable, Space] = {}
+        self.allocation_spaces: dict[Hashable, Space] = {}
         for function in self.functions.values():
             self._read(function)
         for entry in entries:
             for argument in core.entry_block(self.functions[entry.name]).arguments:
                 if argument in self.places:
-                    self.origins[argument] = self.stated(argument, Space.GLOBAL)
-                    if self.origins[argument] == Space.PRIVATE:
+                    self.allocation_spaces[argument] = self.stated(argument, Space.GLOBAL)
+                    if self.allocation_spaces[argument] == Space.PRIVATE:
                         raise refusal(
                             self.places[argument], "a private memref as a kernel argument"
                         )
@@ -149,12 +149,12 @@ class _Inference:
                 if all(isinstance(x.type, ir.MemRefType) for x in (source, target)):
                     self._join(op, source, target)
             if op.name in _ALLOCATIONS:
-                self.origins[op.results[0]] = self.stated(op.results[0], Space.PRIVATE)
+                self.allocation_spaces[op.results[0]] = self.stated(op.results[0], Space.PRIVATE)
             elif op.name == "memref.get_global":
                 definition = self.globals[op.attributes["name"].value].attributes
                 default = Space.CONSTANT if "constant" in definition else Space.GLOBAL
                 default = Space.SHARED if "is_attribution" in definition else default
-                self.origins[op.results[0]] = self.stated(op.results[0], default)
+                self.allocation_spaces[op.results[0]] = self.stated(op.results[0], default)
 
     def _join(self, op: ir.Operation, source: ir.Value, target: ir.Value) -> None:
         stated = _stated_space(source.type, op)
@@ -162,7 +162,7 @@ class _Inference:
             self.neighbours[source].append(target)
             self.neighbours[target].append(source)
         elif stated is not None and op.name == "memref.memory_space_cast":
-            self.origins[target] = self.stated(target, stated)
+            self.allocation_spaces[target] = self.stated(target, stated)
 
     def solve(self) -> dict[ir.Value, Space]:
         """Also moves a constant to global memory if it meets other memory: no pointer has both."""
@@ -172,19 +172,21 @@ class _Inference:
             for ref in self.places:
                 if ref not in spaces:
                     group = reachable([ref], self.neighbours.__getitem__)
-                    found = {self.origins[x] for x in group if x in self.origins} or {Space.GLOBAL}
+                    found = {
+                        self.allocation_spaces[x] for x in group if x in self.allocation_spaces
+                    } or {Space.GLOBAL}
                     space = self.stated(ref, min(found) if len(found) == 1 else Space.GENERIC)
                     spaces.update(dict.fromkeys(group, space))
                     if len(found) > 1:
                         moved |= {self._constant_behind(x) for x in group} - {""}
             if not moved:
                 return spaces
-            for ref in list(self.origins):
+            for ref in list(self.allocation_spaces):
                 if self._constant_behind(ref) in moved:
-                    self.origins[ref] = Space.GLOBAL
+                    self.allocation_spaces[ref] = Space.GLOBAL
 
     def _constant_behind(self, ref: ir.Value) -> str:
-        if self.origins.get(ref) != Space.CONSTANT:
+        if self.allocation_spaces.get(ref) != Space.CONSTANT:
             return ""
         op = self.places[ref]
         if op.name != "memref.get_global":
@@ -195,7 +197,7 @@ class _Inference:
 def assign_address_spaces(unit: Unit, entries: list[Entry]) -> None:
     inference, b = _Inference(unit, entries), unit.builder()
     for ref, space in inference.solve().items():
-        op, own = inference.places[ref], inference.origins.get(ref, space)
+        op, own = inference.places[ref], inference.allocation_spaces.get(ref, space)
         ir_type = _settled(ref.type, space, op)
         ref.set_type(_settled(ref.type, own, op))
         if own != space:

@@ -2,49 +2,20 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 from mlir import ir
 
 from numba_spirv.errors import CompileError
-from numba_spirv.ir import cfg, core
-from numba_spirv.ir.builder import Builder
+from numba_spirv.ir import core
+from numba_spirv.ir.rewrite import Expander, RuleTable
 from numba_spirv.ir.unit import Unit
-
-
-class Expander(Builder):
-    def __init__(self, unit: Unit) -> None:
-        super().__init__(unit.module)
-        self.unit = unit
-
-    @contextlib.contextmanager
-    def branching(self, op: ir.Operation, needed: bool = True) -> Iterator[None]:
-        """Make room for control flow in front of `op`."""
-        if not needed:
-            yield
-            return
-        block = op.block
-        rest = cfg.split_before(op)
-        self.at_end(block)
-        yield
-        self.jump(rest)
-        self.before(op)
-
 
 #: Takes an operation and its operands. Returns its new results, or None if it may stay.
 Rule = Callable[..., "ir.Value | Sequence[ir.Value] | None"]
-RULES: dict[str, Rule] = {}
-
-
-def rule(*names: str, table: dict[str, Any] = RULES) -> Callable[[Any], Any]:
-    def register(function: Any) -> Any:
-        table.update(dict.fromkeys(names, function))
-        return function
-
-    return register
+RULES: RuleTable[Rule] = RuleTable()
+rule = RULES.rule
 
 
 def nested_operations(op: ir.Operation) -> Iterator[ir.Operation]:

@@ -1,4 +1,4 @@
-"""The `vector` dialect, on the lanes of its operands."""
+"""The `vector` dialect, on the elements of its operands."""
 
 from __future__ import annotations
 
@@ -11,14 +11,14 @@ from mlir import ir
 
 from numba_spirv.ir import core, memrefs
 from numba_spirv.ir.core import DYNAMIC, I64, INDEX, integers_of
-from numba_spirv.mlir_import import rewriter, scalarize
+from numba_spirv.mlir_import import scalarize
 from numba_spirv.mlir_import.arith_ops import combine
 from numba_spirv.mlir_import.rewriter import choice_of, refusal
 from numba_spirv.mlir_import.scalarize import Splitter, array_of, each, shape_of
 
-rule = functools.partial(rewriter.rule, table=scalarize.RULES)
-Lanes = np.ndarray
-#: The position of a lane in memory, and the conditions under which it is accessed.
+rule = scalarize.RULES.rule
+Elements = np.ndarray
+#: The position of an element in memory, and the conditions under which it is accessed.
 Access = tuple[Sequence[ir.Value], list[ir.Value]]
 
 
@@ -52,7 +52,7 @@ rule("vector.fma")(lambda b, op, *operands: each(functools.partial(b.math, "fma"
 
 
 @rule("vector.shuffle")
-def _shuffle(b: Splitter, op: ir.Operation, x: Lanes, y: Lanes) -> Lanes:
+def _shuffle(b: Splitter, op: ir.Operation, x: Elements, y: Elements) -> Elements:
     return np.concatenate([np.atleast_1d(x), np.atleast_1d(y)])[_numbers(op, "mask")]
 
 
@@ -68,7 +68,7 @@ def _candidates(
 
 
 @rule("vector.extract")
-def _extract(b: Splitter, op: ir.Operation, x: Lanes, *dynamic: ir.Value) -> Any:
+def _extract(b: Splitter, op: ir.Operation, x: Elements, *dynamic: ir.Value) -> Any:
     (first, _), *others = _candidates(b, op, x.shape, dynamic)
     result = x[first]
     for position, meant in others:
@@ -77,7 +77,7 @@ def _extract(b: Splitter, op: ir.Operation, x: Lanes, *dynamic: ir.Value) -> Any
 
 
 @rule("vector.insert")
-def _insert(b: Splitter, op: ir.Operation, part: Any, x: Lanes, *dynamic: ir.Value) -> Lanes:
+def _insert(b: Splitter, op: ir.Operation, part: Any, x: Elements, *dynamic: ir.Value) -> Elements:
     result = x.copy()
     for position, meant in _candidates(b, op, x.shape, dynamic):
         chosen = each(b.select, meant, part, x[position])
@@ -86,22 +86,22 @@ def _insert(b: Splitter, op: ir.Operation, part: Any, x: Lanes, *dynamic: ir.Val
 
 
 @rule("vector.extract_strided_slice")
-def _extract_slice(b: Splitter, op: ir.Operation, x: Lanes) -> Lanes:
+def _extract_slice(b: Splitter, op: ir.Operation, x: Elements) -> Elements:
     return x[tuple(slice(n, n + size) for n, size in zip(_numbers(op, "offsets"), _shape(op)))]
 
 
 @rule("vector.insert_strided_slice")
-def _insert_slice(b: Splitter, op: ir.Operation, part: Lanes, x: Lanes) -> Lanes:
+def _insert_slice(b: Splitter, op: ir.Operation, part: Elements, x: Elements) -> Elements:
     result, sizes = x.copy(), (1,) * (x.ndim - part.ndim) + part.shape
     result[tuple(slice(n, n + size) for n, size in zip(_numbers(op, "offsets"), sizes))] = part
     return result
 
 
 @rule("vector.bitcast")
-def _bitcast(b: Splitter, op: ir.Operation, x: Lanes) -> list[ir.Value]:
+def _bitcast(b: Splitter, op: ir.Operation, x: Elements) -> list[ir.Value]:
     source, scalar = op.operands[0].type.element_type, op.results[0].type.element_type
     old, new, bits = core.width_of(source), core.width_of(scalar), core.bits_type(scalar)
-    words = [b.bitcast(lane, core.bits_type(source)) for lane in x.flat]
+    words = [b.bitcast(element, core.bits_type(source)) for element in x.flat]
     if new <= old:
         pieces = (b.arith("shrui", word, n) for word in words for n in range(0, old, new))
         words = [b.resize(piece, bits) for piece in pieces]
@@ -123,19 +123,19 @@ def _mask(b: Splitter, op: ir.Operation, *limits: Any) -> list[ir.Value]:
 
 
 @rule("vector.reduction")
-def _reduction(b: Splitter, op: ir.Operation, x: Lanes, *start: ir.Value) -> ir.Value:
+def _reduction(b: Splitter, op: ir.Operation, x: Elements, *start: ir.Value) -> ir.Value:
     return functools.reduce(_combiner(b, op), [*start, *x.flat])
 
 
 @rule("vector.multi_reduction")
-def _multi_reduction(b: Splitter, op: ir.Operation, x: Lanes, start: Any) -> Any:
+def _multi_reduction(b: Splitter, op: ir.Operation, x: Elements, start: Any) -> Any:
     axes = _numbers(op, "reduction_dims")
     layers = np.moveaxis(x, axes, range(len(axes))).reshape(-1, *_shape(op))
     return functools.reduce(functools.partial(each, _combiner(b, op)), layers, start)
 
 
 @rule("vector.scan")
-def _scan(b: Splitter, op: ir.Operation, x: Lanes, start: Lanes) -> tuple[Lanes, Lanes]:
+def _scan(b: Splitter, op: ir.Operation, x: Elements, start: Elements) -> tuple[Elements, Elements]:
     axis = op.attributes["reduction_dim"].value
     layers = [np.asarray(layer, object) for layer in np.moveaxis(x, axis, 0)]
     sums, rest = (
@@ -147,13 +147,13 @@ def _scan(b: Splitter, op: ir.Operation, x: Lanes, start: Lanes) -> tuple[Lanes,
 
 
 @rule("vector.outerproduct")
-def _outer(b: Splitter, op: ir.Operation, x: Lanes, y: Any, *start: Lanes) -> Lanes:
+def _outer(b: Splitter, op: ir.Operation, x: Elements, y: Any, *start: Elements) -> Elements:
     products = each(b.mul, x[:, None] if isinstance(y, np.ndarray) else x, y)
     return each(_combiner(b, op), products, *start) if start else products
 
 
 @rule("vector.contract")
-def _contract(b: Splitter, op: ir.Operation, x: Lanes, y: Lanes, start: Any) -> Lanes:
+def _contract(b: Splitter, op: ir.Operation, x: Elements, y: Elements, start: Any) -> Elements:
     result, scalar = np.array(start, object), core.element_of(op.results[0].type)
     convert = b.convert_float if core.is_float(scalar) else b.resize
     maps = list(map(_axes, op.attributes["indexing_maps"]))
@@ -181,15 +181,15 @@ def _read(
 
 
 def _write(
-    b: Splitter, op: ir.Operation, ref: ir.Value, accesses: Sequence[Access], x: Lanes
+    b: Splitter, op: ir.Operation, ref: ir.Value, accesses: Sequence[Access], x: Elements
 ) -> None:
     with b.branching(op, needed=any(conditions for _, conditions in accesses)):
-        for (position, conditions), lane in zip(accesses, x.flat):
+        for (position, conditions), element in zip(accesses, x.flat):
             if not conditions:
-                memrefs.store(b, lane, ref, position)
+                memrefs.store(b, element, ref, position)
                 continue
             with b.when(b.all(conditions)):
-                memrefs.store(b, lane, ref, position)
+                memrefs.store(b, element, ref, position)
 
 
 def _check_scalars(op: ir.Operation, ref: ir.Value) -> None:
@@ -198,9 +198,9 @@ def _check_scalars(op: ir.Operation, ref: ir.Value) -> None:
 
 
 def _block(
-    b: Splitter, corner: Sequence[ir.Value], shape: tuple[int, ...], mask: Lanes | None = None
+    b: Splitter, corner: Sequence[ir.Value], shape: tuple[int, ...], mask: Elements | None = None
 ) -> list[Access]:
-    """The lanes of a vector that lies along the last axes of a memref."""
+    """The elements of a vector that lies along the last axes of a memref."""
     accesses: list[Access] = []
     for at in np.ndindex(shape):
         steps = ((0,) * len(corner) + at)[len(at) :]
@@ -216,7 +216,7 @@ def _load(b: Splitter, op: ir.Operation, ref: ir.Value, *corner: ir.Value) -> An
 
 
 @rule("vector.store")
-def _store(b: Splitter, op: ir.Operation, x: Lanes, ref: ir.Value, *corner: ir.Value) -> None:
+def _store(b: Splitter, op: ir.Operation, x: Elements, ref: ir.Value, *corner: ir.Value) -> None:
     if scalarize.is_aggregate(ref.type.element_type):
         scalarize.store_element(b, op, x, ref, *corner)
     else:
@@ -224,7 +224,7 @@ def _store(b: Splitter, op: ir.Operation, x: Lanes, ref: ir.Value, *corner: ir.V
 
 
 def _along_last_axis(
-    b: Splitter, corner: Sequence[ir.Value], steps: Sequence[ir.Value], mask: Lanes
+    b: Splitter, corner: Sequence[ir.Value], steps: Sequence[ir.Value], mask: Elements
 ) -> list[Access]:
     return [
         ([*corner[:-1], b.add(corner[-1], b.resize(step, INDEX))], [wanted])
@@ -281,5 +281,5 @@ def _transfer_read(b: Splitter, op: ir.Operation, ref: ir.Value, *operands: Any)
 
 
 @rule("vector.transfer_write")
-def _transfer_write(b: Splitter, op: ir.Operation, x: Lanes, ref: ir.Value, *rest: Any) -> None:
+def _transfer_write(b: Splitter, op: ir.Operation, x: Elements, ref: ir.Value, *rest: Any) -> None:
     _write(b, op, ref, _transfer(b, op, ref, x.shape, *rest), x)

@@ -1,4 +1,4 @@
-"""The `flat` pass: replaces every view by arithmetic on offsets.
+"""Replaces every view by arithmetic on offsets.
 
 Each memref becomes a `Descriptor`, also through block arguments, selects and calls. What is left
 of the memref dialect is one `memref.reinterpret_cast` of a base pointer for each access.
@@ -13,60 +13,46 @@ from mlir import ir
 from numba_spirv.abi import Parameter, Role
 from numba_spirv.errors import CompileError
 from numba_spirv.ir import cfg, core, descriptors, llvm, memrefs
-from numba_spirv.ir.builder import Builder
-from numba_spirv.ir.core import DYNAMIC, I64, INDEX
+from numba_spirv.ir.core import DYNAMIC, I8, I64, INDEX
 from numba_spirv.ir.descriptors import Descriptor, field_types
 from numba_spirv.ir.memrefs import Space
+from numba_spirv.ir.rewrite import RuleTable, ValueSplitter
 from numba_spirv.ir.unit import Kernel, Unit
 
 Rule = Callable[["Flattener", ir.Operation], "Descriptor | None"]
 #: By operation name. A rule returns the descriptor of the operation's one result, or else does
 #: all that is needed itself.
-RULES: dict[str, Rule] = {}
-
-
-def rule(*names: str) -> Callable[[Rule], Rule]:
-    def register(function: Rule) -> Rule:
-        RULES.update(dict.fromkeys(names, function))
-        return function
-
-    return register
+RULES: RuleTable[Rule] = RuleTable()
+rule = RULES.rule
 
 
 def _has_memref(values: Iterable[ir.Value]) -> bool:
     return any(isinstance(value.type, ir.MemRefType) for value in values)
 
 
-class Flattener(Builder):
+class Flattener(ValueSplitter):
     """Flattens one function."""
 
     def __init__(self, unit: Unit, function: ir.Operation) -> None:
-        super().__init__(unit.module)
-        self.unit = unit
+        super().__init__(unit)
         self.owner = function
         self.kernel = unit.kernel_of(function)
         self.described: dict[ir.Value, Descriptor] = {}
-        #: Erased at the end, when nothing uses their memrefs.
-        self.obsolete: list[ir.Operation] = []
 
     def __getitem__(self, ref: ir.Value) -> Descriptor:
         return self.described[ref]
 
-    def fields(self, values: Iterable[ir.Value]) -> list[ir.Value]:
-        """`values`, with the fields of each memref in its place."""
-        known = self.described
-        return [
-            x for value in values for x in (known[value].fields() if value in known else [value])
-        ]
+    def splits(self, ir_type: ir.Type) -> bool:
+        return isinstance(ir_type, ir.MemRefType)
 
-    def bind(self, values: Iterable[ir.Value], fields: Iterable[ir.Value]) -> None:
-        """Let `fields` stand for `values`."""
-        source = iter(fields)
-        for value in values:
-            if isinstance(value.type, ir.MemRefType):
-                self.described[value] = Descriptor.take(source, value.type.rank)
-            else:
-                value.replace_all_uses_with(next(source))
+    def field_types(self, ir_type: ir.Type) -> list[ir.Type]:
+        return field_types(ir_type)
+
+    def fields_of(self, value: ir.Value) -> Iterable[ir.Value]:
+        return self[value].fields()
+
+    def take_fields(self, value: ir.Value, source: Iterator[ir.Value]) -> None:
+        self.described[value] = Descriptor.take(source, value.type.rank)
 
     def numbers(self, static: Iterable[int], dynamic: Iterator[ir.Value]) -> list[ir.Value]:
         """The values of a list that is partly an attribute or a type, and partly operands."""
@@ -90,6 +76,7 @@ class Flattener(Builder):
         # The old arguments stay until the end, so they need places in the list.
         meanings, old = kernel.parameters, list(block.arguments)
         kernel.parameters = [Parameter(Role.SCALAR, (-1,))] * len(old)
+        self.obsolete_arguments.append((block, len(old)))
         for argument, meaning in zip(old, meanings):
             ir_type = argument.type
             if isinstance(ir_type, ir.MemRefType):
@@ -104,29 +91,20 @@ class Flattener(Builder):
     def run(self) -> None:
         blocks = cfg.sort_blocks(self.owner)
         bodies = [core.operations(block) for block in blocks]
-        replaced = []
+        first_arguments = len(blocks[0].arguments)
         self.loc = self.owner.location
         self.at_start(blocks[0])
         for block in blocks:
-            old = list(block.arguments)
             if self.kernel is not None and block is blocks[0]:
                 self._receive(self.kernel, block)
-            elif _has_memref(old):
-                ir_types = [ir_type for argument in old for ir_type in field_types(argument.type)]
-                self.bind(old, [block.add_argument(ir_type, self.loc) for ir_type in ir_types])
             else:
-                continue
-            replaced.append((block, len(old)))
+                self.split_arguments(block, self.loc)
         for body in bodies:
             for op in body:
                 self._flatten(op)
-        for op in reversed(self.obsolete):
-            op.erase()
-        for block, count in replaced:
-            for index in reversed(range(count)):
-                block.erase_argument(index)
+        self.erase_obsolete()
         if self.kernel is not None:
-            del self.kernel.parameters[: replaced[0][1]]
+            del self.kernel.parameters[:first_arguments]
         core.update_signature(self.owner)
 
     def _flatten(self, op: ir.Operation) -> None:
@@ -172,7 +150,8 @@ def _subview(f: Flattener, op: ir.Operation) -> Descriptor:
     strides = []
     for axis, static in enumerate(op.attributes["static_sizes"]):
         # The axes that the result lacks have size 1. Which of several is dropped moves nothing.
-        if wanted[len(sizes) :][:1] == [static]:
+        next_axis = len(sizes)
+        if next_axis < len(wanted) and wanted[next_axis] == static:
             sizes.append(all_sizes[axis])
             strides.append(f.mul(source.strides[axis], steps[axis]))
     return Descriptor(source.base, source.offset_of(f, starts), sizes, strides)
@@ -229,14 +208,17 @@ def _expand(f: Flattener, op: ir.Operation) -> Descriptor:
     return f[ref]._replace(sizes=sizes, strides=strides)
 
 
+def _is_byte_buffer(ir_type: ir.Type) -> bool:
+    if not isinstance(ir_type, ir.MemRefType):
+        return False
+    return ir_type.shape == [DYNAMIC] and ir_type.element_type == I8
+
+
 @rule("builtin.unrealized_conversion_cast")
 def _as_bytes(f: Flattener, op: ir.Operation) -> Descriptor:
     source = op.operands[0]
-    if (
-        source not in f.described
-        or source.type.rank
-        or str(op.results[0].type)[:11] != "memref<?xi8"
-    ):
+    is_one_element = source in f.described and source.type.rank == 0
+    if not (is_one_element and _is_byte_buffer(op.results[0].type)):
         raise CompileError(f"this {op.name} cannot be compiled to SPIR-V", core.source_of(op))
     return Descriptor.contiguous(f, f[source].base, [f.const(0)])
 
@@ -341,7 +323,7 @@ def _access(f: Flattener, op: ir.Operation) -> None:
 
 @rule("cf.br", "cf.cond_br")
 def _branch(f: Flattener, op: ir.Operation) -> None:
-    cfg.redirect(f, op, [(target, f.fields(values)) for target, values in cfg.jumps(op)])
+    f.pass_fields(op)
 
 
 @rule("func.call")

@@ -163,7 +163,7 @@ TILED = "memref<8xf32, affine_map<(i) -> (i floordiv 4, i mod 4)>>"
         (kernel('"other.op"() : () -> ()'), "other.op cannot be compiled", 3),
         (kernel("", "%a: memref<*xf32>"), "unranked", 2),
         (kernel("", "%a: tensor<4xf32>"), "tensor<4xf32> cannot be compiled", 2),
-        (kernel("", "%a: vector<4096x4096xf32>"), "more than 4096 lanes", 2),
+        (kernel("", "%a: vector<4096x4096xf32>"), "more than 4096 elements", 2),
         (kernel("", "%a: memref<4xi4>"), "the type i4", 2),
         (kernel("", "%a: memref<4xf32, 9>"), "memory space 9", 2),
         (kernel("", f"%a: {TILED}"), "no strides", 2),
