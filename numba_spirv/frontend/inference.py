@@ -112,7 +112,7 @@ def _inferer(
         inferer.seed_argument(name, index, numba_type)
     if return_type is not None:
         inferer.seed_return(return_type)
-    for name in function._definitions if local_types else ():
+    for name in function._definitions:
         if (numba_type := local_types.get(name.partition(".")[0])) is not None:
             inferer.seed_type(name, numba_type)
     inferer.build_constraint()

@@ -170,7 +170,7 @@ def run_loop(core: Core, shape: Shape, arguments: Sequence[Argument], stream: St
 
 
 def broadcast_shape(shapes: Sequence[Shape]) -> Shape | None:
-    """None if the shapes do not broadcast together."""
+    """None if they do not broadcast together. NumPy's function stops at 32 of its 64 axes."""
     result = shapes[0]
     for shape in shapes:
         if shape != result:

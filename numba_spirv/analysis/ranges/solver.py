@@ -10,7 +10,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import reduce
 
-from numba_spirv.abi import MAX_SUBMITTED_THREADS, Role
+from numba_spirv.abi import MAX_SUBMITTED_THREADS, Parameter, Role
 from numba_spirv.analysis.ranges import intervals, launch_assumptions
 from numba_spirv.analysis.ranges.intervals import EVERYTHING, FAR, Interval, join, of_width, within
 from numba_spirv.analysis.ranges.transfer import Integers
@@ -19,6 +19,7 @@ from numba_spirv.ir.snapshot import PHI, Block, Edge, Graph, Node
 from numba_spirv.ir.unit import Kernel, Unit
 
 _MAX_SWEEPS = 12
+_Arguments = dict[Parameter, Node]
 # A 64-bit variable widens to here first, where adding to it does not yet wrap around.
 _LARGE = 2**62
 # A counter needs 2**53 steps of this size to move by _LARGE / 2, which no thread lives to take.
@@ -66,44 +67,56 @@ class Ranges(Integers):
             if phi.width
         }
         self._equal_arguments: dict[Node, Node] = {}
-        self._promise(unit, unit.kernel_of(graph.function))
+        self._promise_positions(unit)
+        if (kernel := unit.kernel_of(graph.function)) is not None:
+            arguments = dict(zip(kernel.parameters, graph.blocks[0].phis))
+            self._promise_arguments(unit, kernel, arguments)
+            self._promise_array_sizes(unit, kernel, arguments)
         sweeps = 0
         while self._loops:
             self._sweep(final=False)
             sweeps += 1
-            if not [1 for phi in self._loops if self._widen(phi, give_up=sweeps >= _MAX_SWEEPS)]:
+            give_up = sweeps >= _MAX_SWEEPS
+            # A list, since every loop variable must be widened in each sweep.
+            widened = [self._widen(phi, give_up=give_up) for phi in self._loops]
+            if not any(widened):
                 break
         self._sweep(final=True)
 
-    def _promise(self, unit: Unit, kernel: Kernel | None) -> None:
+    def _promise_positions(self, unit: Unit) -> None:
         for node in self.graph.nodes:
             if node.width and node.name.startswith("gpu."):
                 self.promised[node] = launch_assumptions.position_bounds(unit, node.op)
             elif node.name == "arith.muli" and unit.private_abi and _counts_threads(node):
                 self.promised[node] = 0, MAX_SUBMITTED_THREADS
-        if kernel is None:
-            return
-        arguments = dict(zip(kernel.parameters, self.graph.blocks[0].phis))
-        dimensions: dict[Node, Counter] = {}
+
+    def _promise_arguments(self, unit: Unit, kernel: Kernel, arguments: _Arguments) -> None:
         for parameter, node in arguments.items():
             self.promised[node] = launch_assumptions.parameter_bounds(unit, kernel, parameter)
-            if parameter.role is Role.SIZE:
-                dimensions[node] = Counter([parameter])
         for size, known in unit.facts.extents:
             if size in arguments and isinstance(known, int):
                 self.promised[arguments[size]] = known, known
             elif size in arguments and known in arguments:
                 earlier, later = sorted((arguments[size], arguments[known]), key=lambda x: x.index)
                 self._equal_arguments[later] = earlier
+
+    def _promise_array_sizes(self, unit: Unit, kernel: Kernel, arguments: _Arguments) -> None:
+        """Bounds each product that has every dimension of one array once, as `a.size` has."""
+        factors_of = {
+            node: Counter([parameter])
+            for parameter, node in arguments.items()
+            if parameter.role is Role.SIZE
+        }
         for node in self.graph.nodes:
-            if node.name == "arith.muli" and all(x in dimensions for x in node.operands):
-                factors = dimensions[node] = (
-                    dimensions[node.operands[0]] + dimensions[node.operands[1]]
-                )
-                path, *others = {parameter.path for parameter in factors}
-                array = kernel.arrays[path]
-                if not others and len(factors) == factors.total() == array.rank:
-                    self.promised[node] = launch_assumptions.extent_bounds(unit, array)
+            if node.name != "arith.muli" or not all(x in factors_of for x in node.operands):
+                continue
+            left, right = node.operands
+            factors = factors_of[node] = factors_of[left] + factors_of[right]
+            array = kernel.arrays[next(iter(factors)).path]
+            of_one_array = len({parameter.path for parameter in factors}) == 1
+            each_once = len(factors) == factors.total() == array.rank
+            if of_one_array and each_once:
+                self.promised[node] = launch_assumptions.extent_bounds(unit, array)
 
     def _sweep(self, final: bool) -> None:
         """Only the final sweep skips dead branches. Before it, they may yet come alive."""

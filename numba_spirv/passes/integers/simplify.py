@@ -12,7 +12,7 @@ from numba_spirv.analysis.ranges.solver import Ranges
 from numba_spirv.ir import core
 from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.core import I1
-from numba_spirv.ir.snapshot import Graph, Node
+from numba_spirv.ir.snapshot import Block, Graph, Node
 from numba_spirv.ir.unit import Unit
 from numba_spirv.passes.integers.hoist_checks import move_checks_to_launcher
 from numba_spirv.passes.integers.narrow import narrow
@@ -71,6 +71,15 @@ def _rewrite(b: Builder, ranges: Ranges, node: Node) -> None:
         node.op.attributes["overflowFlags"] = core.parse_attribute("#arith.overflow<nsw>")
 
 
+def _decide_branch(b: Builder, ranges: Ranges, block: Block) -> None:
+    """Make the condition constant if only one of two edges can be taken."""
+    possible = [edge for edge in block.leaving if edge in ranges.passed]
+    if len(block.leaving) > 1 and len(possible) == 1:
+        branch = core.terminator(block.original)
+        b.before(branch)
+        branch.operands[0] = b.const(possible[0].taken_if, I1)
+
+
 def simplify_integers(unit: Unit) -> None:
     b = unit.builder()
     for function in core.functions(unit.module):
@@ -84,10 +93,6 @@ def simplify_integers(unit: Unit) -> None:
             for node in (*block.phis, *block.nodes):
                 if node.width:
                     _rewrite(b, ranges, node)
-            taken = [edge for edge in block.leaving if edge in ranges.passed]
-            if len(taken) == 1 < len(block.leaving):
-                branch = core.terminator(block.original)
-                b.before(branch)
-                branch.operands[0] = b.const(taken[0].taken_if, I1)
+            _decide_branch(b, ranges, block)
         move_checks_to_launcher(unit, ranges)
         narrow(unit, ranges)

@@ -15,7 +15,6 @@ from mlir import ir
 from numba.core import types
 
 from numba_spirv.ir import memrefs
-from numba_spirv.ir.markers import UNRELATED
 from numba_spirv.ir.memrefs import Space
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.mathlib.expressions import Term, branch, cases, repeat, where, wrap
@@ -99,10 +98,9 @@ def refuse_overlap(ctx: LoweringContext, output: Typed, source: Typed) -> None:
     if _may_share(output, source):
         overlap = Overlap(ctx, output, source)
         sides = zip((overlap.written, overlap.read), (output, source))
-        first, second = (wrap(ctx, x.bounds(ctx, memrefs.shape(ctx, y.value))) for x, y in sides)
-        related = Term(ctx, overlap.between_bases) != UNRELATED
-        meet = related & (first[0] < second[1]) & (second[0] < first[1])
-        ctx.fail_if(meet.value, ValueError, _NEEDS_COPY)
+        first, second = (side.bounds(ctx, memrefs.shape(ctx, array.value)) for side, array in sides)
+        meet = overlap.spans_meet(first, second)
+        ctx.fail_if(ctx.all(meet), ValueError, _NEEDS_COPY)
 
 
 def _crosses(overlap: Overlap) -> Term:
@@ -166,15 +164,23 @@ class _Reads:
         def look(at: Term, following: Term, due: Term, unsafe: Term, partner: Term) -> Any:
             """First at the element itself, then at each that it reads. A loop keeps this short."""
             lowest, highest, more = self.of(at)
+
+            # If `at` is the element itself: choose its pass, and go on to what it reads.
             own_due = cases((highest < 0, _REST), (lowest > at, _FORWARDS), otherwise=backwards)
-            first = lowest, highest, own_due, more | ((lowest < at) & (highest > at))
-            paired = (following == at) & (lowest == number) & (highest == number)
+            own_unsafe = more | ((lowest < at) & (highest > at))
+            after_own = lowest, highest, own_due, own_unsafe
+
+            # Otherwise: two elements that read only each other are computed together.
+            is_last = following == at
+            paired = is_last & (lowest == number) & (highest == number)
             # In the reverse pass, what an element reads must not have gone in the forward one.
             gone = (due == _BACKWARDS) & (highest > at) & ~paired
-            then = where(following == at, -1, following)
-            later = then, at.like(-1), where(paired, _REST, due), unsafe | gone
+            next_at = where(is_last, -1, following)
+            after_read = next_at, at.like(-1), where(paired, _REST, due), unsafe | gone
+
+            state = where(at == number, after_own, after_read)
             # A sum, since Intel's GPU compiler crashes on an index that this loop only selects.
-            return *where(at == number, first, later), partner + where(paired, at - number, 0)
+            return *state, partner + where(paired, at - number, 0)
 
         backwards = number.like(_BACKWARDS)
         start = number, number, backwards, number < 0, number
