@@ -100,6 +100,8 @@ class Parameter(NamedTuple):
     path: ArgumentPath = ()
     axis: int = 0
     nbytes: int = 8
+    #: For an array that is still one memref: whether its strides count bytes, not elements.
+    byte_strides: bool = False
 
 
 class Precondition(NamedTuple):

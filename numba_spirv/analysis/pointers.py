@@ -65,7 +65,9 @@ class Pointers:
         incoming: dict[ir.Value, list[ir.Value]] = defaultdict(list)
         for function in functions.values():
             incoming.update(cfg.incoming_values(list(function.regions[0].blocks)))
-        for function in functions.values() if len(functions) > len(self.unit.kernels) else ():
+        if len(functions) == len(self.unit.kernels):
+            return incoming
+        for function in functions.values():
             for call in core.body_operations(function):
                 if (callee := functions.get(core.callee_of(call))) is not None:
                     for argument, value in zip(core.entry_block(callee).arguments, call.operands):

@@ -18,11 +18,11 @@ Rename = Callable[[ir.Var], ir.Var]
 
 
 def _renamed(operand: Any, rename: Rename) -> Any:
-    numba_type = type(operand)
-    if numba_type is ir.Var:
+    operand_class = type(operand)
+    if operand_class is ir.Var:
         return rename(operand)
-    if numba_type is list or numba_type is tuple:
-        return numba_type([_renamed(item, rename) for item in operand])
+    if operand_class is list or operand_class is tuple:
+        return operand_class([_renamed(item, rename) for item in operand])
     return operand
 
 

@@ -1,4 +1,4 @@
-"""What the `flat` pass knows of a memref: a pointer, and numbers that say where elements are."""
+"""What flattening knows of a memref: a pointer, and numbers that say where elements are."""
 
 from __future__ import annotations
 
@@ -91,7 +91,7 @@ def receive_array(
     if identity:
         return Descriptor.contiguous(b, base, sizes)
     strides, offset = ir_type.get_strides_and_offset()
-    role = Role.BYTE_STRIDE if meaning.axis else Role.STRIDE
+    role = Role.BYTE_STRIDE if meaning.byte_strides else Role.STRIDE
     # A dynamic offset is part of the pointer.
     return Descriptor(
         base, b.const(0 if offset == DYNAMIC else offset), sizes, numbers(role, strides)

@@ -1,7 +1,7 @@
 """Builds memref operations.
 
 Every array has one form: dynamic sizes, strides and offset, in an explicit address space. So any
-two can meet in a branch, and the `flat` pass recovers the constants from the operands.
+two can meet in a branch, and flattening recovers the constants from the operands.
 """
 
 from __future__ import annotations

@@ -30,8 +30,8 @@ def _defaults(position: int, ir_type: ir.Type, role: Role | None = None) -> dict
     usual = Role.POINTER if is_array else Role.SCALAR
     nbytes = core.byte_size(ir_type) if (role or usual) is Role.SCALAR else 8
     path = [position] if (role or usual) in (Role.POINTER, Role.SCALAR) else []
-    meaning = {"role": usual.value, "path": path, "axis": 0, "nbytes": nbytes, "written": False}
-    return meaning | _FLOAT32_VECTOR._asdict()
+    meaning = {"role": usual.value, "path": path, "axis": 0, "nbytes": nbytes}
+    return meaning | {"byte_strides": False, "written": False} | _FLOAT32_VECTOR._asdict()
 
 
 def _value_of(attribute: ir.Attribute) -> Any:
@@ -53,7 +53,8 @@ def read_kernel(function: ir.Operation) -> Kernel:
             raise ValueError(f"unknown attribute {min(unknown)}: choose from {', '.join(meaning)}")
         meaning |= given
         role, path = Role(meaning["role"]), tuple(meaning["path"])
-        kernel.parameters.append(Parameter(role, path, meaning["axis"], meaning["nbytes"]))
+        details = meaning["axis"], meaning["nbytes"], meaning["byte_strides"]
+        kernel.parameters.append(Parameter(role, path, *details))
         if role is Role.POINTER and _is_pointer(argument.type):
             kernel.arrays[path] = ArrayArgument(*(meaning[x] for x in ArrayArgument._fields))
         if meaning["written"]:

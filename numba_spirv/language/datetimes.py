@@ -88,7 +88,7 @@ def _store(array: types.Type, index: types.Type, value: types.Type) -> Signature
     return sig and signature(sig.return_type, *sig.args[:2], value)
 
 
-def _constructor(scalar: type, numba_type: type) -> None:
+def _constructor(scalar: type, type_class: type) -> None:
     @typer(scalar)
     def construct(value: types.Type, unit: types.Type | None = None) -> Signature | None:
         given = (value,) if unit is None else (value, unit)
@@ -99,7 +99,7 @@ def _constructor(scalar: type, numba_type: type) -> None:
                 return signature(
                     from_dtype(scalar(*(x.literal_value for x in given)).dtype), *given
                 )
-            if unit is not None and isinstance(value, types.Integer | numba_type):
+            if unit is not None and isinstance(value, types.Integer | type_class):
                 return signature(from_dtype(scalar(0, unit.literal_value).dtype), *given)
         except NumbaError:
             raise TypingError("a kernel cannot use a multiple of a time unit") from None

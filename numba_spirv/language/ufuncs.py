@@ -117,7 +117,7 @@ def array_loop(
 def _can_store(result: types.Type, element: types.Type) -> bool:
     if isinstance(result, TIMES) or isinstance(element, TIMES):
         return type(result) is type(element)
-    first = next(index for index, numba_type in enumerate(_KINDS) if isinstance(result, numba_type))
+    first = next(index for index, kind in enumerate(_KINDS) if isinstance(result, kind))
     return isinstance(element, _KINDS[first:])
 
 

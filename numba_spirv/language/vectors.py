@@ -100,11 +100,11 @@ def _elementwise(*operands: types.Type) -> Signature | None:
     return signature(vector, *(x if x == vector else vector.element for x in operands))
 
 
-def _on_elements(numba_type: type, *operands: types.Type) -> Signature | None:
+def _on_elements(element_class: type, *operands: types.Type) -> Signature | None:
     sig = _elementwise(*operands)
-    if sig is not None and not isinstance(sig.return_type.element, numba_type):
+    if sig is not None and not isinstance(sig.return_type.element, element_class):
         raise TypingError(
-            f"this operator needs a vector of {numba_type.__name__}, not {sig.return_type}"
+            f"this operator needs a vector of {element_class.__name__}, not {sig.return_type}"
         )
     return sig
 

@@ -22,7 +22,7 @@ def define_kernel(
 ) -> tuple[ir.Operation, tuple[Tree, ...], list[Parameter]]:
     """Returns the function, the Python arguments' values, and the meaning of its arguments.
 
-    A memref argument is a POINTER. Its `axis` is 1 if its strides are in bytes, else 0.
+    A memref argument is a POINTER.
     """
     ctx.at_end(ctx.module.regions[0].blocks[0])
     function = ctx.op(
@@ -43,38 +43,38 @@ def define_kernel(
             return ctx.cmp("ne", block.add_argument(I8, ctx.loc), 0)
         return block.add_argument(ir_type, ctx.loc)
 
-    def array(ir_type: types.Array, path: ArgumentPath) -> ir.Value:
-        element = storage_type(ir_type.dtype) if ir_type.aligned else None
-        parameters.append(Parameter(Role.POINTER, path, int(element is None)))
-        ref = block.add_argument(_argument_type(ir_type, element), ctx.loc)
-        if element is None and ir_type.layout == "C" and ir_type.ndim:
+    def array(numba_type: types.Array, path: ArgumentPath) -> ir.Value:
+        element = storage_type(numba_type.dtype) if numba_type.aligned else None
+        parameters.append(Parameter(Role.POINTER, path, byte_strides=element is None))
+        ref = block.add_argument(_argument_type(numba_type, element), ctx.loc)
+        if element is None and numba_type.layout == "C" and numba_type.ndim:
             sizes = memrefs.shape(ctx, ref)
-            steps = memrefs.contiguous_strides(ctx, sizes, dtypes.itemsize(ir_type.dtype))
+            steps = memrefs.contiguous_strides(ctx, sizes, dtypes.itemsize(numba_type.dtype))
             return memrefs.reinterpret(ctx, ref, 0, sizes, steps)
         return memrefs.generalise(ctx, ref)
 
-    def receive(ir_type: types.Type, path: ArgumentPath) -> Tree:
-        if isinstance(ir_type, types.Literal | types.Omitted):
-            known = getattr(ir_type, "literal_value", None)
-            return ctx.const(known, scalar_type(ir_type)) if isinstance(known, int) else known
-        if isinstance(ir_type, types.Array):
-            return array(ir_type, path)
-        if isinstance(ir_type, types.Record):
-            return array(types.Array(ir_type, 0, "C"), path)
-        if isinstance(ir_type, types.BaseTuple):
-            return tuple(receive(item, (*path, index)) for index, item in enumerate(ir_type))
-        if isinstance(ir_type, types.Complex):
+    def receive(numba_type: types.Type, path: ArgumentPath) -> Tree:
+        if isinstance(numba_type, types.Literal | types.Omitted):
+            known = getattr(numba_type, "literal_value", None)
+            return ctx.const(known, scalar_type(numba_type)) if isinstance(known, int) else known
+        if isinstance(numba_type, types.Array):
+            return array(numba_type, path)
+        if isinstance(numba_type, types.Record):
+            return array(types.Array(numba_type, 0, "C"), path)
+        if isinstance(numba_type, types.BaseTuple):
+            return tuple(receive(item, (*path, index)) for index, item in enumerate(numba_type))
+        if isinstance(numba_type, types.Complex):
             return tuple(
-                scalar(scalar_type(ir_type.underlying_float), path, part) for part in (0, 1)
+                scalar(scalar_type(numba_type.underlying_float), path, part) for part in (0, 1)
             )
-        if (single := scalar_type(ir_type)) is not None:
+        if (single := scalar_type(numba_type)) is not None:
             return scalar(single, path)
-        if isinstance(ir_type, types.Dummy | types.Callable | types.DTypeSpec):
-            return zero(ctx, ir_type)
-        raise Unsupported(f"a kernel cannot take an argument of type {ir_type}")
+        if isinstance(numba_type, types.Dummy | types.Callable | types.DTypeSpec):
+            return zero(ctx, numba_type)
+        raise Unsupported(f"a kernel cannot take an argument of type {numba_type}")
 
     arguments = tuple(
-        receive(ir_type, (index,)) for index, ir_type in enumerate(kernel.signature.args)
+        receive(numba_type, (index,)) for index, numba_type in enumerate(kernel.signature.args)
     )
     return function, arguments, parameters
 

@@ -60,16 +60,14 @@ class Join:
         for block, values in self.edges:
             ctx.at_end(block)
             arrivals.append((block, self._complete(values, template)))
-        numba_types = ctx.module_lowering.hints.loop_types.get(self.key)
-        if numba_types is None or len(numba_types) != len(arrivals[0][1]):
+        ir_types = ctx.module_lowering.hints.loop_types.get(self.key)
+        if ir_types is None or len(ir_types) != len(arrivals[0][1]):
             real = ([v for v in column if not is_poison(v)] or column for column in
                     zip(*(incoming for _, incoming in arrivals)))  # fmt: skip
-            numba_types = [column[0].type for column in real]
+            ir_types = [column[0].type for column in real]
         for _, incoming in arrivals:
-            numba_types = [
-                self._meet(numba_type, value) for numba_type, value in zip(numba_types, incoming)
-            ]
-        self.block = ctx.new_block(*numba_types)
+            ir_types = [self._meet(ir_type, value) for ir_type, value in zip(ir_types, incoming)]
+        self.block = ctx.new_block(*ir_types)
         for block, incoming in arrivals:
             ctx.at_end(block)
             self._jump(incoming)

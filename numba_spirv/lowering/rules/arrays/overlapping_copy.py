@@ -21,8 +21,6 @@ from numba_spirv.lowering.rules.arrays import elements
 from numba_spirv.lowering.values import Tree, Typed, leaves, rebuild
 
 _NEEDS_TEMPORARY = "this assignment overlaps its source, and needs a temporary array"
-#: The address of a first byte, and that after the last.
-_Span = tuple[ir.Value, ir.Value]
 
 
 class _Side(NamedTuple):
@@ -35,7 +33,7 @@ class _Side(NamedTuple):
     def address(self, ctx: LoweringContext, position: Sequence[ir.Value]) -> ir.Value:
         return reduce(ctx.add, map(ctx.mul, position, self.steps), self.start)
 
-    def bounds(self, ctx: LoweringContext, shape: Sequence[ir.Value]) -> _Span:
+    def bounds(self, ctx: LoweringContext, shape: Sequence[ir.Value]) -> tuple[ir.Value, ir.Value]:
         low, high = self.start, ctx.add(self.start, self.itemsize)
         for size, step in zip(shape, self.steps):
             reach = ctx.mul(ctx.sub(size, 1), step)
@@ -106,17 +104,12 @@ class Overlap:
             for start, (ref, numba_type) in ((ctx.const(0), target), (distance, source))
         )
 
-    def spans_meet(self, first: _Span, second: _Span) -> list[ir.Value]:
-        """The conditions that all hold if a span of the target meets one of the source."""
-        ctx = self.ctx
-        related = ctx.cmp("ne", self.between_bases, UNRELATED)
-        return [related, ctx.cmp("slt", first[0], second[1]), ctx.cmp("slt", second[0], first[1])]
-
     def is_possible(self) -> ir.Value:
         ctx = self.ctx
         first, second = (side.bounds(ctx, self.shape) for side in (self.written, self.read))
-        meet = self.spans_meet(first, second)
-        return ctx.all([*meet, ctx.cmp("ne", ctx.product(self.shape), 0)])
+        related = ctx.cmp("ne", self.between_bases, UNRELATED)
+        meet = ctx.cmp("slt", first[0], second[1]), ctx.cmp("slt", second[0], first[1])
+        return ctx.all([related, *meet, ctx.cmp("ne", ctx.product(self.shape), 0)])
 
     def copy(self) -> None:
         """Each element of the source is copied once, and then repeated if it is broadcast."""

@@ -15,6 +15,7 @@ from mlir import ir
 from numba.core import types
 
 from numba_spirv.ir import memrefs
+from numba_spirv.ir.markers import UNRELATED
 from numba_spirv.ir.memrefs import Space
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.mathlib.expressions import Term, branch, cases, repeat, where, wrap
@@ -98,9 +99,10 @@ def refuse_overlap(ctx: LoweringContext, output: Typed, source: Typed) -> None:
     if _may_share(output, source):
         overlap = Overlap(ctx, output, source)
         sides = zip((overlap.written, overlap.read), (output, source))
-        first, second = (side.bounds(ctx, memrefs.shape(ctx, array.value)) for side, array in sides)
-        meet = overlap.spans_meet(first, second)
-        ctx.fail_if(ctx.all(meet), ValueError, _NEEDS_COPY)
+        first, second = (wrap(ctx, x.bounds(ctx, memrefs.shape(ctx, y.value))) for x, y in sides)
+        related = Term(ctx, overlap.between_bases) != UNRELATED
+        meet = related & (first[0] < second[1]) & (second[0] < first[1])
+        ctx.fail_if(meet.value, ValueError, _NEEDS_COPY)
 
 
 def _crosses(overlap: Overlap) -> Term:

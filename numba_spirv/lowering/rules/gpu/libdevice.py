@@ -131,15 +131,15 @@ for _mode in "nzdu":
         "fsqrt dsqrt": directed_rounding.square_root,
         "double2float": directed_rounding.to_single,
     }
-    for _whole, _kind in (("int", I32), ("uint", I32), ("ll", I64), ("ull", I64)):
+    for _whole, _ir_type in (("int", I32), ("uint", I32), ("ll", I64), ("ull", I64)):
         _signed = _whole[0] != "u"
         _ROUNDED[f"float2{_whole} double2{_whole}"] = partial(
-            directed_rounding.to_integer, ir_type=_kind, signed=_signed
+            directed_rounding.to_integer, ir_type=_ir_type, signed=_signed
         )
         _ROUNDED[f"{_whole}2float"] = partial(
             directed_rounding.from_integer, ir_type=F32, signed=_signed
         )
-        if _kind == I64 or _mode == "n":
+        if _ir_type == I64 or _mode == "n":
             _ROUNDED[f"{_whole}2double"] = partial(
                 directed_rounding.from_integer, ir_type=F64, signed=_signed
             )
