@@ -120,7 +120,8 @@ class Statements:
         whole = self.together and not self.has_returned
         weights = {self._update: 1.5, self._branch: 2 * nests, self._loop: 2 * nests}
         for feature, make, weight in (
-            ("conditions", self._loop, 6 * nests),
+            ("conditions", self._counting_loop, 6),
+            ("conditions", self._loop, 4 * nests),
             ("conditions", self._branch, 2 * nests),
             ("conditions", self._effect, 1),
             ("states", self._tangle, 2),
@@ -196,6 +197,23 @@ class Statements:
         if self.chance(0.4):
             end = f"\n{self.pick(*_VARIABLES)} += {item}"
         return statement(f"{start}{head}\n{{}}{end}", body)
+
+    def _counting_loop(self):
+        """Its sum would be the same in all threads, but for the branches that each takes."""
+        number = next(self._numbers)
+        item, count = f"q{number}", f"count{number}"
+        with self.apart(jumps="each", common_names=(item,)):
+            steps = [self.any_statement()] if self.chance(0.2) else []
+            for _ in range(self.pick(1, 1, 2)):
+                action = self.pick("break", "continue", f"{count} += 1", f"{count} += 9\n    break")
+                tests = [f"mine > {self.pick(0, 2, 4)}", f"common[{item} & 7] > {self.pick(1, 2)}"]
+                plain = self.pick(" and ", " and ", " or ").join(tests[:: self.pick(1, -1)])
+                test = node(np.bool_, f"({plain})") if self.chance(0.6) else self.condition()
+                steps.append(statement(f"if {{}}:\n    {action}", test))
+            addition = statement(f"{count} += {{}}", self.common_value())
+        steps.insert(self.pick(0, 1, len(steps), len(steps)), addition)
+        head = f"{count} = 0\nfor {item} in range({self.pick('common.size', 'p + 3')}):"
+        return statement(f"{head}\n{{}}\n{self.pick(*_VARIABLES)} += {count}", block(steps))
 
     def _state_machine(self):
         number, count = next(self._numbers), self.pick(2, 3, 3, 4)
