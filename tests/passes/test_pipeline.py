@@ -1,8 +1,11 @@
 """The contributor's tools: the `opt` command, tracing, and switching a pass off."""
 
+import re
 import subprocess
 import sys
+from pathlib import Path
 
+import lit
 import numpy as np
 import pytest
 
@@ -11,6 +14,7 @@ from numba_spirv.errors import CompileError
 from numba_spirv.ir import core
 from numba_spirv.passes import pipeline
 
+TESTS = Path(__file__).parent.parent
 SIGNATURE = "void(float64[:, :], int32)"
 
 
@@ -73,3 +77,13 @@ def test_the_command_lists_the_passes_for_an_unknown_one():
     finished = subprocess.run(command, capture_output=True, text=True)
     assert finished.returncode == 2
     assert "unknown pass 'unroll'" in finished.stderr and "flatten-memrefs" in finished.stderr
+
+
+def test_the_example_for_contributors_passes_only_with_its_pass(tmp_path, switch_off):
+    page, example = (TESTS.parent / "CONTRIBUTING.md").read_text(), tmp_path / "example.mlir"
+    example.write_text(re.search(r"(?s)```mlir\n(.*?)```", page)[1])
+    (line,) = lit.run_lines(example)
+    lit.run(example, line)
+    switch_off("math-to-opencl")
+    with pytest.raises(AssertionError, match="expected string not found"):
+        lit.run(example, line)
