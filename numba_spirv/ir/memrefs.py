@@ -281,5 +281,5 @@ def atomic_update(b: Builder, ref: ir.Value, update: Callable[[ir.Value], ir.Val
 
 
 def compare_exchange(b: Builder, ref: ir.Value, expected: ir.Value, new: ir.Value) -> ir.Value:
-    """The `accesses` pass turns an update of exactly this form into one instruction."""
+    """`lower_accesses` turns an update of exactly this form into one instruction."""
     return atomic_update(b, ref, lambda old: b.select(b.cmp("eq", old, expected), new, old))

@@ -17,6 +17,9 @@ from numba_spirv.ir.unit import Kernel, Unit
 
 _MAX_DEPTH = 12
 
+_NEGATED = {"slt": "sge", "sle": "sgt", "sgt": "sle", "sge": "slt"}
+_SWAPPED = {"sgt": "slt", "sge": "sle"}
+
 
 class Span(NamedTuple):
     least: ir.Value
@@ -51,11 +54,13 @@ class BlockBounds:
 
     def always(self, comparison: Node, answer: bool) -> ir.Value | None:
         """A test that is true only if every thread's comparison gives this answer."""
-        if comparison.name != "arith.cmpi" or comparison.detail[0] != "s":
+        if comparison.name != "arith.cmpi" or comparison.detail not in _NEGATED:
             return None
-        rising, strict = comparison.detail[1] == "l", comparison.detail[2] == "t"
-        low, high = comparison.operands[:: 1 if rising == answer else -1]
-        return self.in_order(low, high, "slt" if strict == answer else "sle")
+        predicate = comparison.detail if answer else _NEGATED[comparison.detail]
+        left, right = comparison.operands
+        if predicate in _SWAPPED:
+            return self.in_order(right, left, _SWAPPED[predicate])
+        return self.in_order(left, right, predicate)
 
     def _leaf(self, node: Node) -> Span | None:
         b = self.b

@@ -1,4 +1,4 @@
-"""Atomic updates. The `accesses` pass decides which are native on the target."""
+"""Atomic updates. `lower_accesses` decides which are native on the target."""
 
 from __future__ import annotations
 
