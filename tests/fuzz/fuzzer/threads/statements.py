@@ -6,7 +6,7 @@ import random
 
 import numpy as np
 
-from fuzzer.threads import addresses, idioms
+from fuzzer.threads import addresses, idioms, waiting
 from fuzzer.threads.idioms import FULL
 from fuzzer.threads.launches import (
     BLOCKS,
@@ -261,14 +261,14 @@ class Statements:
         with self.apart(mask=f"mask{number}", jumps=None):
             return statement(f"{head}\nif in{number}:\n{{}}", test, self.body())
 
-    def _lock(self, table=idioms.LOCKS):
+    def _lock(self, table=waiting.LOCKS):
         lock = self.pick("locks[bid, $k]", "latches[$k]")
         return self.piece(
-            self.one_of(table), lock=lock, sums="tally[bid, $k]", section=idioms.SECTION
+            self.one_of(table), lock=lock, sums="tally[bid, $k]", section=waiting.SECTION
         )
 
     def _wait(self):
-        return self._lock(idioms.WAITS)
+        return self._lock(waiting.WAITS)
 
     def _local_array(self):
         return self.piece(self.one_of(idioms.LOCAL_ARRAYS), turns=self.pick("p", "4", "mine % 6"))

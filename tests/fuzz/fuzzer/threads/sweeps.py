@@ -1,12 +1,13 @@
 """Every combination of a few small choices, round one feature at a time."""
 
 import itertools
+import random
 import textwrap
 from typing import NamedTuple
 
 import numpy as np
 
-from fuzzer.threads import addresses, idioms
+from fuzzer.threads import addresses, idioms, waiting
 from fuzzer.threads.idioms import FULL
 from fuzzer.threads.launches import BLOCKS, Launch, ThreadCase, parameters, prologue
 from fuzzer.threads.model import Model
@@ -14,7 +15,7 @@ from fuzzer.threads.model import Model
 _ROW, _WARPS_AND_A_PART = ((2,), (64,)), ((2,), (45,))
 
 _FIELDS = {
-    "x": "a", "v": "(mine + a)", "c": "(mine > 1)", "k": 1, "m": FULL, "section": idioms.SECTION,
+    "x": "a", "v": "(mine + a)", "c": "(mine > 1)", "k": 1, "m": FULL, "section": waiting.SECTION,
     "lanes": "((1 << width) - 1)", "lock": "locks[bid, 1]", "sums": "tally[bid, 1]", "turns": "p",
 }  # fmt: skip
 
@@ -131,13 +132,13 @@ def _in_step():
 def _waiting():
     memories = {"global": "locks[bid, 1]", "shared": "latches[1]"}
     contexts = {"all": "...", "some, often": "for q in range(mine % 3):\n    ..."}
-    for name, lock, context, piece in _each(memories, contexts, idioms.LOCKS):
+    for name, lock, context, piece in _each(memories, contexts, waiting.LOCKS):
         yield Program(name, idioms.fill(_within(context, piece), **_FIELDS | {"lock": lock}))
-    for name, lock, piece in _each(memories, idioms.WAITS):
+    for name, lock, piece in _each(memories, waiting.WAITS):
         yield Program(name, idioms.fill(piece, **_FIELDS | {"lock": lock}))
     for name in ("spin", "integer flag"):
         fields = _FIELDS | {"lock": "locks[0, 1]", "sums": "tally[0, 1]"}
-        yield Program(f"across blocks / {name}", idioms.fill(idioms.LOCKS[name], **fields))
+        yield Program(f"across blocks / {name}", idioms.fill(waiting.LOCKS[name], **fields))
 
 
 def _local_arrays():
@@ -202,10 +203,15 @@ SWEEPS = {
 }  # fmt: skip
 
 
-def batches(sweep, size=None, matching=""):
-    """The programs of a sweep whose names hold `matching`, in groups that share a kernel."""
+def batches(sweep, size=None, matching="", share=1):
+    """The programs of a sweep whose names hold `matching`, in groups that have one kernel.
+
+    With a `share` below 1, they are a fixed sample.
+    """
     make, usual_size = SWEEPS[sweep]
     programs, size = [x for x in make() if matching in x.name], size or usual_size
+    kept = sorted(random.Random(0).sample(range(len(programs)), round(share * len(programs))))
+    programs = [programs[index] for index in kept]
     return [programs[start : start + size] for start in range(0, len(programs), size)]
 
 
