@@ -170,32 +170,3 @@ def test_local_array_index_that_only_an_untaken_branch_would_use():
     numbers = np.arange(64)
     kernel[2, 32](numbers, 10**12)
     np.testing.assert_array_equal(numbers, np.arange(64) + 1 + 10**12 % 6)
-
-
-@pytest.mark.parametrize("axis", [0, 1])
-def test_a_uniform_exit_that_only_some_threads_reach(axis):
-    def thread(a, n, turns, out, i):
-        last, limit = 1, a[i, 7] * 9
-        for k in range(turns):
-            x = a[i, k]
-            if limit >= i:
-                limit = x
-                out[i, 0] += 1
-            elif k >= n:
-                return
-            last = min(x, 2) if x else (n // k if k else 0)
-        out[i, 1] = last
-
-    on_device = spirv.jit(thread, device=True)
-
-    @spirv.jit
-    def kernel(a, n, turns, out):
-        on_device(a, n, turns, out, spirv.grid(2)[axis])
-
-    a = np.random.default_rng(0).integers(0, 10, (70, 8))
-    out, expected = np.zeros((2, 70, 2), np.int64)
-    order = slice(None, None, -1 if axis else 1)
-    kernel[(2, 1)[order], (35, 1)[order]](a, 2, 6, out)
-    for i in range(70):
-        thread(a, 2, 6, expected, i)
-    assert out.tolist() == expected.tolist()

@@ -1,6 +1,7 @@
 """Threads that leave a loop by a test on which all agree, inside a branch that only some take."""
 
 import numpy as np
+import pytest
 
 from numba_spirv import spirv
 
@@ -36,6 +37,17 @@ def in_python():
 
 def test_no_thread_is_lost(run_portable):
     assert np.array_equal(run_portable(kernel, *ARGUMENTS, threads=70, block=35), in_python())
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_no_launched_thread_is_lost(axis, both_index_widths):
+    @spirv.jit
+    def along_axis(a, n, turns, out):
+        on_device(a, n, turns, out, spirv.grid(2)[axis])
+
+    out, order = ARGUMENTS[-1].copy(), slice(None, None, -1 if axis else 1)
+    along_axis[(2, 1)[order], (35, 1)[order]](*ARGUMENTS[:-1], out)
+    assert np.array_equal(out, in_python())
 
 
 def test_the_fault(run_on_faulty_driver, switch_off):
