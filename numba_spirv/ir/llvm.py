@@ -137,5 +137,11 @@ def store(b: Builder, value: ir.Value, pointer: ir.Value, alignment: int = 0) ->
     b.op("llvm.store", [value, pointer], **_aligned(alignment))
 
 
+def make_volatile(access: ir.Operation) -> None:
+    """No compiler may then hoist a load or store, or reorder it with others that are volatile."""
+    if access.name in ("llvm.load", "llvm.store"):
+        access.attributes["volatile_"] = ir.UnitAttr.get()
+
+
 def _aligned(alignment: int) -> dict[str, ir.Attribute]:
     return {"alignment": core.parse_attribute(f"{alignment} : i64")} if alignment else {}

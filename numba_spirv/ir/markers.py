@@ -22,6 +22,9 @@ EXIT = "numba_spirv.exit"
 COUNTING_BARRIER = "numba_spirv.syncthreads_count"
 #: A call that keeps two barriers apart. From `prevent-barrier-merging` to `lower-barriers`.
 BARRIER_SEPARATOR = "numba_spirv.between_barriers"
+#: A call that names the lanes which take part in the next warp operation. From lowering to
+#: `lower-barriers`.
+WARP_MASK = "numba_spirv.warp_mask"
 
 #: The external global that stands for the stream's report buffer. From lowering to
 #: `flatten-memrefs`, which makes it an argument.

@@ -30,8 +30,13 @@ from numba_spirv.passes.fold_overlap_checks import fold_overlap_checks
 from numba_spirv.passes.inline import inline_calls
 from numba_spirv.passes.integers.simplify import simplify_integers
 from numba_spirv.passes.integers.split_offsets import split_offsets
+from numba_spirv.passes.keep_warps_in_step import keep_warps_in_step
 from numba_spirv.passes.lower_raise import lower_raises
-from numba_spirv.passes.remap_thread_ids import lay_out_warps, offset_ids_for_split_launch
+from numba_spirv.passes.remap_thread_ids import (
+    flatten_blocks,
+    lay_out_warps,
+    offset_ids_for_split_launch,
+)
 from numba_spirv.passes.renew_local_arrays import renew_local_arrays
 from numba_spirv.passes.simplify_cfg import canonicalize, prune_block_arguments
 from numba_spirv.passes.trap_dynamic_shared import trap_dynamic_shared
@@ -83,6 +88,8 @@ TO_LLVM = (
     _CANONICALIZE,
     Pass("version-loops", version_loops, _for_cpu),
     Pass("fix-irreducible", fix_irreducible),
+    Pass("keep-warps-in-step", keep_warps_in_step, _for_gpu),
+    Pass("flatten-blocks", flatten_blocks, _for_gpu),
     Pass("lower-barriers", lower_barriers),
     Pass("legalize-floats", legalize_floats),
     Pass("math-to-opencl", math_to_opencl),

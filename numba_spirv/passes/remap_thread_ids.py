@@ -61,15 +61,21 @@ def _in_flat_block(b: Builder, kernel: Kernel) -> Coordinates:
     }
 
 
-def lay_out_warps(unit: Unit) -> None:
-    """Makes sub-groups hold the same threads as CUDA's warps.
+def flatten_blocks(unit: Unit) -> None:
+    """Launches a block of several rows as one row, in each kernel that counts on its warps.
 
-    A driver may form sub-groups row by row, while warps span rows. So a block of several rows is
-    launched as one row.
+    A driver may form sub-groups row by row, while warps span rows.
     """
+    for kernel in unit.kernels if unit.private_abi and not unit.facts.linear_block else ():
+        if kernel.uses_warps and not kernel.flat_block:
+            kernel.flat_block = True
+            _substitute(unit.builder(), kernel, _in_flat_block)
+
+
+def lay_out_warps(unit: Unit) -> None:
+    """Makes sub-groups hold the same threads as CUDA's warps, in kernels with warp operations."""
     if not any(map(collectives.names_warp_operation, core.symbols(unit.module))):
         return
-    b = unit.builder()
     for kernel in unit.kernels:
         first = next(filter(is_warp_operation, core.body_operations(kernel.function)), None)
         if first is None:
@@ -79,9 +85,7 @@ def lay_out_warps(unit: Unit) -> None:
             reason = f"warp operations need sub-groups of {size}, which this device lacks"
             raise CompileError(reason, core.source_of(first))
         kernel.uses_warps = True
-        kernel.flat_block = unit.private_abi and not unit.facts.linear_block
-        if kernel.flat_block:
-            _substitute(b, kernel, _in_flat_block)
+    flatten_blocks(unit)
 
 
 def offset_ids_for_split_launch(unit: Unit) -> None:

@@ -1,8 +1,8 @@
-"""Gives barriers and spin locks the meaning that they have on NVIDIA's GPUs.
+"""Gives barriers, waiting loops and warp operations the meaning that they have on NVIDIA's GPUs.
 
-There a thread that has exited counts as arrived, and each thread makes progress by itself. OpenCL
-promises neither. Where the uniformity analysis cannot show that it makes no difference, the kernel
-is cut at each place where a thread waits, and runs in `rounds`.
+There a thread that has exited counts as arrived, each thread makes progress by itself, and lanes
+meet across branches. OpenCL promises none of that. Where the analyses cannot show that it makes no
+difference, the kernel is cut at each place where a thread waits, and runs as a state machine.
 """
 
 from __future__ import annotations
@@ -11,21 +11,21 @@ from functools import partial
 
 from mlir import ir
 
-from numba_spirv.analysis import loops
+from numba_spirv.analysis.accesses import barriers_of
+from numba_spirv.analysis.loops import natural_loops
 from numba_spirv.analysis.pointers import Pointers
 from numba_spirv.analysis.uniformity import Uniformity
+from numba_spirv.analysis.waiting import waiting_loops
 from numba_spirv.graphs import reachable
-from numba_spirv.ir import cfg, collectives, core, markers, opencl
+from numba_spirv.ir import cfg, collectives, core, llvm, opencl
 from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.collectives import Scope, is_warp_operation
-from numba_spirv.ir.core import I32
-from numba_spirv.ir.markers import BARRIER_SEPARATOR
+from numba_spirv.ir.core import I32, I64
+from numba_spirv.ir.markers import BARRIER_SEPARATOR, WARP_MASK
 from numba_spirv.ir.snapshot import Block, Edge, Graph, Node
 from numba_spirv.ir.unit import Kernel, Unit
-from numba_spirv.passes.barriers import full_block_version
+from numba_spirv.passes.barriers import full_block_version, meetings
 from numba_spirv.passes.barriers.state_machine import SuspendPoint, Wait, run_as_state_machine
-
-_WAITING_OPERATIONS = ("gpu.barrier", "llvm.atomicrmw", "llvm.cmpxchg")
 
 
 def prevent_barrier_merging(unit: Unit) -> None:
@@ -70,8 +70,15 @@ def _stop_on_edge(b: Builder, edge: Edge) -> SuspendPoint:
     return SuspendPoint(Wait.YIELD, pause, cfg.split_before(core.terminator(pause)))
 
 
-def _stop_at(node: Node) -> SuspendPoint:
+def _stop_at(b: Builder, node: Node, site: meetings.Site | None) -> SuspendPoint:
     op, block = node.op, node.op.block
+    if site is not None:
+        b.before(op)
+        request = meetings.request_at(b, site)
+        resume = cfg.split_before(op, I64)
+        b.before(op)
+        core.replace(op, *meetings.results_at(b, site, resume.arguments[0]))
+        return SuspendPoint(Wait.MASK, block, resume, request=request)
     if not collectives.is_barrier(op):
         return SuspendPoint(Wait.WARP, block, cfg.split_before(op))
     resume = cfg.split_before(op, *[I32] * len(op.results))
@@ -80,55 +87,61 @@ def _stop_at(node: Node) -> SuspendPoint:
     return SuspendPoint(Wait.BLOCK, block, resume, vote)
 
 
-def _barriers(graph: Graph) -> list[Node]:
-    calls = (node for node in graph.nodes if node.name in ("gpu.barrier", "func.call"))
-    return [node for node in calls if collectives.is_barrier(node.op)]
-
-
 def _lower(unit: Unit, kernel: Kernel) -> None:
-    graph = Graph(kernel.function)
-    barriers = _barriers(graph)
+    graph, pointers = Graph(kernel.function), Pointers(unit)
+    barriers, sites = barriers_of(graph), meetings.sites_of(graph)
     blocks = {node.block for node in barriers}
-    uniformity = Uniformity(graph, Pointers(unit)) if barriers else None
-    divergent = uniformity is not None and any(uniformity.branches_parting(Scope.BLOCK, blocks))
-    if divergent or loops.spinning_edges(loops.natural_loops(graph)):
-        _lower_divergent(unit, kernel)
+    divergent = lanes_apart = False
+    if barriers or len(sites) > 1:
+        uniformity = Uniformity(graph, pointers)
+        divergent = any(uniformity.branches_parting(Scope.BLOCK, blocks))
+        lanes_apart = len(sites) > 1 and meetings.are_apart(graph, uniformity, sites, blocks)
+    waiting = waiting_loops(graph, pointers, uniform_barriers=not divergent)
+    for poll in (poll for loop in waiting for poll in loop.polls):
+        llvm.make_volatile(poll.op)
+    if divergent or waiting or lanes_apart:
+        _lower_to_rounds(unit, kernel, [loop.head.original for loop in waiting], lanes_apart)
     else:
         for node in barriers:
             _lower_in_place(unit.builder(), node.op)
 
 
-def _lower_divergent(unit: Unit, kernel: Kernel) -> None:
+def _lower_to_rounds(unit: Unit, kernel: Kernel, heads: list[ir.Block], lanes_apart: bool) -> None:
+    """`heads` are the first blocks of the loops that wait."""
     full_block_version.separate_prologue(unit, kernel)
     graph, b = Graph(kernel.function), unit.builder()
-    waits, natural = _barriers(graph), loops.natural_loops(graph)
-    spinning = loops.spinning_edges(natural)
-    for barrier in (
-        () if spinning else full_block_version.add_plain_version(unit, kernel, graph, waits)
-    ):
-        _lower_in_place(b, barrier)
+    waits, natural, sites = barriers_of(graph), natural_loops(graph), meetings.sites_of(graph)
+    spinning = [edge for head in heads for edge in graph.block_of[head].entering if edge.is_back]
+    if not (spinning or lanes_apart):
+        for barrier in full_block_version.add_plain_version(unit, kernel, graph, waits):
+            _lower_in_place(b, barrier)
     cut = _edges_round_waits(natural, waits, spinning)
-    if cut and kernel.uses_warps:
-        # Lanes now leave loops in different rounds, so they must gather before a warp operation.
-        calls = [node for node in graph.nodes if node.name == "func.call"]
-        waits = sorted(
-            {*waits, *(x for x in calls if is_warp_operation(x.op))}, key=lambda x: x.index
-        )
+    if cut or lanes_apart:
+        # Lanes now run in different rounds, so they must gather before a warp operation.
+        calls = [x for x in graph.nodes if x.name == "func.call" and is_warp_operation(x.op)]
+        if spinning:
+            # A lock's holder cannot wait for the lanes that spin, only to ask who is with it.
+            calls = [x for x in calls if x in sites or not meetings.is_active_mask(x)]
+        waits = sorted([*waits, *calls], key=lambda x: x.index)
         cut = _edges_round_waits(natural, waits, cut)
     stops = [_stop_on_edge(b, edge) for edge in cut]
-    # In order, so that a count which is the next barrier's vote has been replaced by then.
-    stops += map(_stop_at, waits)
+    # In order, so that a result which the next stop takes has been replaced by then.
+    stops += [_stop_at(b, node, sites.get(node)) for node in waits]
     returns = [node.op for node in graph.nodes if node.name == "gpu.return"]
     run_as_state_machine(unit, kernel, graph.blocks[1].original, stops, returns)
 
 
+def _erase_calls(kernel: Kernel, marker: str) -> None:
+    for op in core.operations_named(kernel.function, "func.call"):
+        if core.callee_of(op) == marker:
+            op.erase()
+
+
 def lower_barriers(unit: Unit) -> None:
+    symbols = core.symbols(unit.module)
     for kernel in unit.kernels:
-        waits = False
-        for op in core.body_operations(kernel.function):
-            callee = core.callee_of(op)
-            waits |= op.name in _WAITING_OPERATIONS or callee == markers.COUNTING_BARRIER
-            if callee == BARRIER_SEPARATOR:
-                op.erase()
-        if waits:
-            _lower(unit, kernel)
+        if BARRIER_SEPARATOR in symbols:
+            _erase_calls(kernel, BARRIER_SEPARATOR)
+        _lower(unit, kernel)
+        if WARP_MASK in symbols:
+            _erase_calls(kernel, WARP_MASK)

@@ -17,6 +17,7 @@ from numba_spirv.ir.core import I1, I32, I64
 from numba_spirv.ir.memrefs import Space
 from numba_spirv.ir.opaque import opaque_zero
 from numba_spirv.ir.unit import Kernel, Unit
+from numba_spirv.passes.barriers import meetings
 
 _DONE = 0
 # Two flags, each with one word for even rounds and one for odd.
@@ -28,10 +29,12 @@ class Wait(IntEnum):
 
     #: All other threads to be at a barrier, or done.
     BLOCK = 0
-    #: No other lane of its warp to be waiting for a turn.
+    #: No other lane of its warp to be on its way.
     WARP = 1
+    #: The lanes of its mask to make the same request.
+    MASK = 2
     #: Only the next round, so that the other threads get a turn.
-    YIELD = 2
+    YIELD = 3
 
 
 class SuspendPoint(NamedTuple):
@@ -40,9 +43,10 @@ class SuspendPoint(NamedTuple):
     wait: Wait
     #: The block before it, which has no terminator yet.
     pause: ir.Block
-    #: The block after it. For a counting barrier, its argument gets the count.
+    #: The block after it. Its argument, if it has one, gets the count or the request's answer.
     resume: ir.Block
     vote: ir.Value | None = None
+    request: Sequence[ir.Value] = ()
 
 
 def _anyone(b: Builder, flags: ir.Value, round_number: ir.Value, which: int) -> ir.Value:
@@ -58,8 +62,8 @@ def _anyone(b: Builder, flags: ir.Value, round_number: ir.Value, which: int) -> 
 def _end_round(
     b: Builder, flags: ir.Value, stops: Sequence[SuspendPoint], head: ir.Block, last: ir.Block
 ) -> None:
-    """`head` takes the round's number, the state, the vote, the count and whether to wait on."""
-    number, (state, vote) = head.arguments[0], last.arguments
+    """`head` takes the round's number, whether to wait on, the count, the answer and `last`'s."""
+    number, (state, vote, *request) = head.arguments[0], last.arguments
 
     def waits_for_at_least(wait: Wait) -> ir.Value:
         return b.cmp("sgt", state, sum(stop.wait < wait for stop in stops))
@@ -78,11 +82,17 @@ def _end_round(
     held = b.not_(alive)
     if _BUSY in anyone:
         held = b.or_(held, b.and_(anyone[_BUSY], b.not_(busy)))
+    asks_or_yields, on_its_way = map(waits_for_at_least, (Wait.MASK, Wait.YIELD))
+    gathers, answer = b.and_(busy, b.not_(asks_or_yields)), b.const(0)
+    if request:
+        moving = b.or_(on_its_way, gathers)
+        served, answer = meetings.serve(b, meetings.Request(*request), state, alive, moving)
+        on_its_way = b.or_(on_its_way, served)
+        held = b.or_(held, b.and_(asks_or_yields, b.not_(on_its_way)))
     if any(stop.wait is Wait.WARP for stop in stops):
-        turn = waits_for_at_least(Wait.YIELD)
-        held = b.or_(held, b.and_(b.cmp("ne", opencl.ballot(b, turn), 0), b.not_(turn)))
+        held = b.or_(held, b.and_(gathers, b.cmp("ne", opencl.ballot(b, on_its_way), 0)))
     end = b.new_block()
-    b.branch(anyone[_ALIVE], head, end, [b.add(number, 1), state, vote, count, held])
+    b.branch(anyone[_ALIVE], head, end, [b.add(number, 1), held, count, answer, *last.arguments])
     b.at_end(end)
     b.op("gpu.return")
 
@@ -99,13 +109,20 @@ def run_as_state_machine(
     stops = sorted(stops, key=lambda stop: stop.wait)
     b.loc = function.location
     b.at_end(entry)
-    head, last = b.new_block(I32, I32, I32, I32, I1), b.new_block(I32, I32)
+    request_types = meetings.REQUEST_TYPES if any(stop.request for stop in stops) else ()
+    carried = I32, I32, *request_types
+    head, last = b.new_block(I32, I1, I32, I64, *carried), b.new_block(*carried)
+
+    def padded(block: ir.Block, *values: ir.Value) -> cfg.Jump:
+        return block, [*values, *(b.zero(x.type) for x in list(block.arguments)[len(values) :])]
+
     for number, stop in enumerate(stops, 1):
         b.at_end(stop.pause)
-        b.jump(last, [b.const(number, I32), b.const(0, I32) if stop.vote is None else stop.vote])
+        vote = b.const(0, I32) if stop.vote is None else stop.vote
+        b.jump(*padded(last, b.const(number, I32), vote, *stop.request))
     for op in returns:
         b.before(op)
-        b.jump(last, [b.const(_DONE, I32), b.const(0, I32)])
+        b.jump(*padded(last, b.const(_DONE, I32)))
         op.erase()
 
     # The entry block runs once for every thread, so it stays before the loop.
@@ -117,14 +134,17 @@ def run_as_state_machine(
     flags, zero = llvm.address_of(b, name, Space.SHARED), b.const(0, I32)
     # Intel's CPU driver miscompiles the loop if the state starts as a constant.
     opaque = opaque_zero(b, "global_id")
-    b.jump(head, [b.const(1, I32), b.add(opaque, starting), zero, zero, b.const(False, I1)])
+    first_round = b.const(1, I32), b.const(False, I1), zero, b.const(0)
+    b.jump(*padded(head, *first_round, b.add(opaque, starting)))
 
-    _, state, vote, count, held = head.arguments
+    _, held, count, answer, state, *rest = head.arguments
     b.at_end(head)
     running = b.new_block()
-    b.branch(held, last, running, [state, vote])
+    b.branch(held, last, running, [state, *rest])
     b.at_end(running)
-    resumes = [(stop.resume, [count] * len(stop.resume.arguments)) for stop in stops]
+    resumes = [
+        (x.resume, [answer if x.request else count] * len(x.resume.arguments)) for x in stops
+    ]
     b.switch(state, list(enumerate([*resumes, (start, [])], 1)))
     _end_round(b, flags, stops, head, last)
     ssa_repair.repair_ssa(b, function, {})

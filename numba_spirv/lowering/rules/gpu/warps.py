@@ -9,7 +9,7 @@ from mlir import ir
 from numba.core.typing import Signature
 
 from numba_spirv import language
-from numba_spirv.ir import core, memrefs, opencl
+from numba_spirv.ir import core, markers, memrefs, opencl
 from numba_spirv.ir.core import I1, I32, I64
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.registry import ANY, rule
@@ -40,7 +40,17 @@ def _bits(ctx: LoweringContext, value: ir.Value) -> ir.Value:
     return ctx.resize(bits, I64 if core.width_of(bits.type) == 64 else I32, signed=False)
 
 
-def _read_lane(ctx: LoweringContext, lane: ir.Value, value: ir.Value) -> ir.Value:
+def _name_lanes(ctx: LoweringContext, mask: ir.Value) -> None:
+    ctx.call_external(markers.WARP_MASK, [ctx.resize(mask, I32)])
+
+
+def _ballot(ctx: LoweringContext, mask: ir.Value, predicate: ir.Value) -> ir.Value:
+    _name_lanes(ctx, mask)
+    return ctx.and_(opencl.ballot(ctx, predicate), mask)
+
+
+def _read_lane(ctx: LoweringContext, mask: ir.Value, lane: ir.Value, value: ir.Value) -> ir.Value:
+    _name_lanes(ctx, mask)
     bits = opencl.call(ctx, "sub_group_shuffle", [_bits(ctx, value), lane], unsigned=True)
     return ctx.bitcast(ctx.resize(bits, core.bits_type(value.type)), value.type)
 
@@ -56,7 +66,7 @@ def _shuffle(
     own = _lane(ctx)
     lane = source(ctx, own, ctx.and_(operand, _LAST_LANE))
     lane = ctx.select(ctx.cmp("ule", lane, _LAST_LANE), lane, own)
-    return map_leaves(partial(_read_lane, ctx, lane), value)
+    return map_leaves(partial(_read_lane, ctx, mask, lane), value)
 
 
 for _function, _source in {
@@ -68,16 +78,12 @@ for _function, _source in {
     rule(_function, ANY, ANY, ANY)(partial(_shuffle, _source))
 
 
-@rule(language.ballot_sync, ANY, ANY)
-def _masked_ballot(
-    ctx: LoweringContext, sig: Signature, mask: ir.Value, predicate: ir.Value
-) -> ir.Value:
-    return ctx.and_(opencl.ballot(ctx, predicate), mask)
+rule(language.ballot_sync, ANY, ANY)(lambda ctx, sig, mask, vote: _ballot(ctx, mask, vote))
 
 
 @rule(language.any_sync, ANY, ANY)
 def _any(ctx: LoweringContext, sig: Signature, mask: ir.Value, predicate: ir.Value) -> ir.Value:
-    return ctx.cmp("ne", _masked_ballot(ctx, sig, mask, predicate), 0)
+    return ctx.cmp("ne", _ballot(ctx, mask, predicate), 0)
 
 
 @rule(language.all_sync, ANY, ANY)
@@ -96,7 +102,12 @@ def _active(ctx: LoweringContext, sig: Signature) -> ir.Value:
 
 
 rule(language.lanemask_lt)(lambda ctx, sig: ctx.sub(ctx.arith("shli", 1, _lane(ctx)), 1))
-rule(language.syncwarp, ...)(lambda ctx, sig, mask=None: opencl.sub_group_barrier(ctx))
+
+
+@rule(language.syncwarp, ...)
+def _syncwarp(ctx: LoweringContext, sig: Signature, mask: ir.Value | None = None) -> None:
+    _name_lanes(ctx, ctx.const(-1, I32) if mask is None else mask)
+    opencl.sub_group_barrier(ctx)
 
 
 @rule(language.match_any_sync, ANY, ANY)
@@ -104,10 +115,10 @@ def _match_any(ctx: LoweringContext, sig: Signature, mask: ir.Value, value: ir.V
     """Two lanes match if they agree on every bit, so one ballot for each bit narrows the set."""
     bits = _bits(ctx, value)
     matching = memrefs.alloca(ctx, (), I32)
-    memrefs.store(ctx, ctx.and_(_active(ctx, sig), mask), matching)
+    memrefs.store(ctx, _ballot(ctx, mask, ctx.const(True, I1)), matching)
     with ctx.for_range(ctx.const(core.width_of(value.type), bits.type)) as place:
         is_set = ctx.cmp("ne", ctx.and_(ctx.arith("shrui", bits, place), 1), 0)
-        ones = opencl.ballot(ctx, is_set)
+        ones = _ballot(ctx, mask, is_set)
         agreeing = ctx.select(is_set, ones, ctx.not_(ones))
         memrefs.store(ctx, ctx.and_(memrefs.load(ctx, matching), agreeing), matching)
     return memrefs.load(ctx, matching)
@@ -115,6 +126,6 @@ def _match_any(ctx: LoweringContext, sig: Signature, mask: ir.Value, value: ir.V
 
 @rule(language.match_all_sync, ANY, ANY)
 def _match_all(ctx: LoweringContext, sig: Signature, mask: ir.Value, value: ir.Value) -> Tree:
-    present = ctx.and_(_active(ctx, sig), mask)
+    present = _ballot(ctx, mask, ctx.const(True, I1))
     same = ctx.cmp("eq", _match_any(ctx, sig, mask, value), present)
     return ctx.select(same, present, 0), same

@@ -1,0 +1,125 @@
+"""Shows that an address is a thread's own, from how it depends on the thread's position."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from numba_spirv.graphs import reachable
+from numba_spirv.ir import core
+from numba_spirv.ir.op_sets import POSITIONS, RESIZES
+from numba_spirv.ir.snapshot import PHI, Node
+from numba_spirv.targets import WARP_SIZE
+
+_STEP = "llvm.getelementptr"
+_EXTENTS = ("gpu.block_dim", "gpu.grid_dim")
+_FIXED = ("arith.", "llvm.mlir.", "gpu.block_id", *_EXTENTS, _STEP)
+#: The keys of a linear form that stand for `threadIdx.x` and for 1.
+_X, _ONE = "x", "one"
+
+Axes = frozenset[int]
+
+
+def _constant(node: Node) -> int | None:
+    return node.detail if node.name == "arith.constant" else None
+
+
+def _linear_form(pointer: Node) -> Counter[Node | str]:
+    """An address in bytes, as a sum of multiples of other values."""
+    form: Counter[Node | str] = Counter()
+    pending, budget = [(pointer, 1)], 100
+    while pending:
+        node, scale = pending.pop()
+        name, operands = node.name if (budget := budget - 1) > 0 else "", node.operands
+        factor = _constant(operands[1]) if name in ("arith.muli", "arith.shli") else None
+        if name == "arith.constant":
+            form[_ONE] += scale * node.detail
+        elif name == "gpu.thread_id" and core.axis_of(node.op) == 0:
+            form[_X] += scale
+        elif name == "arith.addi" or (name in RESIZES and node.width > 16):
+            pending += [(operand, scale) for operand in operands]
+        elif factor is not None:
+            pending.append((operands[0], scale * (factor if name == "arith.muli" else 2**factor)))
+        elif name == _STEP:
+            size = scale * core.byte_size(node.op.attributes["elem_type"].value)
+            pending += zip(operands, (scale, size))
+            if len(operands) == 1:
+                form[_ONE] += size * node.op.attributes["rawConstantIndices"][0]
+        elif name == "llvm.mlir.addressof" or (not node.block.entering and node.width == 0):
+            continue
+        else:
+            form[node] += scale
+    return form
+
+
+class Ownership:
+    """`linear_block` says that blocks extend along x only."""
+
+    def __init__(self, linear_block: bool) -> None:
+        self.linear_block = linear_block
+        self._known: dict[Node, Axes | None] = {}
+        self._forms: dict[Node, Counter[Node | str]] = {}
+
+    def is_own(self, pointer: Node) -> bool:
+        """Whether no two threads of a block compute the same address, as in `a[i]` or `a[y, x]`."""
+        return (self._axes(pointer) or set()) >= ({0} if self.linear_block else {0, 1})
+
+    def lanes_apart(self, one: Node, other: Node) -> bool:
+        """Whether two pointers into one array are never equal in different lanes of a warp."""
+        if one is other and self.is_own(one):
+            return True
+        for pointer in {one, other} - self._forms.keys():
+            self._forms[pointer] = _linear_form(pointer)
+        forms = self._forms[one], self._forms[other]
+        stride = forms[0][_X]
+        if not (self.linear_block and stride and stride == forms[1][_X]):
+            return False
+        # Whole rows, as in `a[k, t]`, lead to the same lane. Fields, as in `a[t, 1]`, to no other.
+        row, shift = WARP_SIZE * stride, forms[0][_ONE] - forms[1][_ONE]
+        others = (scale for form in forms for key, scale in form.items() if isinstance(key, Node))
+        return all(scale % row == 0 for scale in others) and (
+            shift % row == 0 or shift % stride > 0
+        )
+
+    def _axes(self, node: Node) -> Axes | None:
+        """The axes along which threads differ in a value that depends on nothing else of theirs."""
+        if node not in self._known:
+            self._known[node] = None
+            self._known[node] = self._derive(node)
+        return self._known[node]
+
+    def _derive(self, node: Node) -> Axes | None:
+        name = node.name
+        if name in POSITIONS:
+            return frozenset({core.axis_of(node.op)})
+        if name == PHI:
+            return self._of_strided_loop(node) if node.block.entering else frozenset()
+        if not name.startswith(_FIXED):
+            return None
+        operands = list(map(self._axes, node.operands))
+        varying = [axes for axes in operands if axes]
+        if name == "arith.select" and operands[1] and operands[1] == operands[2]:
+            # The wrap of a negative index.
+            test = node.operands[0]
+            is_wrap = test.detail == "slt" and _constant(test.operands[1]) == 0
+            return operands[1] if is_wrap else None
+        if None in operands:
+            return None
+        if not varying:
+            return frozenset()
+        if name in ("arith.addi", "arith.subi", _STEP):
+            union: Axes = frozenset().union(*varying)
+            return union if len(union) == sum(map(len, varying)) else None
+        keeps_apart = name in ("arith.muli", "arith.shli") or (name in RESIZES and node.width > 16)
+        return varying[0] if keeps_apart and len(varying) == 1 else None
+
+    def _of_strided_loop(self, phi: Node) -> Axes | None:
+        """Of the `i` in `for i in range(t, n, blockDim.x)`."""
+        if [edge.is_back for edge in phi.block.entering] != [False, True]:
+            return None
+        start, following = phi.operands
+        if following.name != "arith.addi" or following.operands[0] is not phi:
+            return None
+        step = following.operands[1]
+        sources = reachable([step], lambda node: () if node.name == PHI else node.operands)
+        strides = any(node.name in _EXTENTS for node in sources) and self._axes(step) == set()
+        return (self._axes(start) or None) if strides else None

@@ -1,0 +1,235 @@
+"""Finds the loops in which a thread may wait for another.
+
+A loop may wait if its end depends, through data or control, on memory that another thread may
+write. Most such loops sort, search or retry, and end by themselves. So a read is only a poll if a
+turn of the loop can be idle: if it can miss all the kinds of progress that `_Loop` knows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from numba_spirv.analysis.accesses import Access, Accesses, barriers_of
+from numba_spirv.analysis.control_dependence import controlling_branches
+from numba_spirv.analysis.loops import natural_loops
+from numba_spirv.analysis.ownership import Ownership
+from numba_spirv.analysis.pointers import Pointers
+from numba_spirv.analysis.progress import READS, Mark, Turn, uncast
+from numba_spirv.graphs import reachable
+from numba_spirv.ir import core, opencl
+from numba_spirv.ir.llvm import NATIVE_ATOMICS
+from numba_spirv.ir.memrefs import Space
+from numba_spirv.ir.snapshot import PHI, Block, Graph, Node
+
+
+class WaitingLoop(NamedTuple):
+    head: Block
+    #: The reads by which it learns that the wait is over.
+    polls: list[Node]
+
+
+def _is_fence(node: Node) -> bool:
+    callee = core.callee_of(node.op) if node.name == "func.call" else ""
+    return opencl.builtin_name(callee) == "__spirv_MemoryBarrier"
+
+
+def _direction(access: Access) -> int | Node | None:
+    """Of an atomic addition: the sign of a constant amount, or else the amount."""
+    node = access.node
+    if (
+        node.name != "llvm.atomicrmw"
+        or node.op.attributes["bin_op"].value != NATIVE_ATOMICS["addi"]
+    ):
+        return None
+    amount = node.operands[1]
+    return (amount.detail > 0) - (amount.detail < 0) if amount.name == "arith.constant" else amount
+
+
+def _claimed_value(access: Access) -> Node | None:
+    """What a compare-and-swap expects, if that is one value for all threads: a slot's `EMPTY`."""
+    if access.node.name != "llvm.cmpxchg":
+        return None
+    expected = uncast(access.node.operands[1])
+    is_argument = expected.name == PHI and not expected.block.entering
+    return expected if is_argument or expected.name == "arith.constant" else None
+
+
+class _Kernel:
+    """What the loops of one kernel share."""
+
+    def __init__(self, graph: Graph, pointers: Pointers, uniform_barriers: bool) -> None:
+        self.graph, self.uniform_barriers = graph, uniform_barriers
+        self.accesses = Accesses(graph, pointers)
+        self.ownership = Ownership(pointers.unit.facts.linear_block)
+        self.barriers = {node.block for node in barriers_of(graph)}
+        self.fences = {node.block for node in graph.nodes if _is_fence(node)}
+
+    @cached_property
+    def controlling(self) -> dict[Block, list[Block]]:
+        return controlling_branches(self.graph)
+
+    def rivals(self, read: Access) -> list[Access]:
+        """The writes by which another thread may change what `read` gives meanwhile."""
+        writers = self.accesses.writers(read)
+        # A plain load must also be kept in its loop for the sake of other blocks.
+        if self.uniform_barriers and (read.is_atomic or read.spaces == {Space.SHARED}):
+            return [x for x in writers if self.accesses.in_one_phase(read, x)]
+        return writers
+
+
+class _Loop(Turn):
+    def __init__(self, kernel: _Kernel, head: Block, body: set[Block]) -> None:
+        super().__init__(head, body)
+        self.kernel = kernel
+        known = kernel.accesses.of
+        self.accesses = [known[x] for block in body for x in block.nodes if x in known]
+        self.has_fence = not kernel.fences.isdisjoint(body)
+
+    def polls(self) -> list[Node]:
+        reads = [x for x in self.accesses if x.reads and x.spaces - {Space.PRIVATE}]
+        if not reads or not self.can_avoid(set(self.kernel.barriers)):
+            return []
+        reads = [x for x in reads if x.node in self._deciding and self._may_change(x)]
+        self._observed = {read.node for read in reads}
+        if any(map(self._retries, reads)):
+            return []
+        return [read.node for read in reads if self._can_idle(read)]
+
+    @cached_property
+    def _deciding(self) -> set[Node]:
+        """The values of the loop on which its end depends."""
+        kernel = self.kernel
+
+        def causes(item: Node | Block) -> Iterator[Node | Block]:
+            """A block stands for whether it runs and which way it goes on."""
+            if isinstance(item, Block):
+                yield from (edge.condition for edge in item.leaving if edge.condition)
+                yield from (x for x in kernel.controlling[item] if x in self.body)
+            elif item.block in self.body:
+                yield from item.operands
+                if item.name == PHI:
+                    yield from (x for x in item.block.predecessors() if x in self.body)
+                elif item.name == "llvm.store":
+                    yield from (x for x in kernel.controlling[item.block] if x in self.body)
+                elif item.name == "llvm.load":
+                    yield from (x.node for x in self._stores_to(kernel.accesses.of[item]))
+
+        ends: list[Node | Block] = [edge.source for edge in self.exits]
+        found = reachable(ends, causes)
+        return {x for x in found if isinstance(x, Node) and x.block in self.body}
+
+    @cached_property
+    def _state(self) -> list[Node]:
+        return [phi for phi in self.head.phis if phi in self._deciding]
+
+    def _stores_to(self, read: Access) -> list[Access]:
+        writers = self.kernel.accesses.writers(read)
+        return [x for x in writers if not x.is_atomic and x.node.block in self.body]
+
+    def _may_change(self, read: Access) -> bool:
+        # The writer may be another kernel, or use another argument for the same array.
+        is_evident = self.has_fence or not any(
+            value.name not in READS and value.name != "arith.constant"
+            for variable in self._state
+            for _, value in self.assignments(variable)
+        )
+        if is_evident and not self._moves(read) and not self._stores_to(read):
+            if self.has_fence or not any(x.writes or self._moves(x) for x in self.accesses):
+                return True
+        rivals = self.kernel.rivals(read)
+        is_own = all(x.pointer is read.pointer and not x.is_atomic for x in rivals)
+        return bool(rivals) and not (is_own and self.kernel.ownership.is_own(read.pointer))
+
+    def _moves(self, read: Access, inner: bool = False) -> bool:
+        """Whether its address changes with this loop or one inside it, or only with the latter."""
+        for node in self.sources(read.pointer):
+            if node.name == PHI and any(edge.is_back for edge in node.block.entering):
+                if not (inner and node.block is self.head):
+                    return True
+            elif node.name == "llvm.load" and self._stores_to(self.kernel.accesses.of[node]):
+                return True
+        return False
+
+    def _retries(self, swap: Access) -> bool:
+        """Whether it is lock-free: it only goes on when another thread has won a race."""
+        if swap.node.name != "llvm.cmpxchg" or self.can_avoid({swap.node.block}):
+            return False
+        expected = uncast(swap.node.operands[1])
+
+        def copied(node: Node) -> Iterable[Node]:
+            is_copy = node.name == PHI or node.name == "llvm.extractvalue"
+            return map(uncast, node.operands) if is_copy and node.block in self.body else ()
+
+        # What comes from before the loop is only expected in the first turn.
+        latest = [x for x in reachable([expected], copied) if x.block in self.body]
+        reads = [self.kernel.accesses.of.get(x) for x in latest if not list(copied(x))]
+        is_fresh = bool(reads) and all(x and x.pointer is swap.pointer for x in reads)
+        # A root of a union-find forest holds its own index.
+        is_root = expected in self.sources(swap.pointer) and any(
+            x.name in READS for x in self.sources(expected)
+        )
+        found = [x for x in swap.node.block.nodes if x.operands[:1] == [swap.node]]
+        return (is_fresh or is_root) and any(
+            self.ends_if_equal(swap.node.block, x, expected) for x in found
+        )
+
+    def _can_idle(self, read: Access) -> bool:
+        rivals, moves = self.kernel.rivals(read), self._moves(read)
+        is_plain = not (self.has_fence or read.is_atomic)
+        marks: set[Mark] = set(self.kernel.barriers)
+        if self._probes(rivals):
+            for variable in filter(self.is_variable, self.sources(read.pointer)):
+                marks |= {mark for mark, _ in self.assignments(variable)}
+        # Tickets from a counter that nothing turns back.
+        if (direction := _direction(read)) and all(_direction(x) in (0, direction) for x in rivals):
+            marks.add(read.node.block)
+        # An address that moves on soon leaves its array.
+        links = self.links if is_plain else {}
+        marks |= self.steps(read.pointer, self._observed, links)
+        # A count ends the loop, but in a spin with a time-out the other thread should get its turn.
+        if moves or (is_plain and not self._only_counts()):
+            for count in self._tested():
+                marks |= self.steps(count, self._observed, links)
+        if is_plain and (stores := self._stores_to(read)):
+            # With no fence or atomic, a loop that rewrites what it reads has that memory to itself.
+            sweeps = (x for x in self.accesses if x.reads and x.arrays == read.arrays)
+            if moves and any(self._moves(x, inner=True) for x in sweeps):
+                return False
+            marks |= {x.node.block for x in stores if moves or x.pointer is read.pointer}
+            for variable in self._state if moves else ():
+                marks |= {mark for mark, _ in self.assignments(variable)}
+        return self.can_avoid(marks)
+
+    def _probes(self, rivals: list[Access]) -> bool:
+        """Whether it looks for a slot in a table that only fills up, so waiting cannot help."""
+        claimed = set(map(_claimed_value, rivals))
+        claims = any(x.node.block in self.body for x in rivals)
+        return claims and len(claimed) == 1 and None not in claimed
+
+    def _tested(self) -> Iterator[Node]:
+        """The values that every turn compares, to decide whether to leave."""
+        for edge in self.exits:
+            if edge.condition is not None and not self.can_avoid({edge.source}):
+                is_comparison = edge.condition.name in ("arith.cmpi", "arith.cmpf")
+                yield from edge.condition.operands if is_comparison else [edge.condition]
+
+    def _only_counts(self) -> bool:
+        """Whether the loop does nothing but look and count its turns."""
+        values = [value for phi in self.head.phis for _, value in self.assignments(phi)]
+        return (
+            all(x.node in self._observed and not self._moves(x) for x in self.accesses)
+            and all(x.name in ("arith.addi", "arith.subi", "arith.constant") for x in values)
+            and all(x.operands[1].name == "arith.constant" for x in values if x.operands)
+        )
+
+
+def waiting_loops(graph: Graph, pointers: Pointers, uniform_barriers: bool) -> list[WaitingLoop]:
+    """`uniform_barriers` says that all threads of a block reach the same barriers together."""
+    loops = natural_loops(graph)
+    if not loops:
+        return []
+    kernel = _Kernel(graph, pointers, uniform_barriers)
+    found = (_Loop(kernel, head, body) for head, body in loops.items())
+    return [WaitingLoop(loop.head, polls) for loop in found if (polls := loop.polls())]

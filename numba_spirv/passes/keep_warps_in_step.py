@@ -1,0 +1,60 @@
+"""Runs a warp in step where its lanes pass data through shared memory with no barrier between.
+
+A GPU runs a sub-group in step, but the driver may choose fewer than 32 lanes, and may move a load
+above a store to another address. So such a kernel asks for 32, and those accesses become volatile.
+"""
+
+from __future__ import annotations
+
+from numba_spirv.analysis.accesses import Access, Accesses, reaching
+from numba_spirv.analysis.ownership import Ownership
+from numba_spirv.analysis.pointers import Pointers
+from numba_spirv.ir import collectives, core, llvm, opencl
+from numba_spirv.ir.memrefs import Space
+from numba_spirv.ir.snapshot import Graph, Node
+from numba_spirv.ir.unit import Kernel, Unit
+
+
+def _orders_lanes(node: Node) -> bool:
+    return node.name in ("gpu.barrier", "func.call") and (
+        collectives.is_barrier(node.op)
+        or opencl.builtin_name(core.callee_of(node.op)) == "sub_group_barrier"
+    )
+
+
+def _exchanging_accesses(unit: Unit, kernel: Kernel) -> list[Access]:
+    """The reads of what another lane may just have written, and the accesses round them."""
+    graph = Graph(kernel.function)
+    accesses, ownership = Accesses(graph, Pointers(unit)), Ownership(unit.facts.linear_block)
+    shared = [access for access in accesses.of.values() if Space.SHARED in access.spaces]
+    writes = [access for access in shared if access.writes]
+    recent = reaching(graph, [write.node for write in writes], _orders_lanes)
+    found: dict[Node, Access] = {}
+    for read in shared:
+        bits = recent[read.node] if read.reads and read.node not in found else 0
+        earlier = (x for position, x in enumerate(writes if bits else ()) if bits >> position & 1)
+        if any(
+            write.arrays & read.arrays
+            and not (write.is_atomic and read.is_atomic)
+            and not ownership.lanes_apart(write.pointer, read.pointer)
+            for write in earlier
+        ):
+            related = (x for x in shared if x.arrays & read.arrays)
+            found |= {x.node: x for x in related if accesses.in_one_phase(x, read)}
+    return list(found.values())
+
+
+def keep_warps_in_step(unit: Unit) -> None:
+    shared = llvm.pointer_type(Space.SHARED)
+    for kernel in unit.kernels:
+        values = [*core.entry_block(kernel.function).arguments]
+        values += (
+            x.results[0] for x in core.operations_named(kernel.function, "llvm.mlir.addressof")
+        )
+        if not any(value.type == shared for value in values):
+            continue
+        exchanging = _exchanging_accesses(unit, kernel)
+        for access in exchanging:
+            llvm.make_volatile(access.node.op)
+        if exchanging and kernel.sub_group_size in unit.target.sub_group_sizes:
+            kernel.uses_warps = True

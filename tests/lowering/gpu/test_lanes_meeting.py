@@ -1,0 +1,128 @@
+"""The lanes of one mask meet wherever their warp operations stand, and a warp runs in step."""
+
+import numpy as np
+import pytest
+from numba import float32, int64
+
+from numba_spirv import spirv
+
+FULL = 0xFFFFFFFF
+
+
+def runs_in_rounds(kernel):
+    (text,) = kernel.inspect_llvm().values()
+    return ".rounds" in text
+
+
+@pytest.mark.parametrize("threads", [64, 40])
+def test_operations_in_both_branches(threads, both_index_widths):
+    @spirv.jit(device=True)
+    def exchange(s, t, x, out):
+        s[t] = x
+        spirv.syncwarp()
+        out[0, t] = s[t ^ 1]
+        out[1, t] = spirv.shfl_xor_sync(FULL, x, 1)
+        out[2, t] = spirv.shfl_xor_sync(FULL, float32(x % 1000), 3)
+        out[3, t] = spirv.ballot_sync(FULL, t % 3 == 0)
+        out[4, t] = spirv.match_any_sync(FULL, np.int32(t % 5))
+
+    @spirv.jit
+    def kernel(out):
+        s, t = spirv.shared.array(64, int64), spirv.threadIdx.x
+        if t % 2:
+            exchange(s, t, t << 40, out)
+        else:
+            exchange(s, t, t + 7, out)
+
+    out, t = np.zeros((5, threads), np.int64), np.arange(threads)
+    kernel[1, threads](out)
+    x = np.where(t % 2, t << 40, t + 7)
+    bits = (t // 32 == t[:, None] // 32) * (1 << t % 32)
+    votes, matches = bits @ (t % 3 == 0), (bits * (t % 5 == t[:, None] % 5)).sum(axis=1)
+    expected = [x[t ^ 1], x[t ^ 1], x[t ^ 3] % 1000, votes.astype("i4"), matches.astype("i4")]
+    assert out.tolist() == np.array(expected).tolist()
+
+
+def test_a_wide_mask_waits_for_the_narrow_ones():
+    @spirv.jit
+    def kernel(out):
+        t = spirv.threadIdx.x
+        x = t
+        if t < 16:
+            for _ in range(3):
+                x += spirv.shfl_xor_sync(0xFFFF, x, 1)
+            x = spirv.shfl_xor_sync(FULL, x, 16)
+        if t >= 16:
+            x = spirv.shfl_xor_sync(FULL, x, 16)
+        out[t] = x
+
+    out, t = np.zeros(32, np.int64), np.arange(16)
+    kernel[1, 32](out)
+    assert out.tolist() == [*(t + 16), *4 * (t + (t ^ 1))]
+
+
+def test_lanes_that_are_named_but_never_come():
+    @spirv.jit
+    def kernel(out):
+        t = spirv.threadIdx.x
+        if t >= 24:
+            return
+        if t < 8:
+            out[t] = spirv.shfl_xor_sync(FULL, t, 4)
+        elif t < 16:
+            out[t] = spirv.shfl_xor_sync(FULL, 2 * t, 4)
+        spirv.syncthreads()
+        out[t] += 100
+
+    out, t = np.zeros(24, np.int64), np.arange(8)
+    kernel[1, 32](out)
+    assert (out - 100).tolist() == [*(t ^ 4), *2 * (t + 8 ^ 4), *[0] * 8]
+
+
+def test_convergent_operations_stay_plain():
+    @spirv.jit(device=True)
+    def warp_sum(x, mask):
+        x += spirv.shfl_xor_sync(mask, x, 1)
+        return x + spirv.shfl_xor_sync(mask, x, 2)
+
+    @spirv.jit
+    def kernel(a, n):
+        t = spirv.threadIdx.x
+        x = a[t]
+        if t < n:
+            x = warp_sum(x, spirv.activemask())
+        if t % 32 < 8:
+            x = warp_sum(x, 0xFF)
+        if t < 32:
+            x = warp_sum(x, FULL)
+        else:
+            x = -warp_sum(x, FULL)
+        a[t] = x
+
+    a, t = np.ones(64, np.int64), np.arange(64)
+    kernel[1, 64](a, 20)
+    assert a.tolist() == (4 ** (1 + (t < 20) + (t % 32 < 8)) * np.where(t < 32, 1, -1)).tolist()
+    assert not runs_in_rounds(kernel)
+
+
+@pytest.mark.parametrize("block", [(64, 1), (8, 8)])
+def test_last_warp_of_a_reduction_with_no_syncwarp(block, hold_to):
+    hold_to("xe-hpg")
+
+    @spirv.jit
+    def total(values, out):
+        s = spirv.shared.array(64, float32)
+        t = spirv.threadIdx.y * spirv.blockDim.x + spirv.threadIdx.x
+        s[t] = values[spirv.blockIdx.x, t]
+        spirv.syncthreads()
+        if t < 32:
+            for half in (32, 16, 8, 4, 2, 1):
+                s[t] += s[t + half]
+        if t == 0:
+            out[spirv.blockIdx.x] = s[0]
+
+    values, out = np.arange(320, dtype=np.float32).reshape(5, 64), np.zeros(5, np.float32)
+    total[5, block](values, out)
+    assert out.tolist() == values.sum(axis=1).tolist()
+    (overload,) = total.overloads.values()
+    assert overload.latest.binary.flat_block == (block[1] > 1)
