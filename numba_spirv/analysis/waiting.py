@@ -110,7 +110,10 @@ class _Loop(Turn):
             elif item.block in self.body:
                 yield from item.operands
                 if item.name == PHI:
-                    yield from (x for x in item.block.predecessors() if x in self.body)
+                    given = zip(item.block.predecessors(), item.operands)
+                    inside = [(block, value) for block, value in given if block in self.body]
+                    if len({value for _, value in inside}) > 1:
+                        yield from (block for block, _ in inside)
                 elif item.name == "llvm.store":
                     yield from (x for x in kernel.controlling[item.block] if x in self.body)
                 elif item.name == "llvm.load":

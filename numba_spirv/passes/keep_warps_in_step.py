@@ -29,13 +29,15 @@ def _exchanging_accesses(unit: Unit, kernel: Kernel) -> list[Access]:
     shared = [access for access in accesses.of.values() if Space.SHARED in access.spaces]
     writes = [access for access in shared if access.writes]
     recent = reaching(graph, [write.node for write in writes], _orders_lanes)
+    # A load of what a compare-and-swap then checks is only its first guess.
+    swapped = {write.pointer for write in writes if write.node.name == "llvm.cmpxchg"}
     found: dict[Node, Access] = {}
     for read in shared:
         bits = recent[read.node] if read.reads and read.node not in found else 0
         earlier = (x for position, x in enumerate(writes if bits else ()) if bits >> position & 1)
         if any(
             write.arrays & read.arrays
-            and not (write.is_atomic and read.is_atomic)
+            and not (write.is_atomic and (read.is_atomic or read.pointer in swapped))
             and not ownership.lanes_apart(write.pointer, read.pointer)
             for write in earlier
         ):

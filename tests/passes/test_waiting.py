@@ -197,6 +197,10 @@ ORDINARY = {
             old = a[0]
             done = atomic.cas(a, 0, old, old * 3) == old""",
     "float maximum": "total[t] = atomic.max(real, 0, t)",
+    "float updates in a counted loop": """
+        for i in range(t):
+            atomic.max(real, 0, b[i])""",
+    "recursive sort": "quicksort(a[t * 8 :], 0, 7)",
     "work queue": """
         while True:
             i = atomic.add(a, 0, 1)
@@ -216,8 +220,20 @@ ORDINARY = {
 }
 
 
+@spirv.jit(device=True)
+def quicksort(a, low, high):
+    if low < high:
+        split = low
+        for i in range(low, high + 1):
+            if a[i] <= a[high]:
+                a[i], a[split] = a[split], a[i]
+                split += 1
+        quicksort(a, low, split - 2)
+        quicksort(a, split, high)
+
+
 def kernel_of(body):
-    scope = {"spirv": spirv, "atomic": spirv.atomic, "fence": spirv.threadfence, "int32": int32}
+    scope = globals() | {"atomic": spirv.atomic, "fence": spirv.threadfence}
     lines = body if body.startswith("\n") else f"\n        {body}"
     exec(f"def kernel(a, b, real, total):\n        t = spirv.threadIdx.x{lines}", scope)
     return spirv.jit(scope["kernel"])
