@@ -30,11 +30,6 @@ class WaitingLoop(NamedTuple):
     polls: list[Node]
 
 
-def _is_fence(node: Node) -> bool:
-    callee = core.callee_of(node.op) if node.name == "func.call" else ""
-    return opencl.builtin_name(callee) == "__spirv_MemoryBarrier"
-
-
 def _direction(access: Access) -> int | Node | None:
     """Of an atomic addition: the sign of a constant amount, or else the amount."""
     node = access.node
@@ -64,7 +59,8 @@ class _Kernel:
         self.accesses = Accesses(graph, pointers)
         self.ownership = Ownership(pointers.unit.facts.linear_block)
         self.barriers = {node.block for node in barriers_of(graph)}
-        self.fences = {node.block for node in graph.nodes if _is_fence(node)}
+        calls = (node for node in graph.nodes if node.name == "func.call")
+        self.fences = {call.block for call in calls if opencl.is_fence(core.callee_of(call.op))}
 
     @cached_property
     def controlling(self) -> dict[Block, list[Block]]:

@@ -75,6 +75,10 @@ def fence(b: Builder, scope: int) -> None:
     _perform(b, "__spirv_MemoryBarrier", scope, FENCE_SEMANTICS, unsigned=False)
 
 
+def is_fence(symbol: str) -> bool:
+    return builtin_name(symbol) == "__spirv_MemoryBarrier"
+
+
 def count_in_block(b: Builder, number: ir.Value) -> ir.Value:
     """The sum over all threads of the block, which must all call it together."""
     return call(b, "work_group_reduce_add", [number])

@@ -41,6 +41,8 @@ def _summarise(function: ir.Operation, defined: set[str]) -> _Summary:
         else:
             is_marker = not opencl.builtin_name(callee)
             summary.needs_kernel |= is_marker or collectives.named(callee) is not None
+            # It may be part of a loop that waits.
+            summary.needs_kernel |= opencl.is_fence(callee)
     return summary
 
 

@@ -232,6 +232,15 @@ def warps(real, whole, out):
     out[1] = spirv.match_any_sync(full, whole[i]) + spirv.match_all_sync(full, out[i])[0]
 
 
+@case(ones("i4"))
+def lanes_that_wait_meet_and_run_in_step(a):
+    s, t = spirv.shared.array(64, int32), spirv.threadIdx.x
+    while a[0] != t:
+        pass
+    s[t] = spirv.shfl_xor_sync(-1, t, 1) if t % 2 else spirv.shfl_xor_sync(-1, a[1], 1)
+    a[0] = s[t ^ 1]
+
+
 @case(ones("f4", 2), ones("i4"), debug=True)
 def checks_and_printing(a, whole):
     i = spirv.grid(1)
