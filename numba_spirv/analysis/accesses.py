@@ -17,6 +17,8 @@ from numba_spirv.ir.memrefs import Space
 from numba_spirv.ir.op_sets import ATOMICS
 from numba_spirv.ir.snapshot import Block, Graph, Node
 
+_MAX_DEPTH = 10
+
 
 class Access(NamedTuple):
     node: Node
@@ -97,6 +99,21 @@ class Accesses:
     def writers(self, access: Access) -> list[Access]:
         """All that write to the arrays which `access` may touch."""
         return [writer for array in access.arrays for writer in self._writers[array]]
+
+    def are_equal(self, one: Node, other: Node, depth: int = _MAX_DEPTH) -> bool:
+        """Whether two values are computed alike, as the address of `a[b[i]]` is each time."""
+        if one is other:
+            return True
+        is_pure = one.name.startswith(("arith.", "llvm.getelementptr")) or (
+            one.name == "llvm.load" and not self.writers(self.of[one])
+        )
+        return (
+            is_pure
+            and depth > 0
+            and (one.name, one.value.type) == (other.name, other.value and other.value.type)
+            and dict(one.op.attributes) == dict(other.op.attributes)
+            and all(self.are_equal(*pair, depth - 1) for pair in zip(one.operands, other.operands))
+        )
 
     @cached_property
     def _phases(self) -> dict[Node, int]:

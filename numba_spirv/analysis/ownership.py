@@ -7,7 +7,7 @@ from collections import Counter
 from numba_spirv.graphs import reachable
 from numba_spirv.ir import core
 from numba_spirv.ir.op_sets import POSITIONS, RESIZES
-from numba_spirv.ir.snapshot import PHI, Node
+from numba_spirv.ir.snapshot import PHI, Block, Node
 from numba_spirv.targets import WARP_SIZE
 
 _STEP = "llvm.getelementptr"
@@ -59,9 +59,20 @@ class Ownership:
         self._known: dict[Node, Axes | None] = {}
         self._forms: dict[Node, Counter[Node | str]] = {}
 
-    def is_own(self, pointer: Node) -> bool:
-        """Whether no two threads of a block compute the same address, as in `a[i]` or `a[y, x]`."""
-        return (self._axes(pointer) or set()) >= ({0} if self.linear_block else {0, 1})
+    def is_own(self, value: Node) -> bool:
+        """Whether no two threads of a block compute the same, as for the address of `a[y, x]`."""
+        return (self._axes(value) or set()) >= ({0} if self.linear_block else {0, 1})
+
+    def sole_thread(self, block: Block) -> Node | None:
+        """The test, such as `t == 0`, that lets only one thread of a block come here."""
+        while block.entering:
+            edge, *others = (x for x in block.entering if not x.is_back)
+            test = None if others else edge.condition
+            if test is not None and test.detail == ("eq" if edge.taken_if else "ne"):
+                if self.is_own(test.operands[0]) and _constant(test.operands[1]) is not None:
+                    return test
+            block = block.dominator
+        return None
 
     def lanes_apart(self, one: Node, other: Node) -> bool:
         """Whether two pointers into one array are never equal in different lanes of a warp."""

@@ -13,6 +13,8 @@ from numba_spirv.ir.snapshot import PHI, Block, Edge, Node
 #: After these, a value that keeps growing may come round again, or stand still.
 _WRAPPING = ("arith.rem", "arith.andi", "arith.ori", "arith.xori", "arith.min", "arith.max")
 READS = ("llvm.load", *ATOMICS)
+#: A search along paths gives up after so many.
+_PATHS_PER_BLOCK = 8
 #: By MLIR's numbers for oeq, ueq, one and une.
 _FLOAT_EQUALITIES = {1: "eq", 8: "eq", 6: "ne", 13: "ne"}
 #: What the block arguments hold, on one path.
@@ -72,6 +74,14 @@ class Turn:
             if value.name == "llvm.load" and any(map(self.is_variable, self.sources(value)))
         }
 
+    def changes(self, variable: Node, or_restarts: bool = True) -> set[Mark]:
+        """Where a variable gets a new value. It restarts by a constant, or by wrapping round."""
+        return {
+            mark
+            for mark, value in self.assignments(variable)
+            if or_restarts or not (value.name == "arith.constant" or _wraps(value))
+        }
+
     def steps(self, node: Node, unknown: Container[Node], links: Mapping[Node, Node]) -> set[Mark]:
         """Where a value moves on, by way of variables that do nothing else."""
 
@@ -110,32 +120,48 @@ class Turn:
             else:
                 yield mark, value
 
-    def can_avoid(self, marks: set[Mark]) -> bool:
-        """Whether a turn can pass none of the marks."""
+    def can_avoid(self, marks: set[Mark], follow_flags: bool = False) -> bool:
+        """Whether a turn can pass none of the marks. `follow_flags` rules out more, at a cost."""
         choices = (mark for mark in marks if isinstance(mark, Choice))
         marks = marks | {x.block for x in choices if x._replace(side=not x.side) in marks}
+        pending: list[tuple[Block, _Arguments]] = [(self.head, {})]
+        seen: set[object] = set()
+        while pending and len(seen) <= _PATHS_PER_BLOCK * len(self.body):
+            block, held = pending.pop()
+            edges = [] if block in marks else [x for x in block.leaving if x not in marks]
+            steps = self._take(edges, held, set()) if follow_flags else ((x, held) for x in edges)
+            for edge, after in steps:
+                flags: _Arguments = {phi: x for phi, x in after.items() if isinstance(x, int)}
+                state = edge.target, frozenset(flags.items())
+                if edge.target is self.head:
+                    return True
+                if edge.target in self.body and state not in seen:
+                    seen.add(state)
+                    pending.append((edge.target, flags))
+        return bool(pending)
 
-        def onward(block: Block) -> list[Block]:
-            edges = () if block in marks else block.leaving
-            return [x.target for x in edges if x.target in self.body and x not in marks]
-
-        return self.head in reachable(onward(self.head), onward)
+    def _take(
+        self, edges: list[Edge], held: _Arguments, equal: set[Node]
+    ) -> Iterator[tuple[Edge, _Arguments]]:
+        """The edges that can be taken, each with what the block arguments hold after it."""
+        for edge in edges:
+            known = edge.condition and _evaluate(edge.condition, held, equal)
+            is_ruled_out = isinstance(known, int) and bool(known) != edge.taken_if
+            if edge.target in self.body and not is_ruled_out:
+                given = (_evaluate(value, held, equal) for value in edge.values)
+                yield edge, held | dict(zip(edge.target.phis, given))
 
     def ends_if_equal(self, block: Block, one: Node, other: Node) -> bool:
         """Whether the loop ends before `block` runs again, if two values are equal there."""
         pending: list[tuple[Block, _Arguments]] = [(block, {})]
-        for _ in range(8 * len(self.body)):
+        for _ in range(_PATHS_PER_BLOCK * len(self.body)):
             if not pending:
                 return True
             current, held = pending.pop()
-            for edge in current.leaving:
-                known = edge.condition and _evaluate(edge.condition, held, {one, other})
-                is_ruled_out = isinstance(known, int) and bool(known) != edge.taken_if
-                if edge.target in self.body and not is_ruled_out:
-                    if edge.target is block:
-                        return False
-                    given = (_evaluate(x, held, {one, other}) for x in edge.values)
-                    pending.append((edge.target, held | dict(zip(edge.target.phis, given))))
+            for edge, after in self._take(current.leaving, held, {one, other}):
+                if edge.target is block:
+                    return False
+                pending.append((edge.target, after))
         return False
 
 
@@ -150,9 +176,9 @@ def _evaluate(node: Node, held: _Arguments, equal: set[Node]) -> Node | int:
         predicate = _FLOAT_EQUALITIES.get(node.op.attributes["predicate"].value)
     else:
         predicate = "ne" if node.name == "arith.xori" and node.width == 1 else node.detail
-    if predicate not in ("eq", "ne"):
+    if predicate not in ("eq", "ne", "sgt"):
         return node
     left, right = (_evaluate(x, held, equal) for x in node.operands)
     if isinstance(left, int) and isinstance(right, int):
-        return (left == right) == (predicate == "eq")
+        return left > right if predicate == "sgt" else (left == right) == (predicate == "eq")
     return predicate == "eq" if {left, right} == equal else node

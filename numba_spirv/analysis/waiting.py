@@ -127,6 +127,9 @@ class _Loop(Turn):
         writers = self.kernel.accesses.writers(read)
         return [x for x in writers if not x.is_atomic and x.node.block in self.body]
 
+    def _same_place(self, one: Access, other: Access) -> bool:
+        return self.kernel.accesses.are_equal(one.pointer, other.pointer)
+
     def _may_change(self, read: Access) -> bool:
         # The writer may be another kernel, or use another argument for the same array.
         is_evident = self.has_fence or not any(
@@ -164,7 +167,7 @@ class _Loop(Turn):
         # What comes from before the loop is only expected in the first turn.
         latest = [x for x in reachable([expected], copied) if x.block in self.body]
         reads = [self.kernel.accesses.of.get(x) for x in latest if not list(copied(x))]
-        is_fresh = bool(reads) and all(x and x.pointer is swap.pointer for x in reads)
+        is_fresh = bool(reads) and all(x and self._same_place(x, swap) for x in reads)
         # A root of a union-find forest holds its own index.
         is_root = expected in self.sources(swap.pointer) and any(
             x.name in READS for x in self.sources(expected)
@@ -180,7 +183,7 @@ class _Loop(Turn):
         marks: set[Mark] = set(self.kernel.barriers)
         if self._probes(rivals):
             for variable in filter(self.is_variable, self.sources(read.pointer)):
-                marks |= {mark for mark, _ in self.assignments(variable)}
+                marks |= self.changes(variable)
         # Tickets from a counter that nothing turns back.
         if (direction := _direction(read)) and all(_direction(x) in (0, direction) for x in rivals):
             marks.add(read.node.block)
@@ -188,18 +191,34 @@ class _Loop(Turn):
         links = self.links if is_plain else {}
         marks |= self.steps(read.pointer, self._observed, links)
         # A count ends the loop, but in a spin with a time-out the other thread should get its turn.
-        if moves or (is_plain and not self._only_counts()):
+        is_contended = read.is_atomic and len(rivals) > 1
+        if (moves and not is_contended) or (is_plain and not self._only_counts()):
             for count in self._tested():
                 marks |= self.steps(count, self._observed, links)
+        # With no fence or atomic, a loop that rewrites what it reads has that memory to itself.
         if is_plain and (stores := self._stores_to(read)):
-            # With no fence or atomic, a loop that rewrites what it reads has that memory to itself.
-            sweeps = (x for x in self.accesses if x.reads and x.arrays == read.arrays)
-            if moves and any(self._moves(x, inner=True) for x in sweeps):
+            if moves and self._sweeps(read, stores):
                 return False
-            marks |= {x.node.block for x in stores if moves or x.pointer is read.pointer}
+            marks |= {x.node.block for x in stores if moves or self._same_place(x, read)}
+            address = self.sources(read.pointer)
             for variable in self._state if moves else ():
-                marks |= {mark for mark, _ in self.assignments(variable)}
-        return self.can_avoid(marks)
+                marks |= self.changes(variable, or_restarts=variable not in address)
+        return self.can_avoid(marks) and self.can_avoid(marks, follow_flags=True)
+
+    def _sweeps(self, read: Access, stores: list[Access]) -> bool:
+        """Whether inner loops work through the array, and do not just watch for something in it."""
+        reads = [x for x in self.accesses if x.reads and x.arrays == read.arrays]
+        inner = [x for x in reads if self._moves(x, inner=True)]
+        if any(any(map(self.is_variable, self.sources(x.pointer))) for x in inner):
+            return True
+
+        def is_reaction(store: Access) -> bool:
+            branches = self.kernel.controlling[store.node.block]
+            tests = (x.leaving[0].condition for x in branches if x in self.body)
+            turning = {edge.condition for edge in self.exits}
+            return any(x and x not in turning and self.sources(x) & self._observed for x in tests)
+
+        return bool(inner) and not all(map(is_reaction, stores))
 
     def _probes(self, rivals: list[Access]) -> bool:
         """Whether it looks for a slot in a table that only fills up, so waiting cannot help."""

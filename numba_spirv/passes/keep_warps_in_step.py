@@ -35,10 +35,12 @@ def _exchanging_accesses(unit: Unit, kernel: Kernel) -> list[Access]:
     for read in shared:
         bits = recent[read.node] if read.reads and read.node not in found else 0
         earlier = (x for position, x in enumerate(writes if bits else ()) if bits >> position & 1)
+        alone = ownership.sole_thread(read.node.block) if bits else None
         if any(
             write.arrays & read.arrays
             and not (write.is_atomic and (read.is_atomic or read.pointer in swapped))
             and not ownership.lanes_apart(write.pointer, read.pointer)
+            and (alone is None or alone is not ownership.sole_thread(write.node.block))
             for write in earlier
         ):
             related = (x for x in shared if x.arrays & read.arrays)

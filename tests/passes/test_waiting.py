@@ -87,6 +87,25 @@ WAITS = {
                 break
         total[0] += 1
         a[t] = 1""",
+    "mailboxes": """
+        got = t == 63
+        while got < 1:
+            for j in range(64):
+                if a[j] and j == t:
+                    a[j] = 0
+                    got += 1
+        total[0] += 1
+        a[t - 1] = 1""",
+    "a few tries at several slots": """
+        slot = t % 3
+        for _ in range(1000):
+            if atomic.cas(a, slot, 0, 1) == 0:
+                break
+            slot = (slot + 1) % 3
+        else:
+            return
+        atomic.add(total, 0, 1)
+        a[slot] = 0""",
     "semaphore": """
         while atomic.add(a, 0, 1) >= 40:
             atomic.sub(a, 0, 1)
@@ -196,6 +215,19 @@ ORDINARY = {
         while not done:
             old = a[0]
             done = atomic.cas(a, 0, old, old * 3) == old""",
+    "maximum at an index from memory": """
+        while True:
+            old = a[b[t]]
+            if old >= t or atomic.cas(a, b[t], old, t) == old:
+                break""",
+    "relaxation": """
+        change = 1.0
+        while change > 1e-3:
+            change = 0.0
+            for j in range(1, b[t]):
+                new = (real[j - 1] + real[j + 1]) / 2
+                change += abs(new - real[j])
+                real[j] = new""",
     "float maximum": "total[t] = atomic.max(real, 0, t)",
     "float updates in a counted loop": """
         for i in range(t):
@@ -259,3 +291,16 @@ def llvm_of(kernel):
 def test_loops_that_end_by_themselves_stay_loops(name):
     text = llvm_of(kernel_of(ORDINARY[name]))
     assert text.count(".rounds") == 0
+
+
+def test_one_thread_by_itself_needs_no_order_kept():
+    body = """
+        s = spirv.shared.array(64, int32)
+        s[t] = a[t]
+        spirv.syncthreads()
+        if t {}:
+            for i in range(2, 64):
+                s[t] += s[i]
+            a[t] = s[t]"""
+    assert "volatile" not in llvm_of(kernel_of(body.format("== 0")))
+    assert "volatile" in llvm_of(kernel_of(body.format("< 2")))
