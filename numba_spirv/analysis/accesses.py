@@ -18,13 +18,15 @@ from numba_spirv.ir.op_sets import ATOMICS
 from numba_spirv.ir.snapshot import Block, Graph, Node
 
 _MAX_DEPTH = 10
+#: Each with its address space.
+Arrays = frozenset[tuple[Hashable, Space]]
 
 
 class Access(NamedTuple):
     node: Node
     pointer: Node
-    #: The arrays that it may touch, each with its address space.
-    arrays: frozenset[tuple[Hashable, Space]]
+    #: Those that it may touch.
+    arrays: Arrays
 
     @property
     def reads(self) -> bool:

@@ -86,7 +86,9 @@ class Ownership:
             return False
         # Whole rows, as in `a[k, t]`, lead to the same lane. Fields, as in `a[t, 1]`, to no other.
         row, shift = WARP_SIZE * stride, forms[0][_ONE] - forms[1][_ONE]
-        others = (scale for form in forms for key, scale in form.items() if isinstance(key, Node))
+        others = [scale for form in forms for key, scale in form.items() if isinstance(key, Node)]
+        if not others and abs(shift) >= row:
+            return True
         return all(scale % row == 0 for scale in others) and (
             shift % row == 0 or shift % stride > 0
         )

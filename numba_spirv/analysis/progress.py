@@ -51,6 +51,13 @@ class Turn:
         self.head, self.body = head, body
         self.exits = [edge for block in body for edge in block.leaving if edge.target not in body]
 
+    @cached_property
+    def unavoidable(self) -> set[Block]:
+        """The blocks that every whole turn passes."""
+        latches = (edge.source for edge in self.head.entering if edge.is_back)
+        chains = (reachable([latch], lambda block: [block.dominator]) for latch in latches)
+        return self.body.intersection(*chains)
+
     def is_variable(self, node: Node) -> bool:
         return node.name == PHI and node.block is self.head
 
@@ -82,8 +89,10 @@ class Turn:
             if or_restarts or not (value.name == "arith.constant" or _wraps(value))
         }
 
-    def steps(self, node: Node, unknown: Container[Node], links: Mapping[Node, Node]) -> set[Mark]:
-        """Where a value moves on, by way of variables that do nothing else."""
+    def steps(
+        self, values: list[Node], unknown: Container[Node], links: Mapping[Node, Node]
+    ) -> set[Mark]:
+        """Where any of the values moves on, by way of variables that do nothing else."""
 
         def followed(value: Node) -> list[Node]:
             sources = self.sources(value, links)
@@ -92,7 +101,7 @@ class Turn:
             return [links.get(x, x) for x in sources if x in links or self.is_variable(x)]
 
         marks: set[Mark] = set()
-        for variable in followed(node):
+        for variable in {variable for value in values for variable in followed(value)}:
             assignments = list(self.assignments(variable))
             if all(followed(value) and not self.is_variable(value) for _, value in assignments):
                 marks |= {mark for mark, _ in assignments}

@@ -8,10 +8,10 @@ turn of the loop can be idle: if it can miss all the kinds of progress that `_Lo
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
-from numba_spirv.analysis.accesses import Access, Accesses, barriers_of
+from numba_spirv.analysis.accesses import Access, Accesses, Arrays, barriers_of
 from numba_spirv.analysis.control_dependence import controlling_branches
 from numba_spirv.analysis.loops import natural_loops
 from numba_spirv.analysis.ownership import Ownership
@@ -22,6 +22,9 @@ from numba_spirv.ir import core, opencl
 from numba_spirv.ir.llvm import NATIVE_ATOMICS
 from numba_spirv.ir.memrefs import Space
 from numba_spirv.ir.snapshot import PHI, Block, Graph, Node
+
+#: A block stands for whether it runs and which way it goes on, and arrays for their contents.
+_Cause = Node | Block | Arrays
 
 
 class WaitingLoop(NamedTuple):
@@ -58,7 +61,7 @@ class _Kernel:
         self.graph, self.uniform_barriers = graph, uniform_barriers
         self.accesses = Accesses(graph, pointers)
         self.ownership = Ownership(pointers.unit.facts.linear_block)
-        self.barriers = {node.block for node in barriers_of(graph)}
+        self.barriers: set[Mark] = {node.block for node in barriers_of(graph)}
         calls = (node for node in graph.nodes if node.name == "func.call")
         self.fences = {call.block for call in calls if opencl.is_fence(core.callee_of(call.op))}
 
@@ -82,10 +85,14 @@ class _Loop(Turn):
         known = kernel.accesses.of
         self.accesses = [known[x] for block in body for x in block.nodes if x in known]
         self.has_fence = not kernel.fences.isdisjoint(body)
+        # An unrolled loop asks these of the same few arrays again and again.
+        self._stores_to = cache(self._find_stores)
+        self._sweeps = cache(self._is_swept)
+        self._counting = cache(self._find_counting)
 
     def polls(self) -> list[Node]:
         reads = [x for x in self.accesses if x.reads and x.spaces - {Space.PRIVATE}]
-        if not reads or not self.can_avoid(set(self.kernel.barriers)):
+        if not reads or not self.can_avoid(self.kernel.barriers):
             return []
         reads = [x for x in reads if x.node in self._deciding and self._may_change(x)]
         self._observed = {read.node for read in reads}
@@ -98,9 +105,10 @@ class _Loop(Turn):
         """The values of the loop on which its end depends."""
         kernel = self.kernel
 
-        def causes(item: Node | Block) -> Iterator[Node | Block]:
-            """A block stands for whether it runs and which way it goes on."""
-            if isinstance(item, Block):
+        def causes(item: _Cause) -> Iterator[_Cause]:
+            if isinstance(item, frozenset):
+                yield from (store.node for store in self._stores_to(item))
+            elif isinstance(item, Block):
                 yield from (edge.condition for edge in item.leaving if edge.condition)
                 yield from (x for x in kernel.controlling[item] if x in self.body)
             elif item.block in self.body:
@@ -113,32 +121,33 @@ class _Loop(Turn):
                 elif item.name == "llvm.store":
                     yield from (x for x in kernel.controlling[item.block] if x in self.body)
                 elif item.name == "llvm.load":
-                    yield from (x.node for x in self._stores_to(kernel.accesses.of[item]))
+                    yield kernel.accesses.of[item].arrays
 
-        ends: list[Node | Block] = [edge.source for edge in self.exits]
-        found = reachable(ends, causes)
-        return {x for x in found if isinstance(x, Node) and x.block in self.body}
+        ends: list[_Cause] = [edge.source for edge in self.exits]
+        return {x for x in reachable(ends, causes) if isinstance(x, Node) and x.block in self.body}
 
     @cached_property
     def _state(self) -> list[Node]:
         return [phi for phi in self.head.phis if phi in self._deciding]
 
-    def _stores_to(self, read: Access) -> list[Access]:
-        writers = self.kernel.accesses.writers(read)
-        return [x for x in writers if not x.is_atomic and x.node.block in self.body]
+    def _find_stores(self, arrays: Arrays) -> list[Access]:
+        return [x for x in self.accesses if x.node.name == "llvm.store" and x.arrays & arrays]
 
     def _same_place(self, one: Access, other: Access) -> bool:
         return self.kernel.accesses.are_equal(one.pointer, other.pointer)
 
+    @cached_property
+    def _only_looks(self) -> bool:
+        """Whether nothing that the loop does can end it."""
+        values = (value for variable in self._state for _, value in self.assignments(variable))
+        return all(x.name in (*READS, "arith.constant") for x in values) and not any(
+            x.writes or self._moves(x) for x in self.accesses
+        )
+
     def _may_change(self, read: Access) -> bool:
         # The writer may be another kernel, or use another argument for the same array.
-        is_evident = self.has_fence or not any(
-            value.name not in READS and value.name != "arith.constant"
-            for variable in self._state
-            for _, value in self.assignments(variable)
-        )
-        if is_evident and not self._moves(read) and not self._stores_to(read):
-            if self.has_fence or not any(x.writes or self._moves(x) for x in self.accesses):
+        if self.has_fence or self._only_looks:
+            if not self._moves(read) and not self._stores_to(read.arrays):
                 return True
         rivals = self.kernel.rivals(read)
         is_own = all(x.pointer is read.pointer and not x.is_atomic for x in rivals)
@@ -150,13 +159,13 @@ class _Loop(Turn):
             if node.name == PHI and any(edge.is_back for edge in node.block.entering):
                 if not (inner and node.block is self.head):
                     return True
-            elif node.name == "llvm.load" and self._stores_to(self.kernel.accesses.of[node]):
+            elif node.name == "llvm.load" and self._stores_to(self.kernel.accesses.of[node].arrays):
                 return True
         return False
 
     def _retries(self, swap: Access) -> bool:
         """Whether it is lock-free: it only goes on when another thread has won a race."""
-        if swap.node.name != "llvm.cmpxchg" or self.can_avoid({swap.node.block}):
+        if swap.node.name != "llvm.cmpxchg" or swap.node.block not in self.unavoidable:
             return False
         expected = uncast(swap.node.operands[1])
 
@@ -181,58 +190,62 @@ class _Loop(Turn):
         rivals, moves = self.kernel.rivals(read), self._moves(read)
         is_plain = not (self.has_fence or read.is_atomic)
         marks: set[Mark] = set(self.kernel.barriers)
+        # A count ends the loop, but in a spin with a time-out the other thread should get its turn.
+        is_contended = read.is_atomic and len(rivals) > 1
+        if (moves and not is_contended) or (is_plain and not self._only_counts):
+            if (counting := self._counting(is_plain)) is None:
+                return False
+            marks |= counting
+        # An address that moves on soon leaves its array.
+        marks |= self.steps([read.pointer], self._observed, self.links if is_plain else {})
+        address = self.sources(read.pointer)
         if self._probes(rivals):
-            for variable in filter(self.is_variable, self.sources(read.pointer)):
+            for variable in filter(self.is_variable, address):
                 marks |= self.changes(variable)
         # Tickets from a counter that nothing turns back.
         if (direction := _direction(read)) and all(_direction(x) in (0, direction) for x in rivals):
             marks.add(read.node.block)
-        # An address that moves on soon leaves its array.
-        links = self.links if is_plain else {}
-        marks |= self.steps(read.pointer, self._observed, links)
-        # A count ends the loop, but in a spin with a time-out the other thread should get its turn.
-        is_contended = read.is_atomic and len(rivals) > 1
-        if (moves and not is_contended) or (is_plain and not self._only_counts()):
-            for count in self._tested():
-                marks |= self.steps(count, self._observed, links)
         # With no fence or atomic, a loop that rewrites what it reads has that memory to itself.
-        if is_plain and (stores := self._stores_to(read)):
-            if moves and self._sweeps(read, stores):
+        if is_plain and (stores := self._stores_to(read.arrays)):
+            if moves and self._sweeps(read.arrays):
                 return False
             marks |= {x.node.block for x in stores if moves or self._same_place(x, read)}
-            address = self.sources(read.pointer)
             for variable in self._state if moves else ():
                 marks |= self.changes(variable, or_restarts=variable not in address)
         return self.can_avoid(marks) and self.can_avoid(marks, follow_flags=True)
 
-    def _sweeps(self, read: Access, stores: list[Access]) -> bool:
-        """Whether inner loops work through the array, and do not just watch for something in it."""
-        reads = [x for x in self.accesses if x.reads and x.arrays == read.arrays]
+    def _is_swept(self, arrays: Arrays) -> bool:
+        """Whether inner loops work through the arrays, and do not just watch for something."""
+        reads = [x for x in self.accesses if x.reads and x.arrays == arrays]
         inner = [x for x in reads if self._moves(x, inner=True)]
         if any(any(map(self.is_variable, self.sources(x.pointer))) for x in inner):
             return True
+        leaving = {edge.condition for edge in self.exits}
 
         def is_reaction(store: Access) -> bool:
             branches = self.kernel.controlling[store.node.block]
             tests = (x.leaving[0].condition for x in branches if x in self.body)
-            turning = {edge.condition for edge in self.exits}
-            return any(x and x not in turning and self.sources(x) & self._observed for x in tests)
+            return any(x and x not in leaving and self.sources(x) & self._observed for x in tests)
 
-        return bool(inner) and not all(map(is_reaction, stores))
+        return bool(inner) and not all(map(is_reaction, self._stores_to(arrays)))
 
     def _probes(self, rivals: list[Access]) -> bool:
         """Whether it looks for a slot in a table that only fills up, so waiting cannot help."""
-        claimed = set(map(_claimed_value, rivals))
-        claims = any(x.node.block in self.body for x in rivals)
-        return claims and len(claimed) == 1 and None not in claimed
+        empty = _claimed_value(rivals[0]) if rivals else None
+        fills = empty is not None and all(_claimed_value(x) is empty for x in rivals)
+        return fills and any(x.node.block in self.body for x in rivals)
 
-    def _tested(self) -> Iterator[Node]:
-        """The values that every turn compares, to decide whether to leave."""
+    def _find_counting(self, is_plain: bool) -> set[Mark] | None:
+        """Where a value moves on that decides whether to leave. None if every turn has one."""
+        tested: list[Node] = []
         for edge in self.exits:
-            if edge.condition is not None and not self.can_avoid({edge.source}):
+            if edge.condition is not None and edge.source in self.unavoidable:
                 is_comparison = edge.condition.name in ("arith.cmpi", "arith.cmpf")
-                yield from edge.condition.operands if is_comparison else [edge.condition]
+                tested += edge.condition.operands if is_comparison else [edge.condition]
+        marks = self.steps(tested, self._observed, self.links if is_plain else {})
+        return marks if self.can_avoid(marks) else None
 
+    @cached_property
     def _only_counts(self) -> bool:
         """Whether the loop does nothing but look and count its turns."""
         values = [value for phi in self.head.phis for _, value in self.assignments(phi)]
