@@ -16,8 +16,6 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
-from numba_spirv.dispatch.shutdown import finish_compiling_at_exit
-
 _RETRY_SECONDS = 0.02
 _UNINTERRUPTIBLE = frozenset(
     {"_find_and_load", "refresh", "install_registry", "__enter__", "__exit__", "__del__"}
@@ -60,7 +58,6 @@ class _Postponer:
 
 @contextlib.contextmanager
 def safe_interrupts() -> Iterator[None]:
-    finish_compiling_at_exit()
     handler: Any = signal.getsignal(signal.SIGINT)
     elsewhere = threading.current_thread() is not threading.main_thread()
     if elsewhere or not callable(handler) or isinstance(handler, _Postponer):

@@ -14,6 +14,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.target_extension import CUDA, target_override, target_registry
 
 from numba_spirv.frontend.context import TypingContext
+from numba_spirv.frontend.shutdown import finish_compiling_at_exit
 from numba_spirv.language.builtin import provide_typing_context
 
 NAME = "spirv"
@@ -53,6 +54,7 @@ class Descriptor:
 descriptor = Descriptor()
 provide_typing_context(lambda: descriptor.typing_context)
 target_registry[NAME] = SPIRV
+finish_compiling_at_exit()
 
 
 @contextlib.contextmanager

@@ -27,7 +27,7 @@ def _slow():
     ir.Module.create(ir.Location.unknown()).operation.walk(linger)
     return lambda: None
 
-threading.Thread(target=spirv.jit(lambda: slow()).compile, args=["void()"], daemon=True).start()
+threading.Thread(target=spirv.compile_spirv, args=[lambda: slow(), "void()"], daemon=True).start()
 inside.wait()
 """
 

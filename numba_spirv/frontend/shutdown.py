@@ -6,7 +6,6 @@ Python ends such a thread by unwinding its stack, and MLIR's bindings then abort
 from __future__ import annotations
 
 import atexit
-import functools
 import os
 
 from numba.core.compiler_lock import global_compiler_lock
@@ -24,7 +23,6 @@ class _CompilerGate:
             global_compiler_lock.acquire()
 
 
-@functools.cache
 def finish_compiling_at_exit() -> None:
     """At exit, wait for the compilation that is under way, and let no other start."""
     atexit.register(id, _CompilerGate())
