@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import struct
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any, NamedTuple
 
@@ -16,6 +16,9 @@ MAX_GRID_BLOCKS = 2**31 - 1
 #: dpctl submits fewer than 2**31 threads at once, so a larger grid is launched in pieces. The room
 #: for two blocks lets the compiler prove that `blockIdx * blockDim + threadIdx` fits in 32 bits.
 MAX_SUBMITTED_THREADS = 2**31 - 2048
+
+#: The most threads of one row that a work-item of the CPU device runs.
+MAX_ROW_SPAN = 4096
 
 SMALL_GRID_BLOCKS = 2**20
 SMALL_ARRAY_BYTES = 2**31
@@ -61,6 +64,14 @@ class LaunchFacts:
     #: The launch gives no dynamic shared memory, so each access to it raises. Only a kernel that
     #: has such accesses gets such a variant, which serves no other launch.
     no_shared_bytes: bool = False
+    #: A block has a multiple of 32 threads.
+    whole_warps: bool = False
+    #: `blockDim`, of a block that is not linear.
+    block_shape: tuple[int, int, int] | None = None
+
+    def for_any_block(self) -> LaunchFacts:
+        """Less the facts that only a work-item which runs a block gains from."""
+        return replace(self, whole_warps=False, block_shape=None)
 
 
 class Role(Enum):
@@ -86,11 +97,28 @@ class Role(Enum):
     REPORT = "report"
     #: The address of a device copy of `KernelBinary.constants[axis]`.
     CONSTANT = "constant"
-    #: `blockDim` along `axis` (0 is x), as int64. Only kernels with `flat_block` take it.
+    #: `blockDim` along `axis` (0 is x), as int64, where the work-group has another shape.
     BLOCK_DIM = "block_dim"
-    #: For a grid that is launched in pieces: `gridDim`, and this piece's first `blockIdx`.
+    #: Likewise `gridDim`.
     GRID_DIM = "grid_dim"
+    #: For a grid that is launched in pieces, this piece's first `blockIdx`.
     FIRST_BLOCK = "first_block"
+    #: For `WorkItem.ROW`, the threads that each work-item runs, but for the last of a row.
+    ROW_SPAN = "row_span"
+
+
+class WorkItem(Enum):
+    """What one work-item of the launch runs."""
+
+    #: A thread. Each work-group is a block.
+    THREAD = "thread"
+    #: The same, but a work-group is (x * y * z, 1, 1), so that sub-groups are CUDA's warps.
+    FLAT_THREAD = "flat_thread"
+    #: A block. This and the next are for the CPU device, and their work-groups have one item.
+    BLOCK = "block"
+    #: Consecutive threads of the grid along `KernelBinary.row_axis`. The launch's first dimension
+    #: counts the pieces of a row, and the others are the remaining axes in order.
+    ROW = "row"
 
 
 class Parameter(NamedTuple):
@@ -206,9 +234,9 @@ class KernelBinary:
     static_shared_bytes: int
     #: The bytes of private memory that each thread's local arrays take.
     local_bytes: int
-    #: Launch each block as a work-group of (x * y * z, 1, 1) items, so that sub-groups are
-    #: CUDA's warps. The number of work-groups along each axis stays that of the grid.
-    flat_block: bool
+    work_item: WorkItem
+    row_axis: int | None
+    uses_dynamic_shared: bool
     #: The line of a grid-wide barrier, which is only sound in a grid of one block.
     grid_sync: SourceLine | None
     #: The first line whose float64 arithmetic was demoted to float32.
@@ -219,7 +247,3 @@ class KernelBinary:
     prints: Mapping[int, Message]
     #: A launch that fails it needs a variant that is not `prechecked`, which raises as usual.
     precondition: Precondition | None = None
-
-    @property
-    def uses_dynamic_shared(self) -> bool:
-        return Parameter(Role.DYNAMIC_SHARED) in self.parameters

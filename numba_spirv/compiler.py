@@ -10,7 +10,7 @@ from typing import Any
 from mlir import ir
 from numba.core import sigutils, types
 
-from numba_spirv.abi import KernelBinary, LaunchFacts, Parameter, Role
+from numba_spirv.abi import KernelBinary, LaunchFacts, Parameter, Role, WorkItem
 from numba_spirv.backend import emit
 from numba_spirv.errors import CompileError, warn_of_demotion
 from numba_spirv.frontend.function import DeviceFunction
@@ -81,7 +81,9 @@ class Compilation:
             written=kernel.written,
             static_shared_bytes=unit.static_shared_bytes,
             local_bytes=unit.local_bytes,
-            flat_block=kernel.flat_block,
+            work_item=self._work_item(),
+            row_axis=kernel.row_axis,
+            uses_dynamic_shared=kernel.uses_dynamic_shared,
             grid_sync=lowered.grid_sync,
             demoted=unit.demoted,
             constants=tuple(lowered.buffers.values()),
@@ -89,6 +91,11 @@ class Compilation:
             prints=lowered.prints,
             precondition=kernel.precondition,
         )
+
+    def _work_item(self) -> WorkItem:
+        if self.unit.runs_as_vectors:
+            return WorkItem.BLOCK if self.kernel.row_axis is None else WorkItem.ROW
+        return WorkItem.FLAT_THREAD if self.kernel.flat_block else WorkItem.THREAD
 
     def _dump_name(self) -> str:
         typed, unit = self.typed, self.unit

@@ -22,7 +22,12 @@ from numba_spirv.passes import pipeline, tracing
 from numba_spirv.targets import GENERIC, TARGETS
 
 _CPU = dataclasses.replace(
-    GENERIC, name="cpu", is_gpu=False, sub_group_sizes=(4, 8, 16, 32, 64), shared_memory=2**18
+    GENERIC,
+    name="cpu",
+    is_gpu=False,
+    is_host=True,
+    sub_group_sizes=(4, 8, 16, 32, 64),
+    shared_memory=2**18,
 )
 _TARGETS = {"generic": GENERIC, "cpu": _CPU, **TARGETS}
 _STAGES = {"to-flat": pipeline.TO_FLAT, "to-llvm": pipeline.TO_LLVM}

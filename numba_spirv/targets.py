@@ -31,11 +31,14 @@ class Target:
     #: Bytes in the largest allocation.
     max_allocation: int
     ocloc_device: str | None = None
+    #: Whether the code runs on the CPU device, also when that stands in for a GPU.
+    is_host: bool = False
 
     def held_to(self, other: Target) -> Target:
         """This device, restricted so that it runs the code that `other` would get."""
         return replace(
             other,
+            is_host=self.is_host,
             fp64=self.fp64 and other.fp64,
             fp16=self.fp16 and other.fp16,
             int64_atomics=self.int64_atomics and other.int64_atomics,

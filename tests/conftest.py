@@ -10,6 +10,7 @@ from lit import pytest_collect_file  # noqa: F401
 
 from numba_spirv import spirv
 from numba_spirv.backend import emit
+from numba_spirv.compiler import show_stage
 from numba_spirv.passes import pipeline
 from numba_spirv.targets import TARGETS
 
@@ -33,6 +34,19 @@ def validate_every_binary():
         if shutil.which("spirv-val"):
             patch.setattr(emit, "emit_spirv", emit_and_validate)
         yield
+
+
+@pytest.fixture
+def per_thread_llvm():
+    """A function that gives a kernel's last variant as it is before the CPU's own passes."""
+
+    def show(kernel):
+        (overload,) = kernel.overloads.values()
+        variant = overload.latest
+        target = dataclasses.replace(variant._target, is_host=False)
+        return show_stage(overload.source, variant.argtypes, target, variant.facts, "llvm")
+
+    return show
 
 
 @pytest.fixture

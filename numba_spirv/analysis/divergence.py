@@ -74,14 +74,14 @@ class DivergenceSolver(Generic[Fact]):
         """The fact of a value that is chosen by such a condition. None if no threads part."""
         raise NotImplementedError
 
-    def at(self, node: Node, block: Block) -> Fact:
-        """The fact of a value where `block` uses it, which may be after its loop."""
-        fact = self.facts[node]
+    def at(self, node: Node, use: Block | Loop) -> Fact:
+        """The fact of a value where a block or a back edge uses it, maybe after its own loop."""
+        fact, block = self.facts[node], use.header if isinstance(use, Loop) else use
         if self._early_exits and node.block is not block:
             for loop in self.nest.loops_left(node.block, block):
                 for place, cause in self._early_exits.get(loop, {}).items():
                     weaker = self.meet(fact, cause)
-                    if weaker != fact and self.nest.reaches(place, block):
+                    if weaker != fact and self.nest.reaches(place, use):
                         fact = weaker
         return fact
 
@@ -119,14 +119,15 @@ class DivergenceSolver(Generic[Fact]):
 
     def _of_phi(self, phi: Node) -> Fact:
         block = phi.block
-        found = [self.at(x, block) for x in phi.operands if x in self.facts]
+        given = zip(phi.operands, map(self.nest.target, block.entering))
+        found = [self.at(value, place) for value, place in given if value in self.facts]
         if phi in self.facts:
             found.append(self.facts[phi])
         # The entries of a loop meet at its header, and its back edges at the end of its turn.
         for place, is_back in ((block, False), (self.nest.headed_by(block), True)):
             if place is not None and place in self._joins:
-                given = {x for x, e in zip(phi.operands, block.entering) if e.is_back == is_back}
-                if len(given) > 1:
+                values = {x for x, e in zip(phi.operands, block.entering) if e.is_back == is_back}
+                if len(values) > 1:
                     found.append(self._joins[place])
         fact = found[0]
         for other in found[1:]:

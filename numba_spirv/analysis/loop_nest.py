@@ -77,8 +77,8 @@ class LoopNest:
         edges = place.exits if isinstance(place, Loop) else place.leaving
         return [self.target(edge) for edge in edges] or [None]
 
-    def reaches(self, start: Place, block: Block) -> bool:
-        goal, pending, seen = self.position[block], [start], set()
+    def reaches(self, start: Place, end: Place) -> bool:
+        goal, pending, seen = self.position[end], [start], set()
         while pending:
             place = pending.pop()
             if place not in seen and self.position[place] <= goal:

@@ -10,7 +10,7 @@ from collections.abc import Container, Iterator
 from functools import cached_property
 
 from numba_spirv.abi import Role
-from numba_spirv.analysis.divergence import DivergenceSolver, split_at
+from numba_spirv.analysis.divergence import DivergenceSolver, Split, split_at
 from numba_spirv.analysis.loop_nest import Loop, LoopNest, Place
 from numba_spirv.analysis.pointers import Pointers
 from numba_spirv.graphs import reachable
@@ -132,9 +132,11 @@ class Uniformity:
 
     @cached_property
     def _control(self) -> dict[Block, Scope]:
-        if self._solver is None:
-            return {}
-        nest, apart = self._solver.nest, self._solver.apart
+        return (
+            {} if self._solver is None else self._inherited(self._solver.nest, self._solver.apart)
+        )
+
+    def _inherited(self, nest: LoopNest, apart: dict[Place, Scope]) -> dict[Block, Scope]:
         subtrees: dict[Place, Scope] = {}
         loops: dict[Loop | None, Scope] = {None: Scope.GRID}
         for place in nest.order:
@@ -143,6 +145,26 @@ class Uniformity:
         for loop in nest.loops:
             loops[loop] = max(loops[loop.parent], apart.get(loop, Scope.GRID))
         return {x: max(subtrees[x], loops[nest.loop_of.get(x)]) for x in self.graph.blocks}
+
+    def _splits(self, meetings: set[Block] | None) -> Iterator[tuple[Block, Scope, Split]]:
+        """With `meetings`, a thread does not count once it can reach none of them."""
+        assert self._solver is not None
+        nest = self._solver.nest
+        within: set[Place] | None = None
+        if meetings is not None:
+            before = reachable(meetings, Block.predecessors)
+            within = {*before, *(loop for loop in nest.loops if loop.header in before)}
+        for branch, cause in self._solver.divergent_branches().items():
+            yield branch, cause, split_at(nest, branch, within)
+
+    def control_before(self, meetings: set[Block]) -> dict[Block, Scope]:
+        """Each block's `control`, among the threads that can still reach one of `meetings`."""
+        if self._solver is None:
+            return dict.fromkeys(self.graph.blocks, Scope.THREAD)
+        apart: dict[Place, Scope] = {}
+        for _, cause, split in self._splits(meetings):
+            apart |= {place: max(cause, apart.get(place, cause)) for place in split.apart}
+        return self._inherited(self._solver.nest, apart)
 
     def branches_parting(
         self, scope: Scope, meetings: set[Block], forget_exits: bool = False
@@ -155,13 +177,9 @@ class Uniformity:
             yield from (block for block in self.graph.blocks if len(block.leaving) == 2)
             return
         nest = self._solver.nest
-        within: set[Place] | None = None
-        if forget_exits:
-            before = reachable(meetings, Block.predecessors)
-            within = {*before, *(loop for loop in nest.loops if loop.header in before)}
         holding: set[Place] = set()
         holding |= reachable(meetings, lambda x: [nest.parent[x]] if x in nest.parent else ())
         holding |= {loop for loop in nest.loops if not loop.blocks.isdisjoint(meetings)}
-        for branch, cause in self._solver.divergent_branches().items():
-            if cause > scope and not holding.isdisjoint(split_at(nest, branch, within).apart):
+        for branch, cause, split in self._splits(meetings if forget_exits else None):
+            if cause > scope and not holding.isdisjoint(split.apart):
                 yield branch

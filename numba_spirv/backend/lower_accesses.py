@@ -2,24 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from mlir import ir
 
 from numba_spirv.abi import Role, SourceLine
 from numba_spirv.analysis.pointers import Pointers
 from numba_spirv.errors import CompileError
-from numba_spirv.ir import cfg, core, llvm, memrefs
+from numba_spirv.ir import atomics, cfg, core, llvm, memrefs
 from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.core import DYNAMIC, I1, I8, I64
 from numba_spirv.ir.llvm import NATIVE_ATOMICS
 from numba_spirv.ir.memrefs import Space
 from numba_spirv.ir.unit import Unit
 
-Update = Callable[[ir.Value], ir.Value]
-
-# As in CUDA, an atomic orders no other access. That is what fences are for.
-_RELAXED = "2 : i64"
 #: With the position of the memref among the operands.
 _ACCESSES = {
     "memref.load": 0,
@@ -41,39 +35,13 @@ def _base_and_offset(b: Builder, ref: ir.Value) -> tuple[ir.Value, ir.Value]:
     return base, offset
 
 
-def _scope(pointer: ir.Value) -> ir.Attribute:
-    shared = llvm.pointer_space(pointer) == Space.SHARED
-    return ir.StringAttr.get("workgroup" if shared else "device")
-
-
-def _compare_exchange(b: Builder, pointer: ir.Value, expected: ir.Value, new: ir.Value) -> ir.Value:
-    order = core.parse_attribute(_RELAXED)
-    outcome = b.value(
-        "llvm.cmpxchg",
-        [pointer, expected, new],
-        core.parse_type(f"!llvm.struct<({new.type}, i1)>"),
-        success_ordering=order,
-        failure_ordering=order,
-        syncscope=_scope(pointer),
-    )
-    first = core.parse_attribute("array<i64: 0>")
-    return b.value("llvm.extractvalue", [outcome], new.type, position=first)
-
-
-def _retry_until_unchanged(b: Builder, op: ir.Operation, pointer: ir.Value, update: Update) -> None:
-    """A compare-and-swap loop. It compares bits, since NaN equals nothing."""
-    ir_type, block = op.results[0].type, op.block
-    bits = core.bits_type(ir_type)
-    guess = llvm.load(b, pointer, bits)
-    rest = cfg.split_before(op)
+def _retry_until_unchanged(
+    b: Builder, op: ir.Operation, pointer: ir.Value, update: atomics.Update
+) -> None:
+    block, rest = op.block, cfg.split_before(op)
     b.at_end(block)
-    loop = b.new_block(bits)
-    b.jump(loop, [guess])
-    b.at_end(loop)
-    expected = loop.arguments[0]
-    old = b.bitcast(expected, ir_type)
-    found = _compare_exchange(b, pointer, expected, b.bitcast(update(old), bits))
-    b.branch(b.cmp("eq", found, expected), rest, loop, [], [found])
+    old = atomics.retry_until_unchanged(b, pointer, op.results[0].type, update)
+    b.jump(rest)
     core.replace(op, old)
 
 
@@ -87,14 +55,7 @@ def _read_modify_write(unit: Unit, b: Builder, op: ir.Operation, pointer: ir.Val
         _retry_until_unchanged(b, op, pointer, lambda old: b.arith(name, old, value))
         return
     operand = value if name == "addf" else b.bitcast(value, core.bits_type(ir_type))
-    old = b.value(
-        "llvm.atomicrmw",
-        [pointer, operand],
-        operand.type,
-        bin_op=ir.IntegerAttr.get(I64, NATIVE_ATOMICS[name]),
-        ordering=core.parse_attribute(_RELAXED),
-        syncscope=_scope(pointer),
-    )
+    old = atomics.read_modify_write(b, name, pointer, operand)
     core.replace(op, b.bitcast(old, ir_type))
 
 
@@ -114,7 +75,7 @@ def _swap_operands(body: ir.Block) -> tuple[ir.Value, ir.Value] | None:
 def _general_update(b: Builder, op: ir.Operation, pointer: ir.Value) -> None:
     body = op.regions[0].blocks[0]
     if (swap := _swap_operands(body)) is not None:
-        core.replace(op, _compare_exchange(b, pointer, *swap))
+        core.replace(op, atomics.compare_exchange(b, pointer, *swap))
         return
 
     def update(old: ir.Value) -> ir.Value:

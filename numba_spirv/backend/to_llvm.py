@@ -5,6 +5,7 @@ from __future__ import annotations
 from mlir import ir
 from mlir._mlir_libs._mlirDialectsLLVM import translate_module_to_llvmir
 
+from numba_spirv.abi import Parameter, Role
 from numba_spirv.errors import CompileError
 from numba_spirv.ir import cfg, core
 from numba_spirv.ir.unit import Kernel, Unit
@@ -15,7 +16,7 @@ _CONVERSION = (
 )
 # Without this, the binary forbids the driver to fuse a product and a sum, which CUDA does.
 _ALLOW_CONTRACTION = "\n!opencl.enable.FP_CONTRACT = !{}\n"
-_AS_OPENCL_C = "!opencl.ocl.version = !{!1000000000}\n!1000000000 = !{i32 2, i32 0}\n"
+_VECTOR_HINT = "#llvm.vec_type_hint<hint = vector<16xf32>>"
 
 
 def drop_unused_arguments(unit: Unit) -> None:
@@ -26,6 +27,7 @@ def drop_unused_arguments(unit: Unit) -> None:
                 block.erase_argument(index)
                 del kernel.parameters[index]
         core.update_signature(kernel.function)
+        kernel.uses_dynamic_shared |= Parameter(Role.DYNAMIC_SHARED) in kernel.parameters
 
 
 def _refuse_unconverted(module: ir.Operation) -> None:
@@ -45,13 +47,15 @@ def _refuse_unconverted(module: ir.Operation) -> None:
         raise CompileError(f"{op.name} cannot be compiled to SPIR-V", core.source_of(op))
 
 
-def _describe(function: ir.Operation, kernel: Kernel) -> None:
+def _describe(unit: Unit, function: ir.Operation, kernel: Kernel) -> None:
     """Add the attributes that the conversion would drop from a `gpu.func`."""
-    if lanes := kernel.sub_group_size if kernel.uses_warps else kernel.lanes_hint:
-        function.attributes["intel_reqd_sub_group_size"] = ir.IntegerAttr.get(core.I32, lanes)
-    if kernel.vector_hint is not None:
-        hint = core.parse_attribute(f"#llvm.vec_type_hint<hint = {kernel.vector_hint}>")
-        function.attributes["vec_type_hint"] = hint
+    if unit.runs_as_vectors:
+        function.attributes["reqd_work_group_size"] = ir.DenseI32ArrayAttr.get([1, 1, 1])
+        # This tells the driver that the kernel is vector code already, so that it adds none.
+        function.attributes["vec_type_hint"] = core.parse_attribute(_VECTOR_HINT)
+    elif kernel.uses_warps:
+        lanes = ir.IntegerAttr.get(core.I32, kernel.sub_group_size)
+        function.attributes["intel_reqd_sub_group_size"] = lanes
 
 
 def translate(unit: Unit) -> str:
@@ -66,11 +70,10 @@ def translate(unit: Unit) -> str:
     module = ir.Module.create(core.UNKNOWN)
     for op in core.operations(unit.module.regions[0].blocks[0]):
         if op.name == "llvm.func" and core.symbol_of(op) in kernels:
-            _describe(op, kernels[core.symbol_of(op)])
+            _describe(unit, op, kernels[core.symbol_of(op)])
         if "gpu.kernel" in op.attributes:
             del op.attributes["gpu.kernel"]
         module.body.append(op)
     _refuse_unconverted(module.operation)
     module.operation.verify()
-    text = translate_module_to_llvmir(module.operation) + _ALLOW_CONTRACTION
-    return text + _AS_OPENCL_C if unit.as_opencl_c else text
+    return translate_module_to_llvmir(module.operation) + _ALLOW_CONTRACTION

@@ -144,6 +144,8 @@ def facts_of(
         prechecked,
         all(all(shape) for shape, _ in arrays.values()),
         frozenset(_extents(arrays)),
+        whole_warps=config.whole_warps,
+        block_shape=None if config.linear_block else config.blockdim,
     )
 
 
@@ -160,4 +162,6 @@ def common_facts(one: LaunchFacts, other: LaunchFacts) -> LaunchFacts:
         # Shapes that have changed once will change again, so all of them go together.
         one.extents if one.extents <= other.extents else frozenset(),
         no_shared_bytes=one.no_shared_bytes,
+        whole_warps=one.whole_warps and other.whole_warps,
+        block_shape=one.block_shape if one.block_shape == other.block_shape else None,
     )

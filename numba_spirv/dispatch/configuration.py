@@ -5,15 +5,23 @@ from __future__ import annotations
 import inspect
 import math
 import operator
+import os
 from collections.abc import Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from numba_spirv.abi import MAX_GRID_BLOCKS, MAX_SUBMITTED_THREADS, SMALL_GRID_BLOCKS
+from numba_spirv.abi import (
+    MAX_GRID_BLOCKS,
+    MAX_ROW_SPAN,
+    MAX_SUBMITTED_THREADS,
+    SMALL_GRID_BLOCKS,
+    WorkItem,
+)
 from numba_spirv.errors import LaunchError
 from numba_spirv.runtime.context import current, current_context
 from numba_spirv.runtime.streams import StreamLike, checked_stream
 from numba_spirv.runtime.submission import nd_range
-from numba_spirv.targets import MAX_BLOCK_THREADS
+from numba_spirv.targets import MAX_BLOCK_THREADS, WARP_SIZE
 
 if TYPE_CHECKING:
     from numba_spirv.dispatch.dispatcher import Dispatcher
@@ -21,6 +29,7 @@ if TYPE_CHECKING:
 Dim3 = tuple[int, int, int]
 
 _FORALL_THREADS = 256
+_PIECES_PER_CORE = 16
 #: Kernels number their threads with 64 bits.
 _MAX_LAUNCH_THREADS = 2**63 - 1
 
@@ -68,16 +77,48 @@ class ConfiguredKernel:
         self.linear_block = self.threads == block[0]
         self.in_pieces = self.blocks * self.threads > MAX_SUBMITTED_THREADS
         self._check_bounds()
-        self.ranges = nd_range(grid, block)
-        self.flat_ranges = nd_range(grid, (self.threads, 1, 1))
+        self.whole_warps = self.threads % WARP_SIZE == 0
 
-    def pieces(self, flat: bool) -> Iterator[tuple[Dim3, bytes, bytes]]:
+    def _work_group(self, work_item: WorkItem) -> Dim3:
+        if work_item is WorkItem.THREAD:
+            return self.blockdim
+        return (self.threads if work_item is WorkItem.FLAT_THREAD else 1, 1, 1)
+
+    # The global and local ranges of a launch, for each `WorkItem`.
+    @cached_property
+    def thread_ranges(self) -> tuple[bytes, bytes]:
+        return nd_range(self.griddim, self._work_group(WorkItem.THREAD))
+
+    @cached_property
+    def flat_thread_ranges(self) -> tuple[bytes, bytes]:
+        return nd_range(self.griddim, self._work_group(WorkItem.FLAT_THREAD))
+
+    @cached_property
+    def block_ranges(self) -> tuple[bytes, bytes]:
+        return nd_range(self.griddim, self._work_group(WorkItem.BLOCK))
+
+    @cached_property
+    def row_ranges(self) -> list[tuple[bytes, bytes]]:
+        """By the axis of the rows."""
+        extents, found = list(map(operator.mul, self.griddim, self.blockdim)), []
+        for axis, extent in enumerate(extents):
+            counts = [-(-extent // self.row_span), *extents[:axis], *extents[axis + 1 :]]
+            found.append(nd_range(counts, (1, 1, 1)))
+        return found
+
+    @cached_property
+    def row_span(self) -> int:
+        """As long as leaves each core several pieces, since threads may differ in their work."""
+        share = self.blocks * self.threads // (_PIECES_PER_CORE * (os.cpu_count() or 1))
+        return min(max(share - share % WARP_SIZE, WARP_SIZE), MAX_ROW_SPAN)
+
+    def pieces(self, work_item: WorkItem) -> Iterator[tuple[Dim3, bytes, bytes]]:
         """The first block and the ranges of each submission, for a grid too large for one."""
         room, steps = MAX_SUBMITTED_THREADS // self.threads, []
         for extent in self.griddim:
             steps.append(min(extent, room))
             room //= steps[-1]
-        block = (self.threads, 1, 1) if flat else self.blockdim
+        block = self._work_group(work_item)
         for z in range(0, self.griddim[2], steps[2]):
             for y in range(0, self.griddim[1], steps[1]):
                 for x in range(0, self.griddim[0], steps[0]):

@@ -58,9 +58,12 @@ def check_limits(config: ConfiguredKernel, variant: Variant, context: Context) -
             f"it needs {needed} bytes of shared memory per block ({binary.static_shared_bytes} "
             f"static and {config.sharedmem} dynamic), but the limit is {target.shared_memory}"
         )
-    if target.is_gpu and len(binary.parameters) > MAX_GPU_PARAMETERS:
+    # What the CPU device adds when it stands in for a GPU does not count.
+    added = (Role.BLOCK_DIM, Role.GRID_DIM, Role.ROW_SPAN) if target.is_host else ()
+    count = sum(parameter.role not in added for parameter in binary.parameters)
+    if target.is_gpu and count > MAX_GPU_PARAMETERS:
         raise config.refusal(
-            f"it takes {len(binary.parameters)} pointers, sizes, strides and scalars, but the "
+            f"it takes {count} pointers, sizes, strides and scalars, but the "
             f"limit on a GPU is {MAX_GPU_PARAMETERS}. Pass long tuples as arrays"
         )
     if binary.grid_sync is not None and config.blocks > 1:
@@ -139,6 +142,10 @@ class _Writer:
             self.require("config.blocks == 1")
         if self.variant.facts.linear_block:
             self.require("config.linear_block")
+        if self.variant.facts.whole_warps:
+            self.require("config.whole_warps")
+        if self.variant.facts.block_shape is not None:
+            self.require(f"config.blockdim == {self.variant.facts.block_shape}")
         if self.variant.facts.small_grid:
             self.require("config.small_grid")
         self.require("config.in_pieces" if self.variant.facts.in_pieces else "not config.in_pieces")
@@ -186,6 +193,8 @@ class _Writer:
                 return "q", f"config.blockdim[{axis}]"
             case Role.GRID_DIM:
                 return "q", f"config.griddim[{axis}]"
+            case Role.ROW_SPAN:
+                return "q", "config.row_span"
             case Role.FIRST_BLOCK:
                 return "q", f"first_block[{axis}]"
 
@@ -227,11 +236,13 @@ def write_launcher(
     reports = any(parameter.role is Role.REPORT for parameter in binary.parameters)
     submit = submission.source([value for _, value in parameters], reports)
     if variant.facts.in_pieces:
-        loop = f"    for first_block, grid, block in config.pieces({binary.flat_block}):\n"
+        loop = (
+            f"    for first_block, grid, block in config.pieces({writer.bind(binary.work_item)}):\n"
+        )
         submissions = loop + textwrap.indent(submit, "    ")
     else:
-        ranges = "flat_ranges" if binary.flat_block else "ranges"
-        submissions = f"    grid, block = config.{ranges}\n{submit}"
+        axis = "" if binary.row_axis is None else f"[{binary.row_axis}]"
+        submissions = f"    grid, block = config.{binary.work_item.value}_ranges{axis}\n{submit}"
     source = _TEMPLATE.format(
         checks="\n".join(writer.lines),
         submissions=submissions,

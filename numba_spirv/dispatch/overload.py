@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import threading
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
-from numba_spirv.abi import LaunchFacts
+from numba_spirv.abi import LaunchFacts, WorkItem
 from numba_spirv.cache.kernels import KernelCache
 from numba_spirv.dispatch.arguments import common_facts
 from numba_spirv.dispatch.interrupts import safe_interrupts
@@ -26,6 +27,8 @@ from numba_spirv.targets import Target
 
 #: After this many variants that assume something, the next assumes nothing.
 MAX_SPECIAL_VARIANTS = 4
+#: On the CPU device, this many shapes of 2-D and 3-D blocks get variants of their own.
+MAX_BLOCK_SHAPES = 4
 #: Every hardware thread of an Intel GPU has this many registers in its default mode.
 _REGISTERS = 128
 
@@ -37,10 +40,11 @@ class Variant:
         self, overload: Overload, argtypes: ArgumentTypes, target: Target, facts: LaunchFacts
     ) -> None:
         self.argtypes = argtypes
-        self.facts = facts
         self._function = overload.source
         with safe_interrupts():
             self.binary = overload.cache.compile(self._function, argtypes, target, facts)
+        self.facts = facts if self.binary.work_item is WorkItem.BLOCK else facts.for_any_block()
+        self._compiled_for = facts
         self._target = target
         self._loaded: dict[Context, tuple[Program, list[Any]]] = {}
         self._lock = threading.Lock()
@@ -51,7 +55,7 @@ class Variant:
             # Importing the compiler loads MLIR.
             from numba_spirv.compiler import show_stage
 
-            return show_stage(self._function, self.argtypes, self._target, self.facts, name)
+            return show_stage(self._function, self.argtypes, self._target, self._compiled_for, name)
 
     def load(self, context: Context) -> tuple[Program, list[Any]]:
         """The kernel built for a device, and device copies of its constants."""
@@ -64,6 +68,16 @@ class Variant:
                     constants = [to_device(np.frombuffer(c, np.uint8)) for c in binary.constants]
                 self._loaded[context] = program, constants
             return self._loaded[context]
+
+
+def _next_facts(known: list[LaunchFacts], launch: LaunchFacts, least: LaunchFacts) -> LaunchFacts:
+    """What a further variant assumes: what has held so far, and this launch's block."""
+    kept = common_facts(known[-1], launch)
+    if len({facts.for_any_block() for facts in (*known, kept)}) > MAX_SPECIAL_VARIANTS:
+        return least
+    if sum(facts.block_shape is not None for facts in known) < MAX_BLOCK_SHAPES:
+        return dataclasses.replace(kept, block_shape=launch.block_shape)
+    return dataclasses.replace(kept, block_shape=None)
 
 
 class Overload:
@@ -97,10 +111,8 @@ class Overload:
             for variant in known:
                 if common_facts(variant.facts, facts) == variant.facts:
                     return variant
-            if len(known) >= MAX_SPECIAL_VARIANTS:
-                facts = least
-            elif known:
-                facts = common_facts(known[-1].facts, facts)
+            if known:
+                facts = _next_facts([variant.facts for variant in known], facts, least)
             known.append(Variant(self, argtypes, target, facts))
             return known[-1]
 

@@ -94,6 +94,13 @@ class Builder:
         """The result of a new operation."""
         return self.op(name, operands, [ir_type], **attributes).results[0]
 
+    def clone(self, op: ir.Operation, operands: Sequence[ir.Value]) -> ir.Operation:
+        """A copy of `op`, with all its attributes."""
+        copy = op.clone(self.point).operation
+        for position, value in enumerate(operands):
+            copy.operands[position] = value
+        return copy
+
     def const(self, number: Any, ir_type: ir.Type = I64) -> ir.Value:
         element = core.element_of(ir_type)
         if is_float(element):
@@ -268,6 +275,18 @@ class Builder:
             sym_visibility=ir.StringAttr.get("private"),
             function_type=ir.TypeAttr.get(ir.FunctionType.get(list(inputs), list(results))),
         )
+
+    @contextlib.contextmanager
+    def in_new_function(
+        self, name: str, inputs: Sequence[ir.Type], results: Sequence[ir.Type]
+    ) -> Iterator[ir.Operation]:
+        """Insert into a new private function for a while."""
+        point = self.point
+        self.at_end(self.module.regions[0].blocks[0])
+        function = self.function(name, inputs, results)
+        self.at_end(ir.Block.create_at_start(function.regions[0], inputs, [self.loc] * len(inputs)))
+        yield function
+        self.point = point
 
     def new_block(self, *ir_types: ir.Type) -> ir.Block:
         return self.block.create_after(*ir_types, arg_locs=[self.loc] * len(ir_types))

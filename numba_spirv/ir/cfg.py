@@ -88,3 +88,10 @@ def block_on_edge(b: Builder, source: ir.Block, side: int) -> ir.Block:
     ways[side] = middle, []
     redirect(b, branch, ways)
     return middle
+
+
+def retarget(branch: ir.Operation, old: ir.Block, new: ir.Block) -> None:
+    """Send to `new` what a branch sends to `old`, with the same arguments."""
+    for side, target in enumerate(list(branch.successors)):
+        if target == old:
+            branch.successors[side] = new

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import re
 from collections.abc import Sequence
 
 from mlir import ir
@@ -17,6 +18,7 @@ from numba_spirv.ir.unit import Unit
 
 #: Of every variable.
 ALIGNMENT = 16
+CACHE_LINE = 64
 #: LLVM's numbers for the kinds of `memref.atomic_rmw` that can be one instruction.
 NATIVE_ATOMICS = {
     "assign": 0, "addi": 1, "andi": 3, "ori": 5, "xori": 6,
@@ -86,11 +88,26 @@ def private_array(
     return variable(b, function, array)
 
 
-def bytes_in(private: ir.Operation) -> int:
-    """The size of a `private_array`."""
-    array = str(private.attributes["elem_type"].value)
-    count, scalar = array.removeprefix("!llvm.array<").removesuffix(">").split(" x ")
-    return int(count) * core.byte_size(core.parse_type(scalar))
+def layout_of(variable: ir.Operation) -> tuple[int, ir.Type]:
+    """The length and the element type of a private or global variable."""
+    name = "elem_type" if variable.name == "llvm.alloca" else "global_type"
+    held = variable.attributes[name].value
+    # The bindings have no class for LLVM's array type.
+    if match := re.fullmatch(r"!llvm.array<(\d+) x (.*)>", str(held)):
+        return int(match[1]), core.parse_type(match[2])
+    return 1, held
+
+
+def bytes_in(variable: ir.Operation) -> int:
+    count, element = layout_of(variable)
+    return count * core.byte_size(element)
+
+
+def array_variable(b: Builder, function: ir.Operation, count: int, element: ir.Type) -> ir.Value:
+    """Private memory that starts a cache line, for vector accesses."""
+    pointer = variable(b, function, core.parse_type(f"!llvm.array<{count} x {element}>"))
+    pointer.owner.attributes["alignment"] = ir.IntegerAttr.get(I64, CACHE_LINE)
+    return pointer
 
 
 def define_global(

@@ -38,6 +38,12 @@ UNRELATED = 2**62
 #: An attribute of the test for a negative index in an unchecked access, whose index is in bounds
 #: or unused. From lowering to `simplify-integers`.
 INDEX_WRAP = "index_wrap"
+#: An attribute of the `llvm.cmpxchg` of a loop that stands for one atomic update. From
+#: `lower-accesses` to `outline-serial-blocks`.
+RETRIED = "numba_spirv.retried"
+#: An attribute of a call that stands for one call for each thread of a work-item. From
+#: `split-at-barriers` to `loop-over-threads`.
+FOR_EACH_THREAD = "numba_spirv.for_each_thread"
 
 
 def report_buffer(b: Builder) -> ir.Value:

@@ -8,7 +8,5 @@ SIGNED_RESIZES = ("arith.extsi", "arith.trunci", "arith.index_cast")
 #: They keep the low bits of an integer.
 RESIZES = (*SIGNED_RESIZES, "arith.extui")
 
-#: The length of a slice is made of these.
-CLAMPING = ("arith.minsi", "arith.maxsi", "arith.subi", "arith.select")
-
 ATOMICS = ("llvm.atomicrmw", "llvm.cmpxchg")
+DIVISIONS = ("arith.divsi", "arith.divui", "arith.remsi", "arith.remui")

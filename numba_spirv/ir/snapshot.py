@@ -126,15 +126,16 @@ class Graph:
             for phi, node in zip(target.phis, edge.values):
                 phi.operands.append(node)
 
+    @staticmethod
+    def dominates(above: Block, block: Block) -> bool:
+        while block.index > above.index:
+            block = block.dominator
+        return block is above
+
     def is_reducible(self) -> bool:
         """Whether every loop has one entry, as in all Python code."""
-        for edge in (edge for block in self.blocks for edge in block.leaving if edge.is_back):
-            above = edge.source
-            while above.index > edge.target.index:
-                above = above.dominator
-            if above is not edge.target:
-                return False
-        return True
+        edges = (edge for block in self.blocks for edge in block.leaving if edge.is_back)
+        return all(self.dominates(edge.target, edge.source) for edge in edges)
 
     def users(self) -> list[list[Node]]:
         """By the index of the node that they use."""

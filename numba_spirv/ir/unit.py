@@ -42,11 +42,10 @@ class Kernel:
     precondition: Precondition | None = None
     uses_warps: bool = False
     sub_group_size: int = WARP_SIZE
+    uses_dynamic_shared: bool = False
     flat_block: bool = False
-    #: The vector type that it already computes in, for a CPU's driver.
-    vector_hint: ir.Type | None = None
-    #: The sub-group size that is fastest, if it has no warps to decide that.
-    lanes_hint: int | None = None
+    #: On the CPU device, the axis along which a work-item runs part of a row, and not a block.
+    row_axis: int | None = None
 
     def argument(self, parameter: Parameter, ir_type: ir.Type) -> ir.Value:
         """The argument that receives `parameter`, added if it is new."""
@@ -77,8 +76,6 @@ class Unit:
     static_shared_bytes: int = 0
     local_bytes: int = 0
     demoted: SourceLine | None = None
-    #: Whether the binary names OpenCL C as its source, and not the default of OpenCL C++.
-    as_opencl_c: bool = False
 
     @property
     def module(self) -> ir.Operation:
@@ -87,6 +84,11 @@ class Unit:
     @property
     def drops_float64(self) -> bool:
         return self.fp64 == "demote" or not self.target.fp64
+
+    @property
+    def runs_as_vectors(self) -> bool:
+        """Whether a work-item runs many threads, which only our own launcher knows how to start."""
+        return self.target.is_host and self.private_abi
 
     def builder(self) -> Builder:
         return Builder(self.module)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from numba_spirv.backend import emit, to_llvm
+from numba_spirv.backend.broadcast_conditions import broadcast_conditions
 from numba_spirv.backend.legalize_floats import legalize_floats
 from numba_spirv.backend.lower_accesses import lower_accesses
 from numba_spirv.backend.math_to_opencl import math_to_opencl
@@ -22,8 +23,12 @@ from numba_spirv.ir import core
 from numba_spirv.ir.unit import Unit
 from numba_spirv.passes import tracing
 from numba_spirv.passes.barriers.lower import lower_barriers, prevent_barrier_merging
-from numba_spirv.passes.cpu.vectorizer_hints import add_hints
-from numba_spirv.passes.cpu.version_loops import version_loops
+from numba_spirv.passes.cpu.interchange_loops import interchange_loops
+from numba_spirv.passes.cpu.loop_over_threads import loop_over_threads
+from numba_spirv.passes.cpu.number_threads import number_threads
+from numba_spirv.passes.cpu.outline_serial_blocks import outline_serial_blocks
+from numba_spirv.passes.cpu.privatize_shared_memory import privatize_shared_memory
+from numba_spirv.passes.cpu.split_at_barriers import split_at_barriers
 from numba_spirv.passes.fix_irreducible import fix_irreducible
 from numba_spirv.passes.flatten_memrefs import flatten_memrefs
 from numba_spirv.passes.fold_overlap_checks import fold_overlap_checks
@@ -40,6 +45,7 @@ from numba_spirv.passes.remap_thread_ids import (
 from numba_spirv.passes.renew_local_arrays import renew_local_arrays
 from numba_spirv.passes.simplify_cfg import canonicalize, prune_block_arguments
 from numba_spirv.passes.trap_dynamic_shared import trap_dynamic_shared
+from numba_spirv.targets import GENERIC
 
 
 class Pass(NamedTuple):
@@ -56,11 +62,17 @@ def _for_gpu(unit: Unit) -> bool:
     return unit.target.is_gpu
 
 
-def _for_cpu(unit: Unit) -> bool:
-    return not unit.target.is_gpu
+def _on_cpu(unit: Unit) -> bool:
+    return unit.runs_as_vectors
+
+
+def _for_any_driver(unit: Unit) -> bool:
+    """Such a binary may meet the vectoriser of the CPU's driver, which no other does."""
+    return unit.target.name == GENERIC.name and not unit.runs_as_vectors
 
 
 _CANONICALIZE = Pass("canonicalize", canonicalize)
+_FIX_IRREDUCIBLE = Pass("fix-irreducible", fix_irreducible)
 _PRUNE = Pass("prune-block-arguments", prune_block_arguments)
 
 # Views are not canonicalised: MLIR would refuse constant ones that NumPy allows.
@@ -86,22 +98,31 @@ TO_LLVM = (
     Pass("split-offsets", split_offsets, _for_gpu),
     Pass("lower-accesses", lower_accesses),
     _CANONICALIZE,
-    Pass("version-loops", version_loops, _for_cpu),
-    Pass("fix-irreducible", fix_irreducible),
+    _FIX_IRREDUCIBLE,
     Pass("keep-warps-in-step", keep_warps_in_step, _for_gpu),
     Pass("flatten-blocks", flatten_blocks, _for_gpu),
     Pass("lower-barriers", lower_barriers),
     Pass("legalize-floats", legalize_floats),
     Pass("math-to-opencl", math_to_opencl),
-    Pass("hint-vectorizer", add_hints, _for_cpu),
     _upstream("symbol-dce"),
-    Pass("avoid-negations", avoid_negations),
-    Pass("protect-local-arrays", protect_local_arrays),
-    Pass("hide-uniform-exits", hide_uniform_exits),
-    Pass("hide-shifted-bounds", hide_shifted_bounds),
+    Pass("avoid-negations", avoid_negations, _for_any_driver),
+    Pass("protect-local-arrays", protect_local_arrays, _for_any_driver),
+    Pass("hide-uniform-exits", hide_uniform_exits, _for_any_driver),
+    Pass("hide-shifted-bounds", hide_shifted_bounds, _for_any_driver),
     Pass("hide-index-cycles", hide_index_cycles, _for_gpu),
+    Pass("merge-latches", merge_latches, lambda unit: unit.target.is_gpu or not _on_cpu(unit)),
+    # From here to `privatize-shared-memory`, one work-item comes to run many threads.
+    _FIX_IRREDUCIBLE._replace(applies=_on_cpu),
+    Pass("number-threads", number_threads, _on_cpu),
+    Pass("interchange-loops", interchange_loops, _on_cpu),
+    Pass("outline-serial-blocks", outline_serial_blocks, _on_cpu),
+    Pass("split-at-barriers", split_at_barriers, _on_cpu),
+    Pass("loop-over-threads", loop_over_threads, _on_cpu),
+    Pass("privatize-shared-memory", privatize_shared_memory, _on_cpu),
+    _upstream("symbol-dce")._replace(applies=_on_cpu),
+    _CANONICALIZE._replace(applies=_on_cpu),
+    Pass("broadcast-conditions", broadcast_conditions),
     Pass("mask-extensions", mask_extensions),
-    Pass("merge-latches", merge_latches),
     Pass("drop-unused-arguments", to_llvm.drop_unused_arguments, lambda unit: unit.private_abi),
 )
 
@@ -110,7 +131,11 @@ EXTENSIONS = {"typed": "txt", "memref": "mlir", "flat": "mlir", "llvm": "ll", "s
 
 
 def named_passes() -> dict[str, Pass]:
-    return {step.name: step for step in (*TO_FLAT, *TO_LLVM)}
+    """A pass that runs several times has the condition of its first run."""
+    passes: dict[str, Pass] = {}
+    for step in (*TO_FLAT, *TO_LLVM):
+        passes.setdefault(step.name, step)
+    return passes
 
 
 def run(unit: Unit, passes: Sequence[Pass], observe: tracing.Observer | None = None) -> None:

@@ -23,7 +23,9 @@ _BACKENDS = ("level_zero", "opencl")
 
 def _float_atomics(device: Any) -> frozenset[str]:
     """SYCL has no query for them. Intel's GPU compiler takes these, and emulates any it lacks."""
-    if not (device.is_gpu and "Intel" in device.vendor):
+    if device.is_cpu:
+        return frozenset({"global32", "shared32", "global64", "shared64"})
+    if "Intel" not in device.vendor:
         return frozenset()
     doubles = device.has_aspect_fp64 and device.has_aspect_atomic64
     return frozenset({"global32", "global64"} if doubles else {"global32"})
@@ -41,6 +43,7 @@ def _read_target(device: Any) -> Target:
         max_work_group_size=min(device.max_work_group_size, MAX_BLOCK_THREADS),
         shared_memory=device.local_mem_size,
         max_allocation=device.max_mem_alloc_size,
+        is_host=device.is_cpu,
     )
     requested = requested_target()
     return target.held_to(requested) if requested else target

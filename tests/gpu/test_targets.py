@@ -93,8 +93,8 @@ def test_a_held_device_runs_the_code_that_the_target_gets(tmp_path):
         def tally(total, x):
             spirv.atomic.add(total, 0, x[spirv.grid(1)] + 1e-12)
 
-        (held,) = tally.inspect_spirv().values()
-        assert held == spirv.compile_spirv(tally, tally.signatures[0], "xe-hpg")[0]
+        (held,) = tally.inspect_llvm().values()
+        assert "double" not in held and "fadd float" in held
         total = np.zeros(1, np.float32)
         tally[4, 64](total, np.ones(256))
         assert total[0] == 256

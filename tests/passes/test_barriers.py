@@ -9,18 +9,8 @@ from numba_spirv import spirv
 pytestmark = pytest.mark.usefixtures("both_index_widths")
 
 
-def barrier_sites(kernel):
-    (text,) = kernel.inspect_llvm().values()
-    return text.count("call void @_Z7barrierj")
-
-
-def runs_in_rounds(kernel):
-    (text,) = kernel.inspect_llvm().values()
-    return ".rounds" in text
-
-
 @pytest.mark.parametrize("n", [1, 37, 64, 100])
-def test_return_before_a_barrier(n):
+def test_return_before_a_barrier(per_thread_llvm, n):
     @spirv.jit
     def reverse_blocks(a, out):
         tile = spirv.shared.array(64, float32)
@@ -36,7 +26,7 @@ def test_return_before_a_barrier(n):
     reverse_blocks[3, 64](a, out)
     assert out.tolist() == [*a[:64][::-1], *a[64:][::-1]]
     # One for the blocks in which no thread returns, and one for the others.
-    assert barrier_sites(reverse_blocks) == 2
+    assert per_thread_llvm(reverse_blocks).count("call void @_Z7barrierj") == 2
 
 
 @pytest.mark.parametrize("shape", [(8, 16), (9, 17), (15, 23), (16, 24), (17, 25)])
@@ -172,7 +162,7 @@ def test_counting_barriers(active):
     assert out[:active].tolist() == [[(a[:active] > 0).sum(), 1, 0, 1, 0]] * active
 
 
-def test_uniform_barriers_stay_as_they_are():
+def test_uniform_barriers_stay_as_they_are(per_thread_llvm):
     @spirv.jit
     def smooth(a, steps, limit):
         t = spirv.threadIdx.x
@@ -193,8 +183,8 @@ def test_uniform_barriers_stay_as_they_are():
     a = np.ones(32, np.int64)
     smooth[2, 32](a, np.array([3, 9]), 1)
     assert a.tolist() == np.convolve(np.ones(32, int), [1, 3, 3, 1])[:32].tolist()
-    assert barrier_sites(smooth) == 2
-    assert not runs_in_rounds(smooth)
+    assert per_thread_llvm(smooth).count("call void @_Z7barrierj") == 2
+    assert ".rounds" not in per_thread_llvm(smooth)
 
 
 def test_a_value_that_leaves_a_divergent_loop_is_not_uniform():
@@ -266,7 +256,7 @@ def test_lock_between_barriers_and_warp_operations():
     assert (out[:, 1] == 12).all()
 
 
-def test_lock_free_loops_are_left_alone():
+def test_lock_free_loops_are_left_alone(per_thread_llvm):
     @spirv.jit
     def multiply(product, a):
         seen = product[0]
@@ -279,7 +269,7 @@ def test_lock_free_loops_are_left_alone():
     product, a = np.ones(1, np.int64), 1 + (np.arange(128) % 4 == 0)
     multiply[2, 64](product, a)
     assert product[0] == a.prod()
-    assert not runs_in_rounds(multiply)
+    assert ".rounds" not in per_thread_llvm(multiply)
 
 
 def test_adjacent_barriers_both_count():

@@ -40,8 +40,6 @@ def _may_part_before(uniformity: Uniformity, block: Block, head: Block) -> bool:
 
 def hide_uniform_exits(unit: Unit) -> None:
     b = unit.builder()
-    # The driver takes the axes along which it does not vectorise to be uniform.
-    axes = range(3 if unit.as_opencl_c else 1)
     for function in core.functions(unit.module):
         graph = Graph(function)
         if not (optional := list(_optional_exits(graph))):
@@ -51,6 +49,5 @@ def hide_uniform_exits(unit: Unit) -> None:
         exits = {block for block, head in optional if _may_part_before(uniformity, block, head)}
         for block in sorted(exits, key=lambda block: block.index):
             b.before(branch := core.terminator(block.original))
-            for axis in axes:
-                never = b.cmp("ne", opaque_zero(b, "global_id", axis), 0)
-                branch.operands[0] = b.arith("xori", branch.operands[0], never)
+            never = b.cmp("ne", opaque_zero(b, "global_id"), 0)
+            branch.operands[0] = b.arith("xori", branch.operands[0], never)

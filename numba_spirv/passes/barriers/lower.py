@@ -94,7 +94,9 @@ def _lower(unit: Unit, kernel: Kernel) -> None:
     divergent = lanes_apart = False
     if barriers or len(sites) > 1:
         uniformity = Uniformity(graph, pointers)
-        divergent = any(uniformity.branches_parting(Scope.BLOCK, blocks))
+        # Vector code for the CPU's own target keeps track of the threads that have returned.
+        may_return = unit.runs_as_vectors and not unit.target.is_gpu
+        divergent = any(uniformity.branches_parting(Scope.BLOCK, blocks, may_return))
         lanes_apart = len(sites) > 1 and meetings.are_apart(graph, uniformity, sites, blocks)
     waiting = waiting_loops(graph, pointers, uniform_barriers=not divergent)
     for poll in (poll for loop in waiting for poll in loop.polls):

@@ -1,8 +1,6 @@
 """Computes in 32 bits the 64-bit integers that fit there, or of which only that part is read.
 
-Iris Xe and Arc A emulate most 64-bit arithmetic. A CPU's vectoriser loses track of a thread's
-position once it has passed through 32 bits, so there the sums and products of positions stay
-wide, and so do the uniform parts of addresses.
+Iris Xe and Arc A emulate most 64-bit arithmetic, and a CPU's vectors hold half as much of it.
 """
 
 from __future__ import annotations
@@ -17,7 +15,6 @@ from numba_spirv.ir import cfg, core
 from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.core import I32, I64
 from numba_spirv.ir.markers import INDEX_WRAP
-from numba_spirv.ir.op_sets import CLAMPING, POSITIONS, SIGNED_RESIZES
 from numba_spirv.ir.snapshot import PHI, Node
 from numba_spirv.ir.unit import Unit
 
@@ -29,28 +26,11 @@ _MODULAR = {
 }  # fmt: skip
 _DIVISIONS = {"arith.divsi", "arith.divui", "arith.remsi", "arith.remui"}
 _ORDERED = {*_DIVISIONS, *SIGNED_TWINS, *SIGNED_TWINS.values()}
-#: A vectoriser follows a thread's position through these.
-_AFFINE = {
-    "arith.addi", "arith.subi", "arith.muli", "arith.shli", "arith.cmpi", "copy", PHI,
-    *SIGNED_RESIZES,
-}  # fmt: skip
 _SHIFTS = ("arith.shli", "arith.shrsi", "arith.shrui")
 
 
 def _is_arithmetic(node: Node) -> bool:
     return node.name.startswith(("arith.", "copy", PHI))
-
-
-def _may_vary(node: Node, tracked: set[Node]) -> bool:
-    """Whether threads may differ in it, even if they agree on all other untracked values."""
-    if node.name == PHI:
-        return len(node.operands) > 1 and not any(edge.is_back for edge in node.block.entering)
-    return node.name in ("memref.load", "arith.select") or not tracked.isdisjoint(node.operands)
-
-
-def _is_computed_in(nodes: set[Node], values: list[Node]) -> bool:
-    """Whether one of the values is among the nodes, and is no argument or constant."""
-    return any(value in nodes and value.operands for value in values)
 
 
 class _Narrowing:
@@ -106,50 +86,17 @@ class _Narrowing:
         is_access = user.name == "memref.reinterpret_cast"
         return is_access and launch_assumptions.reach(self.unit, user.value.type) <= _INT32[1]
 
-    def _tracked_positions(self, nodes: list[Node]) -> set[Node]:
-        """What a vectoriser can follow from a thread's position."""
-        # A loop over a slice is versioned later, which removes the clamps of its length.
-        tests = (x for x in nodes if x.name == "arith.cmpi" and x.operands[0].name == PHI)
-        clamps = reachable(
-            (test.operands[1] for test in tests),
-            lambda node: node.operands if node.name in (*CLAMPING, "copy") else (),
-        )
-        return reachable(
-            (x for x in nodes if x.name in POSITIONS),
-            lambda node: (x for x in self.users[node.index] if x.name in _AFFINE or x in clamps),
-        )
-
-    def _worthwhile_on_cpu(self, nodes: list[Node]) -> set[Node]:
-        tracked = self._tracked_positions(nodes)
-        varying = reachable(
-            (x for x in nodes if x.width and x not in tracked and _may_vary(x, tracked)),
-            lambda node: filter(_is_arithmetic, self.users[node.index]),
-        )
-        offsets = (x for x in nodes if x.name == "arith.index_cast")
-        addressing = reachable(offsets, lambda node: node.operands if _is_arithmetic(node) else ())
-        wide = tracked | (addressing - varying)
-        # The driver counts a loop's turns only if its test is as wide as its variable.
-        wide.update(
-            x for x in nodes if x.name == "arith.cmpi" and _is_computed_in(wide, x.operands)
-        )
-        return {node for node in nodes if node.name in _DIVISIONS or node not in wide}
-
     def choose(self) -> tuple[list[Node], list[Node]]:
         """The i64 nodes that become i32, and the other nodes that take i32 operands."""
         graph = self.ranges.graph
         live = [node for node in graph.nodes if node.block in self.ranges.live]
-        eligible = set(live) if self.unit.target.is_gpu else self._worthwhile_on_cpu(live)
-        if not eligible:
-            return [], []
         # What nothing reads any more must not keep its operands wide.
         roots = [x for x in live if not _is_arithmetic(x)]
         roots += [edge.condition for edge in self.ranges.passed if edge.condition]
         used = reachable(roots, lambda node: node.operands)
         live = [node for node in live if node in used]
-        candidates = set(filter(self.can_narrow, eligible & used))
-        readers = [
-            x for x in live if x in eligible and x not in candidates and self.reads_low_half(x)
-        ]
+        candidates = set(filter(self.can_narrow, live))
+        readers = [x for x in live if x not in candidates and self.reads_low_half(x)]
         low = candidates.union(readers)
         loose = {node for node in candidates if not self.fits(node) and node.name not in _ORDERED}
         wide = reachable(

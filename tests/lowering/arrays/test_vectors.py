@@ -49,7 +49,9 @@ def test_arithmetic_is_elementwise(name):
         np.testing.assert_array_equal(found, eval(formula, names), formula)
 
 
-def test_loads_and_stores_are_whole_vectors_at_any_element_offset(both_index_widths):
+def test_loads_and_stores_are_whole_vectors_at_any_element_offset(
+    per_thread_llvm, both_index_widths
+):
     @spirv.jit
     def axpy(x, y):
         i = spirv.grid(1)
@@ -63,7 +65,7 @@ def test_loads_and_stores_are_whole_vectors_at_any_element_offset(both_index_wid
         spirv.synchronize()
         expected[3 - shift :][:256] += 2 * x[shift:][:256]
         np.testing.assert_array_equal(y, expected)
-    (memref,), (llvm,) = axpy.inspect_mlir().values(), axpy.inspect_llvm().values()
+    (memref,), llvm = axpy.inspect_mlir().values(), per_thread_llvm(axpy)
     assert "memref<?xvector<4xf32>" in memref
     assert (llvm.count("load <4 x float>"), llvm.count("store <4 x float>")) == (2, 1)
     assert "align 16" not in llvm

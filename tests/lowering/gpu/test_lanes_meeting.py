@@ -9,11 +9,6 @@ from numba_spirv import spirv
 FULL = 0xFFFFFFFF
 
 
-def runs_in_rounds(kernel):
-    (text,) = kernel.inspect_llvm().values()
-    return ".rounds" in text
-
-
 @pytest.mark.parametrize("threads", [64, 40])
 def test_operations_in_both_branches(threads, both_index_widths):
     @spirv.jit(device=True)
@@ -79,7 +74,7 @@ def test_lanes_that_are_named_but_never_come():
     assert (out - 100).tolist() == [*(t ^ 4), *2 * (t + 8 ^ 4), *[0] * 8]
 
 
-def test_convergent_operations_stay_plain():
+def test_convergent_operations_stay_plain(per_thread_llvm):
     @spirv.jit(device=True)
     def warp_sum(x, mask):
         x += spirv.shfl_xor_sync(mask, x, 1)
@@ -102,7 +97,7 @@ def test_convergent_operations_stay_plain():
     a, t = np.ones(64, np.int64), np.arange(64)
     kernel[1, 64](a, 20)
     assert a.tolist() == (4 ** (1 + (t < 20) + (t % 32 < 8)) * np.where(t < 32, 1, -1)).tolist()
-    assert not runs_in_rounds(kernel)
+    assert ".rounds" not in per_thread_llvm(kernel)
 
 
 @pytest.mark.parametrize("block", [(64, 1), (8, 8)])
@@ -124,5 +119,3 @@ def test_last_warp_of_a_reduction_with_no_syncwarp(block, hold_to):
     values, out = np.arange(320, dtype=np.float32).reshape(5, 64), np.zeros(5, np.float32)
     total[5, block](values, out)
     assert out.tolist() == values.sum(axis=1).tolist()
-    (overload,) = total.overloads.values()
-    assert overload.latest.binary.flat_block == (block[1] > 1)

@@ -223,7 +223,7 @@ def test_one_atomic_for_each_warp_compacts_a_stream(target):
     assert sorted(out[: count[0]]) == sorted(a[a > 0])
 
 
-def test_only_warp_kernels_need_sub_groups_of_32(hold_to):
+def test_only_warp_kernels_need_sub_groups_of_32(per_thread_llvm, hold_to):
     hold_to(sub_group_sizes=(8, 16))
 
     @spirv.jit
@@ -237,6 +237,6 @@ def test_only_warp_kernels_need_sub_groups_of_32(hold_to):
     out = np.zeros(40, np.int32)
     lanes[1, (8, 5)](out)
     assert out.tolist() == [t % 32 for t in range(40)]
-    assert "reqd_sub_group_size" not in next(iter(lanes.inspect_llvm().values()))
+    assert "reqd_sub_group_size" not in per_thread_llvm(lanes)
     with pytest.raises(spirv.CompileError, match="sub-groups of 32"):
         vote[1, 32](out)

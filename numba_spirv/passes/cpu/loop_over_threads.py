@@ -1,0 +1,180 @@
+"""Runs each region for all threads of a work-item: as vectors where that pays, else one by one.
+
+Where the vector code rests on guesses, or the threads do not fill a vector, the region's own scalar
+function runs a thread, and the vector code is tried again from the next.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from mlir import ir
+
+from numba_spirv.analysis.lockstep import needs_lockstep
+from numba_spirv.analysis.loop_nest import LoopNest
+from numba_spirv.analysis.strides import Shape, Strides
+from numba_spirv.ir import cfg, core, llvm, markers
+from numba_spirv.ir.builder import Builder
+from numba_spirv.ir.core import I1, I32, I64
+from numba_spirv.ir.memrefs import Space
+from numba_spirv.ir.snapshot import Graph, Node
+from numba_spirv.ir.unit import Kernel, Unit
+from numba_spirv.passes.cpu import cost_model
+from numba_spirv.passes.cpu.vectorize.linearize import Linearizer
+from numba_spirv.passes.cpu.vectorize.memory import MemoryAccesses
+from numba_spirv.passes.cpu.vectorize.serial import is_serial
+from numba_spirv.passes.cpu.vectorize.values import LONGEST_VECTOR, LaneBuilder, Linear, Mask, Wide
+from numba_spirv.targets import WARP_SIZE
+
+#: In operations. The driver takes several times longer to build vector code.
+_LARGEST_VECTORIZED = 4000
+_SHORT_VECTOR = 8
+
+
+class _Plan(NamedTuple):
+    strides: Strides
+    #: Whether each vector starts at a multiple of its length.
+    is_aligned: bool
+    #: Whether the lanes are a warp, so that no thread may run by itself.
+    in_step: bool = False
+
+
+class _RegionLoop:
+    """Replaces the call of one region by its loop."""
+
+    def __init__(
+        self, unit: Unit, kernel: Kernel, call: ir.Operation, function: ir.Operation
+    ) -> None:
+        self.unit, self.kernel, self.call, self.function = unit, kernel, call, function
+        self.graph = Graph(function)
+        self.nest = LoopNest(self.graph)
+        self.thread = self.graph.blocks[0].phis[0]
+
+    def _strides(self, lanes: int, is_aligned: bool, speculate: bool) -> Strides:
+        shape = Shape(1, lanes if is_aligned else 1)
+
+        def seed(node: Node) -> Shape | None:
+            return shape if node is self.thread else None
+
+        return Strides(self.nest, lanes, seed, self.unit.facts.small_arrays, speculate)
+
+    def _array_name(self, base: Node) -> Hashable:
+        parameters = self.graph.blocks[0].phis
+        if base not in parameters:
+            return None
+        argument = self.call.operands[parameters.index(base)]
+        source = core.producer(argument)
+        if source is None:
+            return ir.BlockArgument(argument).arg_number
+        return (
+            source.attributes["global_name"].value if source.name == "llvm.mlir.addressof" else None
+        )
+
+    def _vector_shape(self) -> tuple[int, bool]:
+        """The lanes, and whether they are aligned. A vector should not span two rows."""
+        facts = self.unit.facts
+        if self.kernel.row_axis is not None:
+            return LONGEST_VECTOR, False
+        row = facts.block_shape[0] if facts.block_shape else None
+        if facts.linear_block or (row and (row % LONGEST_VECTOR == 0 or row < _SHORT_VECTOR)):
+            return LONGEST_VECTOR, True
+        return _SHORT_VECTOR, bool(row and row % _SHORT_VECTOR == 0)
+
+    def plan(self) -> _Plan | None:
+        """None for scalar code."""
+        lanes, is_aligned = self._vector_shape()
+        addresses = (
+            x.operands[-1] for x in self.graph.nodes if x.name in ("llvm.load", "llvm.store")
+        )
+        # Masks cost next to nothing on the work-item's own memory.
+        speculate = any(llvm.pointer_space(x.value) is Space.GLOBAL for x in addresses)
+        strides = self._strides(lanes, is_aligned, speculate)
+        if self.kernel.row_axis is None and needs_lockstep(strides, self._array_name, True):
+            return _Plan(self._strides(self.kernel.sub_group_size, True, False), True, in_step=True)
+        if len(self.graph.nodes) > _LARGEST_VECTORIZED:
+            return None
+        pays = cost_model.vector_cost(strides) < cost_model.scalar_cost(self.nest)
+        return _Plan(strides, is_aligned) if pays else None
+
+    def is_same_for_all(self) -> bool:
+        """Whether running one thread is as good as running each."""
+        calls = (x for x in self.graph.nodes if x.op is not None and x.name != "llvm.extractvalue")
+        counts = any(is_serial(x) or "sub_group" in core.callee_of(x.op) for x in calls)
+        return not counts and not core.is_used(self.thread.value)
+
+    def _fills(self, lanes: int) -> bool:
+        """Whether the threads are known to make whole vectors."""
+        facts = self.unit.facts
+        threads = (
+            math.prod(facts.block_shape) if facts.block_shape else facts.whole_warps * WARP_SIZE
+        )
+        return self.kernel.row_axis is None and threads > 0 and threads % lanes == 0
+
+    def _vectorize(self, plan: _Plan, helpers: set[str]) -> str:
+        lanes = plan.strides.lanes
+        b, name = LaneBuilder(self.unit.module, lanes), f"{core.symbol_of(self.function)}.x{lanes}"
+        b.loc = self.function.location
+        types = [I64 if x.type == core.INDEX else x.type for x in self.call.operands]
+        with b.in_new_function(name, types, [I1]) as function:
+            first, count, *others = core.entry_block(function).arguments
+            arguments: list[Wide] = [Linear(first, 1), *map(Linear, [count, *others])]
+            mask = Mask()
+            if plan.in_step and not self._fills(lanes):
+                left = b.splat(b.resize(b.sub(count, first), I32))
+                mask = Mask([b.cmp("slt", x, left) for x in b.parts(Linear(b.const(0, I32), 1))])
+            Linearizer(b, plan.strides, MemoryAccesses(b, helpers)).run(arguments, mask)
+        return name
+
+    def build(self, b: Builder, helpers: set[str]) -> None:
+        plan, call, before = self.plan(), self.call, self.call.block
+        _, count, *others = call.operands
+        rest = cfg.split_before(call)
+        b.at_end(before)
+        b.loc = call.location
+        latch, head = b.new_block(I64), b.new_block(I64)
+        b.jump(head, [b.const(0)])
+        b.at_end(latch)
+        b.branch(b.cmp("slt", latch.arguments[0], count), head, rest, list(latch.arguments))
+        b.at_end(head)
+        thread = head.arguments[0]
+        if plan is None or not self._run_vector(b, plan, helpers, [thread, count, *others], latch):
+            b.call(core.callee_of(call), [thread, count, *others], [])
+            b.jump(latch, [b.add(thread, 1)])
+        call.erase()
+
+    def _run_vector(
+        self, b: Builder, plan: _Plan, helpers: set[str], arguments: list[ir.Value], latch: ir.Block
+    ) -> bool:
+        """Returns whether it serves every thread. If not, `b` is left where one must run alone."""
+        name, lanes, (thread, count, *_) = (
+            self._vectorize(plan, helpers),
+            plan.strides.lanes,
+            arguments,
+        )
+        following = b.add(thread, lanes)
+        arguments = [b.resize(x, I64) if x.type == core.INDEX else x for x in arguments]
+        if plan.in_step or (self._fills(lanes) and not plan.strides.guesses):
+            b.call(name, arguments, [I1])
+            b.jump(latch, [following])
+            return True
+        fits = b.cmp("sle", following, count)
+        if plan.is_aligned:
+            fits = b.and_(fits, b.cmp("eq", b.and_(thread, lanes - 1), 0))
+        alone = b.if_then(fits)
+        b.branch(b.call(name, arguments, [I1])[0], latch, alone, [following])
+        b.at_end(alone)
+        return False
+
+
+def loop_over_threads(unit: Unit) -> None:
+    functions = {core.symbol_of(function): function for function in core.functions(unit.module)}
+    helpers: set[str] = set()
+    for kernel in unit.kernels:
+        for call in core.operations_named(kernel.function, "func.call"):
+            if markers.FOR_EACH_THREAD in call.attributes:
+                del call.attributes[markers.FOR_EACH_THREAD]
+                loop = _RegionLoop(unit, kernel, call, functions[core.callee_of(call)])
+                if not loop.is_same_for_all():
+                    loop.build(unit.builder(), helpers)

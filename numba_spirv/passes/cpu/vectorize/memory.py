@@ -1,0 +1,265 @@
+"""Loads and stores for all lanes at once.
+
+SPIR-V has no masked access and no gather. So each form of access is a small function, which the
+driver inlines: a plain vector access where that is safe, and else a call that goes lane by lane.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import Enum
+from typing import NamedTuple
+
+from mlir import ir
+
+from numba_spirv.ir import core, llvm
+from numba_spirv.ir.core import I1, I32, I64
+from numba_spirv.ir.memrefs import Space
+from numba_spirv.passes.cpu.vectorize.values import LaneBuilder, Linear, Mask, Scattered, Varying
+
+_PAGE_BYTES = 4096
+
+
+class Form(Enum):
+    """With the arguments that say where each lane goes."""
+
+    CONTIGUOUS = "a pointer"
+    STRIDED = "a base, the first index and the step"
+    INDEXED = "a base and a vector of indices"
+    ABSOLUTE = "a vector of addresses"
+    #: The way out of all others, which is never inlined.
+    LANE_BY_LANE = "a base and a vector of byte offsets"
+
+
+class Access(NamedTuple):
+    """One function. After the form's arguments it takes the value to store, then the mask."""
+
+    form: Form
+    is_store: bool
+    is_masked: bool
+    space: Space
+    element: ir.Type
+    alignment: int
+    scale: int = 1
+
+    @property
+    def is_own(self) -> bool:
+        """No other core sees this memory, and it has room on both sides for idle lanes."""
+        return self.space in (Space.PRIVATE, Space.SHARED)
+
+
+class MemoryAccesses:
+    """Builds accesses with `b`, and each function that they need once."""
+
+    def __init__(self, b: LaneBuilder, defined: set[str]) -> None:
+        self.b, self.defined = b, defined
+
+    def access(
+        self,
+        pointer: Linear | Scattered,
+        space: Space,
+        element: ir.Type,
+        alignment: int,
+        mask: Mask,
+        values: Sequence[ir.Value] = (),
+    ) -> list[ir.Value]:
+        """Stores the parts in `values`, or with none, loads."""
+        loaded = []
+        for part in range(self.b.part_count):
+            form, scale, arguments = self._place(pointer, core.byte_size(element), part)
+            arguments += [*values[part : part + 1], *(mask.parts or ())[part : part + 1]]
+            access = Access(form, bool(values), bool(mask.parts), space, element, alignment, scale)
+            loaded += self.call(access, arguments)
+        return loaded
+
+    def _place(
+        self, pointer: Linear | Scattered, size: int, part: int
+    ) -> tuple[Form, int, list[ir.Value]]:
+        b, lane = self.b, part * self.b.part_lanes
+        if isinstance(pointer, Linear):
+            first = b.lane_of(pointer, lane)
+            if isinstance(pointer.stride, int) and pointer.stride == size:
+                return Form.CONTIGUOUS, 1, [first]
+            return Form.STRIDED, 1, [first, b.const(0), b.stride_of(pointer)]
+        base, index, scale = pointer
+        if base is None:
+            return Form.ABSOLUTE, 1, [b.parts(pointer)[part]]
+        if isinstance(index, Varying):
+            return Form.INDEXED, scale, [base, index.parts[part]]
+        return Form.STRIDED, scale, [base, b.lane_of(index, lane), b.stride_of(index)]
+
+    def call(self, access: Access, arguments: list[ir.Value]) -> list[ir.Value]:
+        b = self.b
+        results = [] if access.is_store else [b.part_type(access.element)]
+        if access.form is Form.CONTIGUOUS and (access.is_own or not access.is_masked):
+            return _Body(self, access, arguments).build()
+        index = core.element_of(arguments[1].type) if len(arguments) > 1 else ""
+        name = ".".join(
+            [
+                "store" if access.is_store else "load",
+                access.form.name.lower(),
+                access.space.name.lower(),
+                f"{b.part_lanes}x{access.element}",
+                f"{index}x{access.scale}.align{access.alignment}{'.masked' * access.is_masked}",
+            ]
+        )
+        if name not in self.defined:
+            self.defined.add(name)
+            with b.in_new_function(name, [x.type for x in arguments], results) as function:
+                parameters = list(core.entry_block(function).arguments)
+                b.op("func.return", _Body(self, access, parameters).build())
+            if access.form is Form.LANE_BY_LANE:
+                function.attributes["no_inline"] = ir.UnitAttr.get()
+        return b.call(name, arguments, results)
+
+
+class _Body:
+    def __init__(self, accesses: MemoryAccesses, access: Access, arguments: list[ir.Value]) -> None:
+        self.b, self.accesses, self.access = accesses.b, accesses, access
+        self.place = list(arguments)
+        self.mask: ir.Value = self.place.pop() if access.is_masked else None
+        self.values = [self.place.pop()] if access.is_store else []
+        self.vector = self.b.part_type(access.element)
+
+    def build(self) -> list[ir.Value]:
+        b, access = self.b, self.access
+        if access.form is Form.LANE_BY_LANE:
+            return self._lane_by_lane()
+        if not access.is_masked:
+            return self._all_lanes()
+        if access.form is Form.CONTIGUOUS and access.is_own:
+            if access.is_store:
+                old = llvm.load(b, self.place[0], self.vector, access.alignment)
+                self.values = [b.select(self.mask, self.values[0], old)]
+            return self._all_lanes()
+        if access.form in (Form.INDEXED, Form.ABSOLUTE) and not access.is_store:
+            self._redirect_idle_lanes()
+            return self._all_lanes()
+        safe = b.vote("All", self.mask)
+        if access.form is Form.CONTIGUOUS and not access.is_store:
+            return b.if_else(safe, self._all_lanes, self._within_a_page)
+        return b.if_else(safe, self._all_lanes, self._active_lanes)
+
+    def _within_a_page(self) -> list[ir.Value]:
+        """Idle lanes may read what lies in the same page as an active lane's element."""
+        b = self.b
+        start = b.and_(b.address(self.place[0]), _PAGE_BYTES - 1)
+        fits = b.cmp("ule", start, _PAGE_BYTES - core.byte_size(self.vector))
+        return b.if_else(
+            b.and_(fits, b.vote("Any", self.mask)), self._all_lanes, self._active_lanes
+        )
+
+    def _redirect_idle_lanes(self) -> None:
+        """To the first element of the array, or to a variable."""
+        b, safe = self.b, self.b.zero(self.place[-1].type)
+        if self.access.form is Form.ABSOLUTE:
+            safe = b.splat(b.address(llvm.variable(b, b.block.owner.operation, I64)))
+        self.place[-1] = b.select(self.mask, self.place[-1], safe)
+
+    def _pointers(self) -> list[ir.Value]:
+        b, access, lanes = self.b, self.access, range(self.b.part_lanes)
+        if access.form is Form.ABSOLUTE:
+            pointer = llvm.pointer_type(access.space)
+            return [b.value("llvm.inttoptr", [b.extract(self.place[0], x)], pointer) for x in lanes]
+        base, *indices = self.place
+        if access.form is Form.INDEXED:
+            offsets = (b.resize(b.extract(indices[0], lane), I64) for lane in lanes)
+            return [llvm.advance(b, base, b.mul(offset, access.scale)) for offset in offsets]
+        first, step = (b.mul(b.resize(index, I64), access.scale) for index in indices)
+        pointers = [llvm.advance(b, base, first)]
+        while len(pointers) < len(lanes):
+            pointers.append(llvm.advance(b, pointers[-1], step))
+        return pointers
+
+    def _all_lanes(self) -> list[ir.Value]:
+        b, access = self.b, self.access
+        if access.form is Form.CONTIGUOUS and access.is_store:
+            llvm.store(b, self.values[0], self.place[0], access.alignment)
+        elif access.form is Form.CONTIGUOUS:
+            return [llvm.load(b, self.place[0], self.vector, access.alignment)]
+        elif access.is_store:
+            for lane, pointer in enumerate(self._pointers()):
+                llvm.store(b, b.extract(self.values[0], lane), pointer, access.alignment)
+        else:
+            scalars = [llvm.load(b, x, access.element, access.alignment) for x in self._pointers()]
+            return [b.value("vector.from_elements", scalars, self.vector)]
+        return []
+
+    def _active_lanes(self) -> list[ir.Value]:
+        b, access, lanes = self.b, self.access, range(self.b.part_lanes)
+        base, *indices = self.place
+        if access.form is Form.CONTIGUOUS:
+            offsets = b.numbers([lane * core.byte_size(access.element) for lane in lanes], I64)
+        elif access.form is Form.ABSOLUTE:
+            first = b.extract(base, 0)
+            offsets = b.sub(base, b.splat(first))
+            base = b.value("llvm.inttoptr", [first], llvm.pointer_type(access.space))
+        else:
+            index = indices[0]
+            if access.form is Form.STRIDED:
+                steps = b.mul(b.splat(indices[1]), b.numbers(lanes, index.type))
+                index = b.add(b.splat(index), steps)
+            offsets = b.mul(b.resize(index, b.part_type(I64)), access.scale)
+        slow = access._replace(form=Form.LANE_BY_LANE, scale=1)
+        mask = b.resize(self.mask, b.part_type(I32))
+        return self.accesses.call(slow, [base, offsets, *self.values, mask])
+
+    def _lane_by_lane(self) -> list[ir.Value]:
+        b, access = self.b, self.access
+        base, offsets = self.place
+        vectors = offsets, self.mask, *(self.values or [b.zero(self.vector)])
+        offset_of, mask_of, value_of = (spill(b, [vector]) for vector in vectors)
+        with b.for_range(b.const(b.part_lanes)) as lane:
+            is_active = read_lane(b, mask_of, lane, I1)
+            with b.when(is_active):
+                ends = [
+                    llvm.advance(b, base, read_lane(b, offset_of, lane, I64)),
+                    llvm.advance(b, value_of, lane, access.element),
+                ]
+                source, target = ends[::-1] if access.is_store else ends
+                moved = llvm.load(b, source, access.element, access.alignment)
+                llvm.store(b, moved, target, access.alignment)
+        return [] if access.is_store else unspill(b, value_of, access.element, 1)
+
+
+def _in_memory(b: LaneBuilder, ir_type: ir.Type) -> ir.Type:
+    element = core.element_of(ir_type)
+    return core.shaped_like(ir_type, I32) if element == I1 else ir_type
+
+
+def scratch(b: LaneBuilder, element: ir.Type, parts: int) -> ir.Value:
+    function = b.block.owner.operation
+    return llvm.array_variable(b, function, parts * b.part_lanes, _in_memory(b, element))
+
+
+def spill(b: LaneBuilder, parts: Sequence[ir.Value]) -> ir.Value:
+    """Puts the parts in private memory, where a lane can be chosen at run time."""
+    memory = scratch(b, parts[0].type.element_type, len(parts))
+    for index, part in enumerate(parts):
+        held = _in_memory(b, part.type)
+        place = llvm.advance(b, memory, b.const(index * b.part_lanes), held.element_type)
+        stored = part if held == part.type else b.resize(part, held)
+        llvm.store(b, stored, place, llvm.ALIGNMENT // 2)
+    return memory
+
+
+def _loaded(b: LaneBuilder, memory: ir.Value, index: ir.Value, ir_type: ir.Type) -> ir.Value:
+    held = _in_memory(b, ir_type)
+    element = core.element_of(held)
+    value = llvm.load(b, llvm.advance(b, memory, index, element), held, core.byte_size(element))
+    return value if held == ir_type else b.cmp("ne", value, 0)
+
+
+def read_lane(b: LaneBuilder, memory: ir.Value, lane: ir.Value, element: ir.Type) -> ir.Value:
+    return _loaded(b, memory, lane, element)
+
+
+def write_lane(b: LaneBuilder, memory: ir.Value, lane: ir.Value, value: ir.Value) -> None:
+    held = _in_memory(b, value.type)
+    stored = value if held == value.type else b.resize(value, held)
+    llvm.store(b, stored, llvm.advance(b, memory, lane, held))
+
+
+def unspill(b: LaneBuilder, memory: ir.Value, element: ir.Type, parts: int) -> list[ir.Value]:
+    vector = b.part_type(element)
+    return [_loaded(b, memory, b.const(index * b.part_lanes), vector) for index in range(parts)]
