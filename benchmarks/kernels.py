@@ -2,12 +2,14 @@
 
 import math
 
-from numba import float32, int32
+from numba import float32, int32, uint32
 
 from numba_spirv import cuda
 
 TILE = 16
 THREADS = 256
+WARP = 32
+ALL_LANES = 0xFFFFFFFF
 
 
 @cuda.jit
@@ -205,3 +207,90 @@ def vector_copy(a, out):
     i = cuda.grid(1)
     if i < target.size:
         target[i] = source[i]
+
+
+@cuda.jit(fastmath=True)
+def register_gemm(a, b, out):
+    """A block of 256 makes a 128 x 128 tile, of which each thread holds 8 x 8 in registers."""
+    a_tile = cuda.shared.array((16, 128), float32)
+    b_tile = cuda.shared.array((16, 128), float32)
+    totals = cuda.local.array((8, 8), float32)
+    t = cuda.threadIdx.x
+    ty, tx = t // 16, t % 16
+    top, left = cuda.blockIdx.y * 128, cuda.blockIdx.x * 128
+    for i in range(8):
+        for j in range(8):
+            totals[i, j] = 0
+    for start in range(0, a.shape[1], 16):
+        for e in range(t, 2048, 256):
+            a_tile[e % 16, e // 16] = a[top + e // 16, start + e % 16]
+            b_tile[e // 128, e % 128] = b[start + e // 128, left + e % 128]
+        cuda.syncthreads()
+        for k in range(16):
+            for i in range(8):
+                for j in range(8):
+                    totals[i, j] += a_tile[k, ty * 8 + i] * b_tile[k, tx + j * 16]
+        cuda.syncthreads()
+    for i in range(8):
+        for j in range(8):
+            out[top + ty * 8 + i, left + tx + j * 16] = totals[i, j]
+
+
+@cuda.jit
+def softmax(a, out):
+    """A warp takes a row."""
+    row, lane = cuda.grid(1) // WARP, cuda.threadIdx.x % WARP
+    if row >= a.shape[0]:
+        return
+    largest = float32(-math.inf)
+    for j in range(lane, a.shape[1], WARP):
+        largest = max(largest, a[row, j])
+    for distance in (16, 8, 4, 2, 1):
+        largest = max(largest, cuda.shfl_xor_sync(ALL_LANES, largest, distance))
+    total = float32(0.0)
+    for j in range(lane, a.shape[1], WARP):
+        power = math.exp(a[row, j] - largest)
+        out[row, j] = power
+        total += power
+    for distance in (16, 8, 4, 2, 1):
+        total += cuda.shfl_xor_sync(ALL_LANES, total, distance)
+    for j in range(lane, a.shape[1], WARP):
+        out[row, j] /= total
+
+
+@cuda.jit
+def radix_pass(keys, shift, starts, out):
+    """The stable scatter by a digit of 4 bits. `starts` says where each block puts each digit."""
+    counts = cuda.shared.array((THREADS // WARP, 16), int32)
+    t = cuda.threadIdx.x
+    warp, lane = t // WARP, t % WARP
+    if lane < 16:
+        counts[warp, lane] = 0
+    cuda.syncthreads()
+    key = keys[cuda.grid(1)]
+    digit = (key >> shift) & 15
+    alike = uint32(ALL_LANES)
+    for bit in range(4):
+        is_set = (digit >> bit) & 1
+        votes = cuda.ballot_sync(ALL_LANES, is_set)
+        alike = uint32(alike & (votes if is_set else ~votes))
+    rank = cuda.popc(uint32(alike & cuda.lanemask_lt()))
+    if rank == 0:
+        counts[warp, digit] = cuda.popc(alike)
+    cuda.syncthreads()
+    if t < 16:
+        place = starts[cuda.blockIdx.x, t]
+        for w in range(THREADS // WARP):
+            count = counts[w, t]
+            counts[w, t] = place
+            place += count
+    cuda.syncthreads()
+    out[counts[warp, digit] + rank] = key
+
+
+@cuda.jit
+def stencil_3d(a, out):
+    k, j, i = cuda.grid(3)
+    if 0 < i < a.shape[0] - 1 and 0 < j < a.shape[1] - 1 and 0 < k < a.shape[2] - 1:
+        around = a[i - 1, j, k] + a[i + 1, j, k] + a[i, j - 1, k] + a[i, j + 1, k]
+        out[i, j, k] = 0.4 * a[i, j, k] + 0.1 * (around + a[i, j, k - 1] + a[i, j, k + 1])

@@ -137,3 +137,57 @@ def sliding_window(a, width, out):
 def vector_copy(a, out):
     for i in prange(out.size):
         out[i] = a[i]
+
+
+@njit(parallel=True, fastmath=True)
+def register_gemm(a, b, out):
+    """Four rows at once, which share each load of `b`."""
+    for quad in prange(a.shape[0] // 4):
+        i = 4 * quad
+        out[i : i + 4] = 0
+        first, second, third, fourth = out[i], out[i + 1], out[i + 2], out[i + 3]
+        for k in range(a.shape[1]):
+            p, q, r, s, row = a[i, k], a[i + 1, k], a[i + 2, k], a[i + 3, k], b[k]
+            for j in range(row.size):
+                value = row[j]
+                first[j] += p * value
+                second[j] += q * value
+                third[j] += r * value
+                fourth[j] += s * value
+
+
+@on_all_cores
+def softmax(a, out):
+    for i in prange(len(a)):
+        row, result = a[i], out[i]
+        largest, total = float32(-np.inf), float32(0.0)
+        for value in row:
+            largest = max(largest, value)
+        for j in range(row.size):
+            result[j] = math.exp(row[j] - largest)
+            total += result[j]
+        for j in range(row.size):
+            result[j] /= total
+
+
+@on_all_cores
+def radix_pass(keys, shift, starts, out):
+    """A part's keys of one digit follow each other, so it needs only its first block's starts."""
+    blocks = -(-len(starts) // 16)
+    for part in prange(-(-len(starts) // blocks)):
+        places = starts[part * blocks].copy()
+        for key in keys[256 * part * blocks : 256 * (part + 1) * blocks]:
+            digit = (key >> shift) & 15
+            out[places[digit]] = key
+            places[digit] += 1
+
+
+@on_all_cores
+def stencil_3d(a, out):
+    for i in prange(1, a.shape[0] - 1):
+        for j in range(1, a.shape[1] - 1):
+            row, result = a[i, j], out[i, j]
+            front, back, above, below = a[i - 1, j], a[i + 1, j], a[i, j - 1], a[i, j + 1]
+            for k in range(1, row.size - 1):
+                around = front[k] + back[k] + above[k] + below[k]
+                result[k] = 0.4 * row[k] + 0.1 * (around + row[k - 1] + row[k + 1])

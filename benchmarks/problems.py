@@ -199,3 +199,48 @@ def vector_copy(shrink: int) -> Problem:
     n = 2**23 // shrink**2
     a = _random(n)
     return Problem(*_cover(n // 4), [a, np.zeros(n, f32)], (n // 4,), lambda: a, 0)
+
+
+@problem
+def register_gemm(shrink: int) -> Problem:
+    n = max(512 // shrink, 128)
+    a, b = _random(n, n), _random(n, n, seed=1)
+    arguments = [a, b, np.zeros_like(a)]
+    return Problem((n // 128, n // 128), (256, 1), arguments, (n, n), lambda: a @ b)
+
+
+@problem
+def softmax(shrink: int) -> Problem:
+    rows, columns = 2048 // shrink**2, 1000
+    a = 10 * _random(rows, columns)
+
+    def expected() -> np.ndarray:
+        powers = np.exp(a.astype(float))
+        return powers / powers.sum(axis=1, keepdims=True)
+
+    arguments = [a, np.zeros_like(a)]
+    return Problem(*_cover(32 * rows, block=(128,)), arguments, (rows, columns), expected, 1e-6)
+
+
+@problem
+def radix_pass(shrink: int) -> Problem:
+    n, shift = 2**20 // shrink**2, 8
+    keys = np.random.default_rng(0).integers(0, 2**32, n, np.uint32)
+    digits = (keys >> shift & 15).astype(np.uint8)
+    counts = np.bincount(digits.astype(int) * (n // 256) + np.arange(n) // 256, minlength=n // 16)
+    starts = (counts.cumsum() - counts).reshape(16, -1).T.astype(i32, order="C")
+    arguments = [keys, i32(shift), starts, np.zeros_like(keys)]
+    return Problem(*_cover(n), arguments, (), lambda: keys[digits.argsort(kind="stable")], 0)
+
+
+@problem
+def stencil_3d(shrink: int) -> Problem:
+    shape = (128 // shrink, 128 // shrink, 160)
+    a = np.random.default_rng(0).random(shape)
+
+    def expected() -> np.ndarray:
+        around = sum(np.roll(a, step, axis) for step in (1, -1) for axis in range(3))
+        return np.pad((0.4 * a + 0.1 * around)[1:-1, 1:-1, 1:-1], 1)
+
+    launch = _cover(*shape[::-1], block=(32, 4, 2))
+    return Problem(*launch, [a, np.zeros_like(a)], shape, expected, 1e-12)

@@ -198,3 +198,84 @@ kernel void vector_copy(global const float4 *a, global float4 *out, int n) {
     index i = get_global_id(0);
     if (i < n) out[i] = a[i];
 }
+
+//
+kernel void register_gemm(global const float *a, global const float *b, global float *out,
+                          int inner, int columns) {
+    local float a_tile[16][128], b_tile[16][128];
+    float totals[8][8] = {0};
+    index t = get_local_id(0), ty = t / 16, tx = t % 16;
+    index top = get_group_id(1) * 128, left = get_group_id(0) * 128;
+    for (index start = 0; start < inner; start += 16) {
+        for (index e = t; e < 2048; e += 256) {
+            a_tile[e % 16][e / 16] = a[(top + e / 16) * inner + start + e % 16];
+            b_tile[e / 128][e % 128] = b[(start + e / 128) * columns + left + e % 128];
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (index k = 0; k < 16; k++)
+            for (index i = 0; i < 8; i++)
+                for (index j = 0; j < 8; j++)
+                    totals[i][j] += a_tile[k][ty * 8 + i] * b_tile[k][tx + j * 16];
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    for (index i = 0; i < 8; i++)
+        for (index j = 0; j < 8; j++)
+            out[(top + ty * 8 + i) * columns + left + tx + j * 16] = totals[i][j];
+}
+
+//
+__attribute__((intel_reqd_sub_group_size(32)))
+kernel void softmax(global const float *a, global float *out, int rows, int columns) {
+    index row = get_global_id(0) / 32, lane = get_sub_group_local_id();
+    if (row >= rows) return;
+    a += row * columns;
+    out += row * columns;
+    float largest = -INFINITY, total = 0.0f;
+    for (index j = lane; j < columns; j += 32) largest = fmax(largest, a[j]);
+    for (int distance = 16; distance > 0; distance /= 2)
+        largest = fmax(largest, intel_sub_group_shuffle_xor(largest, distance));
+    for (index j = lane; j < columns; j += 32) total += out[j] = exp(a[j] - largest);
+    for (int distance = 16; distance > 0; distance /= 2)
+        total += intel_sub_group_shuffle_xor(total, distance);
+    for (index j = lane; j < columns; j += 32) out[j] /= total;
+}
+
+//
+__attribute__((intel_reqd_sub_group_size(32)))
+kernel void radix_pass(global const uint *keys, int shift, global const int *starts,
+                       global uint *out) {
+    local int counts[8][16];
+    index t = get_local_id(0), warp = get_sub_group_id(), lane = get_sub_group_local_id();
+    if (lane < 16) counts[warp][lane] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    uint key = keys[(index)get_global_id(0)], digit = key >> shift & 15, alike = ~0u;
+    for (int bit = 0; bit < 4; bit++) {
+        int is_set = digit >> bit & 1;
+        uint votes = sub_group_ballot(is_set).x;
+        alike &= is_set ? votes : ~votes;
+    }
+    int rank = popcount(alike & ((1u << lane) - 1));
+    if (rank == 0) counts[warp][digit] = popcount(alike);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (t < 16) {
+        int place = starts[(index)get_group_id(0) * 16 + t];
+        for (index w = 0; w < 8; w++) {
+            int count = counts[w][t];
+            counts[w][t] = place;
+            place += count;
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[counts[warp][digit] + rank] = key;
+}
+
+//
+kernel void stencil_3d(global const double *a, global double *out,
+                       int planes, int rows, int columns) {
+    index k = get_global_id(0), j = get_global_id(1), i = get_global_id(2);
+    if (i > 0 && i < planes - 1 && j > 0 && j < rows - 1 && k > 0 && k < columns - 1) {
+        index plane = rows * columns, at = i * plane + j * columns + k;
+        double around = a[at - plane] + a[at + plane] + a[at - columns] + a[at + columns];
+        out[at] = 0.4 * a[at] + 0.1 * (around + a[at - 1] + a[at + 1]);
+    }
+}
