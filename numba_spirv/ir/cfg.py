@@ -95,3 +95,28 @@ def retarget(branch: ir.Operation, old: ir.Block, new: ir.Block) -> None:
     for side, target in enumerate(list(branch.successors)):
         if target == old:
             branch.successors[side] = new
+
+
+def add_dispatch_block(
+    b: Builder, targets: Sequence[ir.Block], edges: Sequence[tuple[ir.Block, ir.Block]]
+) -> None:
+    """Leads these edges through one block, which takes a target's number and all arguments."""
+    b.before(core.terminator(targets[0]))
+    dispatch = b.new_block(core.I32, *(x.type for target in targets for x in target.arguments))
+    for source in dict.fromkeys(source for source, _ in edges):
+        branch = core.terminator(source)
+        b.before(branch)
+        ways = jumps(branch)
+        for side, (chosen, values) in enumerate(ways):
+            if (source, chosen) in edges:
+                passed = [b.const(targets.index(chosen), core.I32)]
+                for target in targets:
+                    passed += (
+                        values if target == chosen else [b.zero(x.type) for x in target.arguments]
+                    )
+                ways[side] = dispatch, passed
+        redirect(b, branch, ways)
+    b.at_end(dispatch)
+    number, *rest = dispatch.arguments
+    arguments = iter(rest)
+    b.switch(number, list(enumerate((x, [next(arguments) for _ in x.arguments]) for x in targets)))

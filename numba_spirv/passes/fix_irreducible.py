@@ -9,8 +9,6 @@ from mlir import ir
 
 from numba_spirv.graphs import immediate_dominators, reachable
 from numba_spirv.ir import cfg, core, ssa_repair
-from numba_spirv.ir.builder import Builder
-from numba_spirv.ir.core import I32
 from numba_spirv.ir.unit import Unit
 
 
@@ -38,38 +36,13 @@ def _entries_of_a_cycle(function: ir.Operation) -> list[ir.Block]:
     return []
 
 
-def _add_header(b: Builder, entries: list[ir.Block]) -> None:
-    """It takes the number of an entry, and the arguments of all of them."""
-    sources = dict.fromkeys(source for entry in entries for source in entry.predecessors)
-    b.before(core.terminator(entries[0]))
-    header = b.new_block(I32, *(x.type for entry in entries for x in entry.arguments))
-    for source in sources:
-        branch = core.terminator(source)
-        b.before(branch)
-        jumps = cfg.jumps(branch)
-        for side, (target, values) in enumerate(jumps):
-            if target in entries:
-                passed = [b.const(entries.index(target), I32)]
-                for entry in entries:
-                    passed += (
-                        values if entry == target else [b.zero(x.type) for x in entry.arguments]
-                    )
-                jumps[side] = header, passed
-        cfg.redirect(b, branch, jumps)
-    b.at_end(header)
-    chosen, *rest = header.arguments
-    arguments = iter(rest)
-    b.switch(
-        chosen, [(n, (x, [next(arguments) for _ in x.arguments])) for n, x in enumerate(entries)]
-    )
-
-
 def fix_irreducible(unit: Unit) -> None:
     b = unit.builder()
     for function in core.functions(unit.module):
         changed = False
         while entries := _entries_of_a_cycle(function):
-            _add_header(b, entries)
+            edges = [(source, entry) for entry in entries for source in entry.predecessors]
+            cfg.add_dispatch_block(b, entries, edges)
             changed = True
         if changed:
             ssa_repair.repair_ssa(b, function, {})

@@ -37,6 +37,7 @@ from numba_spirv.passes.integers.simplify import simplify_integers
 from numba_spirv.passes.integers.split_offsets import split_offsets
 from numba_spirv.passes.keep_warps_in_step import keep_warps_in_step
 from numba_spirv.passes.lower_raise import lower_raises
+from numba_spirv.passes.merge_rotated_loops import merge_rotated_loops
 from numba_spirv.passes.remap_thread_ids import (
     flatten_blocks,
     lay_out_warps,
@@ -99,6 +100,7 @@ TO_LLVM = (
     Pass("lower-accesses", lower_accesses),
     _CANONICALIZE,
     _FIX_IRREDUCIBLE,
+    Pass("merge-rotated-loops", merge_rotated_loops),
     Pass("keep-warps-in-step", keep_warps_in_step, _for_gpu),
     Pass("flatten-blocks", flatten_blocks, _for_gpu),
     Pass("lower-barriers", lower_barriers),

@@ -11,6 +11,7 @@ from numba_spirv.analysis.strides import Stride, Strides
 from numba_spirv.errors import CompileError
 from numba_spirv.ir import collectives, core, llvm, opencl
 from numba_spirv.ir.core import I1, I8, I64
+from numba_spirv.ir.memrefs import Space
 from numba_spirv.ir.op_sets import DIVISIONS, RESIZES
 from numba_spirv.ir.snapshot import Node
 from numba_spirv.passes.cpu.vectorize import serial, warps
@@ -155,8 +156,11 @@ class Widener:
         assert not isinstance(index, Scattered) and not isinstance(pointer, Varying)
         if isinstance(pointer, Linear) and pointer.is_uniform:
             return Scattered(pointer.first, index, scale)
-        if isinstance(pointer, Linear):
+        if isinstance(pointer, Linear) and llvm.pointer_space(pointer.first) is Space.PRIVATE:
             pointer = Scattered(pointer.first, Linear(b.const(0), pointer.stride))
+        elif isinstance(pointer, Linear):
+            # Idle lanes read from a base, and the first lane's pointer may lead nowhere.
+            pointer = Scattered(None, Varying(b.parts(pointer)))
         offsets = (b.parts(Scattered(None, x, k)) for x, k in (pointer[1:], (index, scale)))
         return Scattered(pointer.base, Varying(list(map(b.add, *offsets))))
 

@@ -1,0 +1,65 @@
+// RUN: opt -p split-at-barriers,loop-over-threads,symbol-dce --target cpu --fact linear_block --fact whole_warps | FileCheck
+
+// The guard is tested on the first and last lanes, and the accesses have no mask.
+// CHECK-LABEL: gpu.func @guarded
+// CHECK-DAG:   call @guarded.region0.x16
+// CHECK-DAG:   call @guarded.region0(
+// CHECK-LABEL: func.func private @guarded.region0.x16
+// CHECK-NOT:   xi1>
+// CHECK:       llvm.load %{{.*}} -> vector<16xf32>
+// CHECK-NOT:   xi1>
+// CHECK:       llvm.store %{{.*}} : vector<16xf32>
+gpu.module @m {
+  gpu.func @guarded(%a: !llvm.ptr<1>, %n: i64) kernel {
+    %x = gpu.thread_id x
+    %t = arith.index_cast %x : index to i64
+    %inside = arith.cmpi slt, %t, %n : i64
+    cf.cond_br %inside, ^body, ^end
+  ^body:
+    %p = llvm.getelementptr %a[%t] : (!llvm.ptr<1>, i64) -> !llvm.ptr<1>, f32
+    %v = llvm.load %p : !llvm.ptr<1> -> f32
+    %w = arith.mulf %v, %v : f32
+    llvm.store %w, %p : f32, !llvm.ptr<1>
+    cf.br ^end
+  ^end:
+    gpu.return
+  }
+}
+
+// -----
+
+// A thread reads what its neighbour writes, so all 32 lanes load before any stores.
+// CHECK-LABEL: func.func private @in_step.region0.x32
+// CHECK-COUNT-2: llvm.load %{{.*}} -> vector<16xf32>
+// CHECK-COUNT-2: llvm.store %{{.*}} : vector<16xf32>
+gpu.module @m {
+  llvm.mlir.global internal @tile() {addr_space = 3 : i32} : !llvm.array<64 x f32>
+  gpu.func @in_step() kernel {
+    %s = llvm.mlir.addressof @tile : !llvm.ptr<3>
+    %x = gpu.thread_id x
+    %t = arith.index_cast %x : index to i64
+    %p = llvm.getelementptr %s[%t] : (!llvm.ptr<3>, i64) -> !llvm.ptr<3>, f32
+    %q = llvm.getelementptr %p[1] : (!llvm.ptr<3>) -> !llvm.ptr<3>, f32
+    %v = llvm.load %p : !llvm.ptr<3> -> f32
+    llvm.store %v, %q : f32, !llvm.ptr<3>
+    gpu.return
+  }
+}
+
+// -----
+
+// Vectors would gain nothing.
+// CHECK-LABEL: gpu.func @scatter
+// CHECK:       call @scatter.region0(
+// CHECK-NOT:   vector<
+gpu.module @m {
+  gpu.func @scatter(%a: !llvm.ptr<1>, %places: !llvm.ptr<1>) kernel {
+    %x = gpu.thread_id x
+    %t = arith.index_cast %x : index to i64
+    %p = llvm.getelementptr %places[%t] : (!llvm.ptr<1>, i64) -> !llvm.ptr<1>, i64
+    %i = llvm.load %p : !llvm.ptr<1> -> i64
+    %q = llvm.getelementptr %a[%i] : (!llvm.ptr<1>, i64) -> !llvm.ptr<1>, i64
+    llvm.store %i, %q : i64, !llvm.ptr<1>
+    gpu.return
+  }
+}

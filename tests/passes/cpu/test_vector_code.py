@@ -1,0 +1,167 @@
+"""What the CPU's vector code does that the sweeps cannot see, or that random kernels seldom hit."""
+
+import ctypes
+import mmap
+
+import numpy as np
+import pytest
+from numba import float32, int32, int64
+
+from numba_spirv import spirv
+from numba_spirv.abi import WorkItem
+
+pytestmark = pytest.mark.usefixtures("both_index_widths")
+
+
+def binary_of(kernel):
+    (overload,) = kernel.overloads.values()
+    return overload.latest.binary
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_rows_run_along_the_axis_of_consecutive_addresses(order):
+    @spirv.jit
+    def number(a):
+        i, j = spirv.grid(2)
+        if i < a.shape[0] and j < a.shape[1]:
+            a[i, j] += 1000 * i + j
+
+    a = np.ones((37, 150), np.float32, order)
+    number[(3, 10), (16, 16)](a)
+    assert (a == 1 + 1000 * np.arange(37)[:, None] + np.arange(150)).all()
+    assert binary_of(number).row_axis == (order == "C")
+
+
+def test_an_error_in_a_row_names_its_block_and_thread():
+    @spirv.jit
+    def check(a):
+        i, j = spirv.grid(2)
+        if a[j, i] < 0:
+            raise ValueError("negative")
+
+    a = np.zeros((6, 40))
+    a[5, 29] = -1
+    with pytest.raises(ValueError, match=r"block \(3, 2, 0\), thread \(5, 1, 0\)"):
+        check[(5, 3), (8, 2)](a)
+    assert binary_of(check).work_item is WorkItem.ROW
+
+
+def test_each_shape_of_block_gets_its_answer_from_a_bounded_number_of_variants():
+    @spirv.jit
+    def mirror(out):
+        s = spirv.shared.array(128, int32)
+        t = spirv.threadIdx.y * spirv.blockDim.x + spirv.threadIdx.x
+        s[t] = 100 * spirv.threadIdx.y + spirv.threadIdx.x
+        spirv.syncthreads()
+        out[t] = s[spirv.blockDim.x * spirv.blockDim.y - 1 - t]
+
+    for x, y in [(16, 4), (8, 8), (20, 3), (4, 9), (32, 2), (9, 7), (5, 5), (40, 1), (16, 4)]:
+        out = np.zeros(x * y, np.int32)
+        mirror[1, (x, y)](out)
+        assert (out == (100 * np.arange(y)[:, None] + np.arange(x)).ravel()[::-1]).all()
+    (overload,) = mirror.overloads.values()
+    assert sum(map(len, overload.variants.values())) <= 6
+
+
+@pytest.mark.parametrize("at_end", [False, True])
+def test_idle_lanes_never_touch_the_next_page(at_end):
+    @spirv.jit
+    def double_chosen(a, chosen, shift):
+        i = spirv.grid(1)
+        if chosen[i]:
+            a[i - shift] *= 2
+
+    page, count, shift = mmap.PAGESIZE, 21, 5
+    memory = spirv.mapped_array(4 * page, np.uint8)
+    start = -memory.ctypes.data % page + page
+    own = memory[start : start + page].view(np.float32)
+    a = own[-count:] if at_end else own[:count]
+    a[:] = range(count)
+    chosen = np.isin(np.arange(32), np.arange(count) + shift)
+    mprotect = ctypes.CDLL(None).mprotect
+    guards = [ctypes.c_void_p(own.ctypes.data + side * page) for side in (-1, 1)]
+    try:
+        assert not any(mprotect(guard, page, 0) for guard in guards)
+        double_chosen[1, 32](a, chosen, shift)
+        spirv.synchronize()
+    finally:
+        for guard in guards:
+            mprotect(guard, page, mmap.PROT_READ | mmap.PROT_WRITE)
+    assert a.tolist() == list(range(0, 2 * count, 2))
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.uint32, np.int64, np.uint64])
+def test_division_in_some_lanes(dtype):
+    @spirv.jit
+    def divide(x, y, out):
+        i = spirv.grid(1)
+        if y[i] != 0:
+            # The shuffle keeps the region in vector code.
+            out[0, i] = spirv.shfl_sync(spirv.activemask(), x[i] // y[i], spirv.laneid)
+            out[1, i], out[2, i] = x[i] % y[i], x[i] % dtype(1000003)
+
+    info = np.iinfo(dtype)
+    edges = [info.max, info.max - 1, info.min + 1, 0, 1, 7, 2**16 + 1, info.max // 3]
+    x, y = (
+        np.array(v, dtype).ravel()
+        for v in np.meshgrid(np.array(edges, dtype), np.array(edges, dtype))
+    )
+    out, safe = np.zeros((3, 64), dtype), np.where(y == 0, dtype(1), y)
+    divide[1, 64](x, y, out)
+    assert (out == np.array([x // safe, x % safe, x % dtype(1000003)]) * (y != 0)).all()
+
+
+def test_lanes_that_add_to_one_float_round_as_in_some_order():
+    @spirv.jit
+    def add(total, x):
+        i = spirv.grid(1)
+        if x[i] > 0:
+            spirv.atomic.add(total, 0, x[i])
+            spirv.atomic.add(total, 1, x[i])
+
+    total, x = np.array([2**24, 0], np.float32), (np.arange(4096) % 3 == 0).astype(np.float32)
+    add[16, 256](total, x)
+    assert total.tolist() == [2**24, x.sum()]
+
+
+def test_vectors_of_the_kernels_own_cross_barriers_and_shuffles():
+    @spirv.jit
+    def swap(a):
+        t, items = spirv.threadIdx.x, a.view(spirv.float32x4)
+        mine = items[t]
+        if t % 3:
+            mine = mine * 2
+        spirv.syncthreads()
+        first = spirv.shfl_xor_sync(0xFFFFFFFF, mine.x, 1)
+        items[t] = spirv.float32x4(first, mine.w, mine.z, mine.y)
+
+    a, t = np.arange(256, dtype=np.float32), np.arange(64)
+    scaled = a.reshape(64, 4) * np.where(t % 3, 2, 1)[:, None]
+    swap[1, 64](a)
+    assert (a.reshape(64, 4) == np.column_stack([scaled[t ^ 1, 0], scaled[:, :0:-1]])).all()
+
+
+def test_a_local_array_that_is_viewed_as_bytes_crosses_a_barrier():
+    @spirv.jit
+    def low_bytes(out):
+        t, words = spirv.threadIdx.x, spirv.local.array(2, int64)
+        words[0], words[1] = t, 257 * t
+        spirv.syncthreads()
+        out[t] = words.view(np.uint8)[8 * (t % 2)] + spirv.shfl_xor_sync(0xFFFFFFFF, 0, 1)
+
+    out = np.zeros(40, np.int64)
+    low_bytes[1, 40](out)
+    assert out.tolist() == list(range(40))
+
+
+def test_the_largest_local_arrays_of_a_whole_block_cross_a_barrier():
+    @spirv.jit
+    def keep(out, last):
+        t, big = spirv.threadIdx.x, spirv.local.array(2**17, float32)
+        big[0], big[last] = t, 2 * t
+        spirv.syncthreads()
+        out[spirv.grid(1)] = big[0] + big[last]
+
+    out = np.zeros((4, 1024), np.float32)
+    keep[4, 1024](out.ravel(), 2**17 - 1)
+    assert (out == 3 * np.arange(1024)).all()
