@@ -33,9 +33,12 @@ class Target:
     ocloc_device: str | None = None
     #: Whether the code runs on the CPU device, also when that stands in for a GPU.
     is_host: bool = False
+    #: The size of the sub-groups that its matrix units (XMX) work on, or None if it has none.
+    matrix_sub_group_size: int | None = None
 
     def held_to(self, other: Target) -> Target:
         """This device, restricted so that it runs the code that `other` would get."""
+        same_units = self.matrix_sub_group_size == other.matrix_sub_group_size
         return replace(
             other,
             is_host=self.is_host,
@@ -48,6 +51,7 @@ class Target:
             max_work_group_size=min(self.max_work_group_size, other.max_work_group_size),
             shared_memory=min(self.shared_memory, other.shared_memory),
             max_allocation=min(self.max_allocation, other.max_allocation),
+            matrix_sub_group_size=other.matrix_sub_group_size if same_units else None,
         )
 
 
@@ -73,6 +77,7 @@ _XE_HPG = replace(
     float_atomics=frozenset({"global32"}),
     max_work_group_size=1024,
     ocloc_device="dg2-g10",
+    matrix_sub_group_size=8,
 )
 _XE_HPC = replace(
     _XE_HPG,
@@ -83,13 +88,30 @@ _XE_HPC = replace(
     shared_memory=131072,
     max_allocation=48 * 2**30,
     ocloc_device="pvc",
+    matrix_sub_group_size=16,
 )
+_XE_LPG = replace(
+    _XE_HPG,
+    name="xe-lpg",
+    fp64=True,
+    float_atomics=_XE_HPC.float_atomics,
+    ocloc_device="mtl",
+    # Core Ultra 200H has them, but Core Ultra 100 does not.
+    matrix_sub_group_size=None,
+)
+_XE2 = replace(_XE_HPC, name="xe2", max_allocation=12 * 2**30, ocloc_device="bmg")
+_XE3 = replace(_XE2, name="xe3", ocloc_device="ptl-h")
 
-TARGETS = {target.name: target for target in (_XE_LP, _XE_HPG, _XE_HPC)}
+TARGETS = {target.name: target for target in (_XE_LP, _XE_HPG, _XE_HPC, _XE_LPG, _XE2, _XE3)}
 
 #: For compiling with no device and no name: it has float64 and uses no SPIR-V float atomics.
 GENERIC = replace(
-    _XE_HPC, name="generic", float_atomics=frozenset(), max_allocation=2**48, ocloc_device=None
+    _XE_HPC,
+    name="generic",
+    float_atomics=frozenset(),
+    max_allocation=2**48,
+    ocloc_device=None,
+    matrix_sub_group_size=None,
 )
 
 

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 NOMINAL_COMPUTE_CAPABILITY = (7, 5)
 
 _BACKENDS = ("level_zero", "opencl")
+# PCI ids: Arc A, and Core Ultra 200H.
+_NARROW_MATRIX_UNITS = (range(0x4F80, 0x4F89), range(0x5690, 0x56C3), (0x7D51, 0x7DD1))
+_MAX_WITHOUT_MATRIX_UNITS = 0x0BD4
 
 
 def _float_atomics(device: Any) -> frozenset[str]:
@@ -31,7 +34,15 @@ def _float_atomics(device: Any) -> frozenset[str]:
     return frozenset({"global32", "global64"} if doubles else {"global32"})
 
 
-def _read_target(device: Any) -> Target:
+def _matrix_sub_group_size(details: dict[str, int]) -> int | None:
+    """Matrix units are as wide as the vector engine. dpctl has no query for their presence."""
+    width = details.get("gpu_eu_simd_width")
+    if width == 16:
+        return None if details.get("device_id") == _MAX_WITHOUT_MATRIX_UNITS else 16
+    return 8 if any(details.get("device_id") in ids for ids in _NARROW_MATRIX_UNITS) else None
+
+
+def _read_target(device: Any, details: dict[str, int]) -> Target:
     target = Target(
         name=device.name.strip(),
         is_gpu=device.is_gpu,
@@ -44,6 +55,7 @@ def _read_target(device: Any) -> Target:
         shared_memory=device.local_mem_size,
         max_allocation=device.max_mem_alloc_size,
         is_host=device.is_cpu,
+        matrix_sub_group_size=_matrix_sub_group_size(details),
     )
     requested = requested_target()
     return target.held_to(requested) if requested else target
@@ -79,7 +91,8 @@ class Device:
         self._context_of = context_of
         #: The `dpctl.SyclDevice`.
         self.sycl_device = device
-        self.target = target = _read_target(device)
+        details = sycl.dpctl().utils.intel_device_info(device) if device.is_gpu else {}
+        self.target = target = _read_target(device, details)
         self.backend: str = device.backend.name
         #: In bytes, as numba.cuda's is.
         self.name: bytes = device.name.strip().encode()
@@ -92,7 +105,6 @@ class Device:
         self.MAX_BLOCK_DIM_X, self.MAX_BLOCK_DIM_Y, self.MAX_BLOCK_DIM_Z = x, y, z
         self.MAX_SHARED_MEMORY_PER_BLOCK = target.shared_memory
         self.MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = target.shared_memory
-        details = sycl.dpctl().utils.intel_device_info(device) if device.is_gpu else {}
         self.MULTIPROCESSOR_COUNT = _count_cores(device, details)
         self.PCI_DEVICE_ID = index
         self.MEMORY_CLOCK_RATE = details.get("memory_clock_rate", 0) * 1000

@@ -1,10 +1,14 @@
 """What can be checked of a binary with no GPU: the specifications' rules, and Intel's compiler."""
 
+import dataclasses
+import functools
 import re
 import shutil
 import subprocess
 
 import pytest
+
+from numba_spirv.targets import TARGETS
 
 needs_ocloc = pytest.mark.skipif(
     not all(map(shutil.which, ("ocloc", "spirv-dis"))), reason="needs ocloc and spirv-dis"
@@ -19,6 +23,37 @@ CAPABILITIES = {
 EXTENSIONS = {"SPV_KHR_no_integer_wrap_decoration", "SPV_EXT_shader_atomic_float_add"}
 CROSS_DEVICE, DEVICE, WORK_GROUP, SUB_GROUP = range(4)
 ORDERINGS, WORK_GROUP_AND_GLOBAL_MEMORY = 0x1E, 0x300
+
+
+#: The products that Intel's driver can play, by ocloc's names, and the target of each.
+PRODUCTS = {
+    "tgllp": "xe-lp",
+    "dg2": "xe-hpg",
+    "pvc": "xe-hpc",
+    "mtl": "xe-lpg",
+    "arl-h": "xe-lpg",
+    "bmg": "xe2",
+    "lnl-m": "xe2",
+    "ptl-h": "xe3",
+}
+
+
+@functools.cache
+def ocloc_knows(device):
+    command = ["ocloc", "ids", device]
+    return shutil.which("ocloc") and subprocess.run(command, capture_output=True).returncode == 0
+
+
+def buildable_targets():
+    """A target for each product that the installed ocloc knows. Debian 12's knows three."""
+    targets = []
+    for product, name in PRODUCTS.items():
+        target = TARGETS[name]
+        if not target.ocloc_device.startswith(product):
+            target = dataclasses.replace(target, ocloc_device=product)
+        if ocloc_knows(target.ocloc_device):
+            targets.append(pytest.param(target, id=f"{name}-{product}"))
+    return targets
 
 
 def disassemble(binary):
@@ -56,6 +91,8 @@ def check_environment(binary, target):
 
 def run_ocloc(binary, target, folder, options=""):
     """Returns whether Intel's GPU compiler built the binary, and its log."""
+    if not ocloc_knows(target.ocloc_device):
+        pytest.skip(f"this ocloc is older than {target.ocloc_device}")
     (folder / "kernel.spv").write_bytes(binary)
     command = ["ocloc", "compile", "-spirv_input", "-file", "kernel.spv"]
     command += ["-device", target.ocloc_device, *(["-options", options] if options else [])]

@@ -8,7 +8,7 @@ import feature_corpus
 import numba
 import pytest
 from feature_corpus import CORPUS, ones
-from gpu_checks import check_builds, needs_ocloc
+from gpu_checks import buildable_targets, check_builds, needs_ocloc
 
 from benchmarks import kernels
 from benchmarks.problems import PROBLEMS
@@ -20,7 +20,6 @@ from numba_spirv.dispatch.dispatcher import Dispatcher
 from numba_spirv.mlir_import.client import Request
 from numba_spirv.mlir_import.pipeline import compile_here
 from numba_spirv.runtime import strided_copy
-from numba_spirv.targets import TARGETS
 
 pytestmark = [needs_ocloc, pytest.mark.filterwarnings("ignore::numba_spirv.errors.DemotionWarning")]
 LARGE_BUFFERS = "-cl-intel-greater-than-4GB-buffer-required"
@@ -32,9 +31,9 @@ EXAMPLE_LAUNCHES = {
 }
 
 
-@pytest.fixture(params=TARGETS)
+@pytest.fixture(params=buildable_targets())
 def target(request):
-    return TARGETS[request.param]
+    return request.param
 
 
 @pytest.fixture

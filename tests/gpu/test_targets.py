@@ -7,7 +7,7 @@ import sys
 import textwrap
 
 import pytest
-from gpu_checks import disassemble, needs_ocloc, run_ocloc
+from gpu_checks import buildable_targets, disassemble, needs_ocloc, run_ocloc
 from numba import float32, types
 
 from numba_spirv import spirv
@@ -115,7 +115,7 @@ def test_a_held_device_runs_the_code_that_the_target_gets(tmp_path):
 
 
 @needs_ocloc
-@pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
+@pytest.mark.parametrize("target", buildable_targets())
 def test_the_table_agrees_with_intels_compiler(target, tmp_path):
     """It also shows that a build can fail here."""
     able = dataclasses.replace(target, fp64=True, sub_group_sizes=(8, 16, 32))
