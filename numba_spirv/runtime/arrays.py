@@ -20,6 +20,9 @@ from numba_spirv.runtime.layout import Region, Shape
 from numba_spirv.runtime.memory import Memory, turn_with_peers
 from numba_spirv.runtime.queue import Queue
 from numba_spirv.runtime.streams import StreamLike, checked_stream
+from numba_spirv.runtime.sycl import MemoryKind
+
+_NUMBERS = int, float, complex, np.number, np.bool_
 
 errmsg_contiguous_buffer = (
     "this copy needs a contiguous array, and this one has gaps between its elements: "
@@ -195,24 +198,40 @@ class DeviceNDArrayBase:
     def _check_matches(self, other: Any) -> None:
         if other.dtype != self._dtype:
             raise TypeError(f"incompatible dtype: {self._dtype} vs. {other.dtype}")
+        if other.shape == self._shape:
+            return
         if [n for n in other.shape if n != 1] != [n for n in self._shape if n != 1]:
             raise ValueError(f"incompatible shape: {self._shape} vs. {other.shape}")
 
-    def _store(self, source: DeviceNDArrayBase | np.ndarray, stream: StreamLike) -> None:
-        """Fill the array from one of its dtype that broadcasts to its shape."""
-        if self._signature.readonly:
-            raise ValueError("cannot write to a read-only array")
+    def _store(
+        self, source: DeviceNDArrayBase | np.ndarray, stream: StreamLike, to: Region | None = None
+    ) -> None:
+        """Fill the array, or the part `to`, from one of that dtype that broadcasts to its shape."""
+        self._check_writable()
+        to, queue = to or self._region, self._queue(stream)
         if isinstance(source, DeviceNDArrayBase):
             if source._memory.context is self._memory.context:
-                queue = self._queue(stream)
-                repeated = layout.broadcast(source._region, self._shape)
+                repeated = layout.broadcast(source._region, to.shape)
                 with turn_with_peers(queue, self._memory, source._memory):
-                    transfer.copy_on_device(queue, self._region, repeated)
+                    transfer.copy_on_device(queue, to, repeated)
                 return
             source = source._to_numpy(0)
+        with turn_with_peers(queue, self._memory):
+            transfer.upload(queue, to, source, asynchronous=bool(stream or self.stream))
+
+    def _fill(self, element: bytes, stream: StreamLike, to: Region) -> None:
+        """Give these bytes to each element of the part `to`."""
+        self._check_writable()
         queue = self._queue(stream)
         with turn_with_peers(queue, self._memory):
-            transfer.upload(queue, self._region, source, asynchronous=bool(stream or self.stream))
+            transfer.fill(queue, to, element)
+        # The host can read such memory without a copy, which would wait.
+        if self._memory.kind is not MemoryKind.DEVICE and not (stream or self.stream):
+            queue.wait()
+
+    def _check_writable(self) -> None:
+        if self._signature.readonly:
+            raise ValueError("cannot write to a read-only array")
 
     def _load(self, host: np.ndarray, stream: StreamLike) -> None:
         queue = self._queue(stream)
@@ -231,19 +250,21 @@ class DeviceNDArrayBase:
         """Fill this contiguous array from a host or device array of the same shape and dtype."""
         on_device = as_device_array(ary)
         source = checked_host_array(ary) if on_device is None else on_device
-        require_contiguous(self._region)
-        if on_device is not None:
-            require_contiguous(on_device._region)
+        for array in (self, on_device):
+            if array is not None and array._signature.layout == "A":
+                require_contiguous(array._region)
         self._check_matches(source)
         if not self.size:
             return
         if isinstance(source, np.ndarray):
             self._store(source.reshape(self._shape), stream)
             return
-        region = layout.reshape(source._region, self._shape, "C")
-        if not region.moves_like(self._region):
-            raise ValueError(f"incompatible strides: {self._strides} vs. {source.strides}")
-        self._store(source._view(region), stream)
+        if (source._shape, source._strides) != (self._shape, self._strides):
+            region = layout.reshape(source._region, self._shape, "C")
+            if not region.moves_like(self._region):
+                raise ValueError(f"incompatible strides: {self._strides} vs. {source.strides}")
+            source = source._view(region)
+        self._store(source, stream)
 
     def copy_to_host(self, ary: Any = None, stream: StreamLike = 0) -> Any:
         """Copy into `ary`, or a new NumPy array, and return it.
@@ -272,20 +293,21 @@ class DeviceNDArrayBase:
     def __setitem__(self, key: Any, value: Any) -> None:
         self.setitem(key, value)
 
-    def _select(self, key: Any, stream: StreamLike) -> tuple[DeviceNDArray, bool]:
-        """The view that a key picks, and whether it stands for a single element."""
+    def _locate(self, key: Any) -> tuple[Region, np.dtype, bool]:
+        """The part that a key picks, its dtype, and whether it stands for a single element."""
         if not isinstance(key, str):
             region, single = layout.index(self._region, key)
-            return self._view(region, stream), single
+            return region, self._dtype, single
         if key not in (self._dtype.names or ()):
             raise KeyError(f"dtype {self._dtype} has no field {key!r}")
         field, offset = self._dtype.fields[key][:2]  # type: ignore[index]
         region = layout.unfold(self._region._replace(pointer=self._pointer + offset), field)
-        return self._view(region, stream, field.base), self._is_record and not field.shape
+        return region, field.base, self._is_record and not field.shape
 
     def getitem(self, item: Any, stream: StreamLike = 0) -> Any:
         """`self[item]`: a view, or the value of a single number."""
-        view, single = self._select(item, stream)
+        region, dtype, single = self._locate(item)
+        view = self._view(region, stream, dtype)
         if not single:
             return view
         if view.dtype.names is None:
@@ -295,14 +317,17 @@ class DeviceNDArrayBase:
 
     def setitem(self, key: Any, value: Any, stream: StreamLike = 0) -> None:
         """`self[key] = value`, which broadcasts and casts as NumPy does."""
-        view, _ = self._select(key, stream)
+        region, dtype, _ = self._locate(key)
+        if isinstance(value, _NUMBERS):
+            self._fill(np.asarray(value, dtype).tobytes(), stream, region)
+            return
         source = as_device_array(value)
-        if source is not None and source.dtype == view.dtype:
-            view._store(source, stream)
+        if source is not None and source.dtype == dtype:
+            self._store(source, stream, region)
             return
         if isinstance(value, np.ndarray):
             value = checked_host_array(value)
-        view._store(np.asarray(value if source is None else source, view.dtype), stream)
+        self._store(np.asarray(value if source is None else source, dtype), stream, region)
 
 
 class DeviceRecord(DeviceNDArrayBase):
@@ -366,10 +391,10 @@ class DeviceNDArray(DeviceNDArrayBase):
         memory = self._memory.context.allocator.allocate(self.nbytes)
         strides = layout.contiguous_strides(shape, self.itemsize)
         region = Region(memory.pointer, shape, strides, self.itemsize)
+        # Seen with its axes swapped, the result is a plain copy.
+        swapped = Region(memory.pointer, self._shape, strides[::-1], self.itemsize)
         result = DeviceNDArray.over(memory, region, self._dtype, self.stream)
-        result._store(
-            self._view(self._region._replace(shape=shape, strides=self._strides[::-1])), 0
-        )
+        result._store(self, 0, swapped)
         return result
 
     @property

@@ -111,6 +111,8 @@ def _packed(shape: Shape, itemsize: int, fastest_first: list[int]) -> Shape:
 
 def index(region: Region, key: Any) -> tuple[Region, bool]:
     """NumPy's basic indexing. Also tells whether the key picks one element and not a view."""
+    if type(key) is slice and key.start is key.stop is key.step is None and region.shape:
+        return region, False
     items = list(key) if isinstance(key, tuple) else [key]
     ellipses = [position for position, item in enumerate(items) if item is Ellipsis]
     indexed = sum(item is not None for item in items) - len(ellipses)
@@ -185,6 +187,8 @@ def unfold(region: Region, dtype: np.dtype) -> Region:
 
 def broadcast(region: Region, shape: Shape) -> Region:
     """The region repeated to fill `shape`, for an assignment."""
+    if region.shape == shape:
+        return region
     extra = len(region.shape) - len(shape)
     if extra > 0 and math.prod(region.shape[:extra]) != 1:
         raise ValueError(f"Can't assign {len(region.shape)}-D array to {len(shape)}-D self")

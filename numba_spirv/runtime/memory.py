@@ -271,16 +271,25 @@ class Allocator:
         self._trim_spare(0)
 
 
-@contextlib.contextmanager
-def turn_with_peers(queue: Queue, *memories: Memory) -> Iterator[None]:
+_NO_PEERS = contextlib.nullcontext()
+
+
+def turn_with_peers(queue: Queue, *memories: Memory) -> contextlib.AbstractContextManager[None]:
     """Order the work that the block submits after the memories' peers, and before them."""
+    for memory in memories:
+        if memory.peer is not None:
+            return _take_turn(queue, memories)
+    return _NO_PEERS
+
+
+@contextlib.contextmanager
+def _take_turn(queue: Queue, memories: tuple[Memory, ...]) -> Iterator[None]:
     peers = {id(memory.peer): memory.peer for memory in memories if memory.peer is not None}
     for peer in peers.values():
         peer.acquire()
     try:
         yield
     finally:
-        if peers:
-            queue.wait()
+        queue.wait()
         for peer in peers.values():
             peer.release()

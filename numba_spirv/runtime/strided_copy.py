@@ -1,17 +1,17 @@
-"""A kernel that copies between two strided regions, which no USM command can do.
+"""Plans the commands that copy or fill a region of USM.
 
-It is assembled here, so slicing a device array loads no compiler.
+Planning takes several times as long as submitting, so each layout keeps its plan.
 """
 
 from __future__ import annotations
 
 import functools
 import math
-import struct
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
-from numba_spirv.runtime.layout import Region
+from numba_spirv.runtime import copy_kernel
+from numba_spirv.runtime.layout import Region, Shape
 from numba_spirv.runtime.program import Program
 from numba_spirv.runtime.submission import POINTER, nd_range, submitter
 
@@ -19,123 +19,144 @@ if TYPE_CHECKING:
     from numba_spirv.runtime.context import Context
     from numba_spirv.runtime.queue import Queue
 
-_BLOCK_THREADS = 128
+#: Takes a queue, the destination's address, and the source's address or the word to fill with.
+Command = Callable[["Queue", int, int], None]
+
+_PLANS_KEPT = 256
 _MAX_LAUNCH_THREADS = 2**30
-
-# Numbers from the SPIR-V specification.
-_HEADER = (0x07230203, 0x00010000, 0)
-_OPCODES = {
-    "MemoryModel": 14, "EntryPoint": 15, "Capability": 17, "TypeVoid": 19, "TypeBool": 20,
-    "TypeInt": 21, "TypeVector": 23, "TypePointer": 32, "TypeFunction": 33, "Function": 54,
-    "FunctionParameter": 55, "FunctionEnd": 56, "Variable": 59, "Load": 61, "Store": 62,
-    "PtrAccessChain": 67, "Decorate": 71, "CompositeExtract": 81, "IAdd": 128, "IMul": 132,
-    "UDiv": 134, "UMod": 137, "ULessThan": 176, "Label": 248, "Branch": 249,
-    "BranchConditional": 250, "Return": 253,
-}  # fmt: skip
-_ADDRESSES, _KERNEL, _INT64 = 4, 6, 11
-_NARROW_INT_CAPABILITY = {1: 39, 2: 22}
-_PHYSICAL64 = _OPENCL = 2
-_BUILT_IN, _GLOBAL_INVOCATION_ID = 11, 28
-_INPUT, _CROSS_WORKGROUP = 1, 5
-_ALIGNED = 2
+#: A GPU's block, and how much of it lies along the first axis in a transposition.
+_BLOCK_THREADS, _TRANSPOSING_THREADS = 128, 16
+#: The same for the words of a work-item's tile on the CPU.
+_TILE_WORDS, _TRANSPOSING_WORDS = 2**14, 32
+#: From here on the CPU's cores gain more, over the one that runs `memcpy` or `memset`, than it
+#: costs to build a kernel.
+_SHARED_OUT_BYTES = 2**22
 
 
-class _Assembler:
-    def __init__(self) -> None:
-        self._words: list[int] = []
-        self._bound = 1
+class _Axis(NamedTuple):
+    """In words."""
 
-    def new_id(self) -> int:
-        self._bound += 1
-        return self._bound - 1
-
-    def op(self, name: str, *operands: int) -> None:
-        self._words += [(len(operands) + 1) << 16 | _OPCODES[name], *operands]
-
-    def type(self, name: str, *operands: int) -> int:
-        self.op(f"Type{name}", result := self.new_id(), *operands)
-        return result
-
-    def value(self, name: str, result_type: int, *operands: int) -> int:
-        self.op(name, result_type, result := self.new_id(), *operands)
-        return result
-
-    def binary(self) -> bytes:
-        words = [*_HEADER, self._bound, 0, *self._words]
-        return struct.pack(f"<{len(words)}I", *words)
+    size: int
+    to_stride: int
+    source_stride: int
 
 
-def emit(rank: int, width: int) -> bytes:
-    """The SPIR-V that copies words of `width` bytes along `rank` axes, one word a thread.
+class Plan(NamedTuple):
+    run: Command
+    #: The regions may overlap if the destination's address less the source's is in this range.
+    clashes: range
 
-    It takes both pointers, the index of the launch's first word and the number of words, and then
-    for each axis, fastest first, its size and both strides in words.
-    """
-    asm = _Assembler()
-    kernel, thread_ids, entry, body, done = (asm.new_id() for _ in range(5))
-    for capability in {_ADDRESSES, _KERNEL, _INT64, _NARROW_INT_CAPABILITY.get(width, _INT64)}:
-        asm.op("Capability", capability)
-    asm.op("MemoryModel", _PHYSICAL64, _OPENCL)
-    asm.op("EntryPoint", _KERNEL, kernel, *struct.unpack("<2I", b"strided\0"), thread_ids)
-    asm.op("Decorate", thread_ids, _BUILT_IN, _GLOBAL_INVOCATION_ID)
 
-    void, boolean, long = asm.type("Void"), asm.type("Bool"), asm.type("Int", 64, 0)
-    word = long if width == 8 else asm.type("Int", 8 * width, 0)
-    long3, pointer = asm.type("Vector", long, 3), asm.type("Pointer", _CROSS_WORKGROUP, word)
-    asm.op("Variable", asm.type("Pointer", _INPUT, long3), thread_ids, _INPUT)
-    parameters = [pointer, pointer] + [long] * (2 + 3 * rank)
-    asm.op("Function", void, kernel, 0, asm.type("Function", void, *parameters))
-    to, source, first, count, *axes = (asm.value("FunctionParameter", p) for p in parameters)
-
-    asm.op("Label", entry)
-    thread = asm.value("CompositeExtract", long, asm.value("Load", long3, thread_ids), 0)
-    rest = asm.value("IAdd", long, thread, first)
-    asm.op("BranchConditional", asm.value("ULessThan", boolean, rest, count), body, done)
-    asm.op("Label", body)
-    for size, to_stride, source_stride in zip(axes[::3], axes[1::3], axes[2::3]):
-        index, rest = asm.value("UMod", long, rest, size), asm.value("UDiv", long, rest, size)
-        to = asm.value("PtrAccessChain", pointer, to, asm.value("IMul", long, index, to_stride))
-        step = asm.value("IMul", long, index, source_stride)
-        source = asm.value("PtrAccessChain", pointer, source, step)
-    asm.op("Store", to, asm.value("Load", word, source, _ALIGNED, width), _ALIGNED, width)
-    asm.op("Branch", done)
-    asm.op("Label", done)
-    asm.op("Return")
-    asm.op("FunctionEnd")
-    return asm.binary()
+def _on_cpu(context: Context) -> bool:
+    return context.device.sycl_device.is_cpu
 
 
 @functools.cache
-def _load(context: Context, rank: int, width: int) -> tuple[Program, Callable[..., None]]:
-    program = Program(context, emit(rank, width), "strided", "strided_copy")
-    return program, submitter(program, [POINTER, POINTER] + ["q"] * (2 + 3 * rank))
+def _load(context: Context, form: copy_kernel.Form) -> tuple[Program, Callable[..., None]]:
+    program = Program(context, copy_kernel.emit(form), copy_kernel.ENTRY, "strided_copy")
+    source = "Q" if form.fills else POINTER
+    return program, submitter(program, [POINTER, source] + ["q"] * (2 + 3 * form.rank))
 
 
-def _merged_axes(to: Region, source: Region, width: int) -> list[tuple[int, int, int]]:
-    """Size and both strides in words, fastest first, with axes joined where they run on."""
-    axes = [(n, a // width, b // width) for n, a, b in zip(to.shape, to.strides, source.strides)]
-    axes.sort(key=lambda axis: abs(axis[1]))
-    merged: list[tuple[int, int, int]] = []
-    for size, to_stride, from_stride in [(to.itemsize // width, 1, 1), *axes]:
-        if size == 1:
+def _merged_axes(to: Region, source_strides: Shape, width: int, word_stride: int) -> list[_Axis]:
+    """At least two, the destination's fastest first, joined where they run on."""
+    axes = [
+        _Axis(size, a // width, b // width)
+        for size, a, b in zip(to.shape, to.strides, source_strides)
+    ]
+    axes.sort(key=lambda axis: abs(axis.to_stride))
+    merged: list[_Axis] = []
+    for axis in [_Axis(to.itemsize // width, 1, word_stride), *axes]:
+        if axis.size == 1:
             continue
-        inner, inner_to, inner_from = merged[-1] if merged else (0, 0, 0)
-        if merged and (to_stride, from_stride) == (inner * inner_to, inner * inner_from):
-            merged[-1] = (inner * size, inner_to, inner_from)
+        if merged and axis[1:] == tuple(merged[-1].size * stride for stride in merged[-1][1:]):
+            merged[-1] = merged[-1]._replace(size=merged[-1].size * axis.size)
         else:
-            merged.append((size, to_stride, from_stride))
-    return merged or [(1, 0, 0)]
+            merged.append(axis)
+    return merged + [_Axis(1, 1, word_stride)] * (2 - len(merged))
 
 
-def copy_strided(queue: Queue, to: Region, source: Region) -> None:
-    """Start a copy between two regions of USM that have one shape and do not overlap."""
-    width = math.gcd(8, to.itemsize, to.pointer, source.pointer, *to.strides, *source.strides)
-    axes = _merged_axes(to, source, width)
-    program, submit = _load(queue.context, len(axes), width)
-    count = to.nbytes // width
-    threads = min(_BLOCK_THREADS, program.max_threads)
-    for first in range(0, count, _MAX_LAUNCH_THREADS):
-        blocks = -(-min(count - first, _MAX_LAUNCH_THREADS) // threads)
-        ranges = nd_range((blocks, 1, 1), (threads, 1, 1))
-        values = [to.pointer, source.pointer, first, count, *(n for axis in axes for n in axis)]
-        submit(queue, *ranges, *values)
+def _pieces(
+    axes: list[_Axis], to: int = 0, source: int = 0
+) -> Iterator[tuple[list[_Axis], int, int]]:
+    """Parts that one launch can cover, with their offsets."""
+    if math.prod(axis.size for axis in axes) <= _MAX_LAUNCH_THREADS:
+        yield axes, to, source
+        return
+    longest = axes.index(axis := max(axes))
+    half = axis.size // 2
+    for start, size in ((0, half), (half, axis.size - half)):
+        part = [*axes[:longest], axis._replace(size=size), *axes[longest + 1 :]]
+        yield from _pieces(part, to + start * axis.to_stride, source + start * axis.source_stride)
+
+
+def _kernel_command(context: Context, axes: list[_Axis], width: int, fills: bool) -> Command:
+    inner, *others = axes
+    # With the source's fastest axis second, a tile uses whole cache lines on both sides.
+    read = min(axes, key=lambda axis: abs(axis.source_stride * (axis.size > 1)) or math.inf)
+    transposes = read is not inner and inner.source_stride != 0
+    if transposes:
+        others.remove(read)
+        axes = [inner, read, *others]
+    on_cpu = _on_cpu(context)
+    vectors = on_cpu and inner[1:] == (1, 0 if fills else 1)
+    program, submit = _load(context, copy_kernel.Form(len(axes), width, fills, on_cpu, vectors))
+    if on_cpu:
+        columns = min(inner.size, _TRANSPOSING_WORDS if transposes else _TILE_WORDS)
+        covered = tile = columns, _TILE_WORDS // columns
+        block = 1, 1, 1
+    else:
+        threads = min(_BLOCK_THREADS, program.max_threads)
+        widest = min(threads, _TRANSPOSING_THREADS) if transposes else threads
+        columns = min(2 ** (inner.size - 1).bit_length(), widest)
+        tile, covered = (1, 1), (columns, min(threads // columns, axes[1].size))
+        block = *covered, 1
+
+    launches = []
+    for part, to_offset, source_offset in _pieces(axes):
+        grid = [-(-axis.size // step) for axis, step in zip(part, covered)]
+        ranges = nd_range([*grid, math.prod(axis.size for axis in part[2:])], block)
+        values = [*tile, *(number for axis in part for number in axis)]
+        launches.append((*ranges, to_offset * width, source_offset * width, values))
+
+    def run(queue: Queue, to: int, source: int) -> None:
+        for threads, group, to_offset, source_offset, values in launches:
+            submit(queue, threads, group, to + to_offset, source + source_offset, *values)
+
+    return run
+
+
+def _suits_a_usm_command(context: Context, region: Region) -> bool:
+    return region.is_dense() and (region.nbytes < _SHARED_OUT_BYTES or not _on_cpu(context))
+
+
+def word_width(itemsize: int, *addresses_and_strides: int) -> int:
+    return math.gcd(8, itemsize, *addresses_and_strides)
+
+
+@functools.lru_cache(_PLANS_KEPT)
+def plan_copy(
+    context: Context, shape: Shape, strides: Shape, source_strides: Shape, itemsize: int, width: int
+) -> Plan:
+    """For regions that are not empty, and whose addresses are multiples of `width`."""
+    to = Region(0, shape, strides, itemsize).without_broadcast()
+    source = to._replace(strides=source_strides)
+    (low, high), (source_low, source_high) = to.bounds(), source.bounds()
+    clashes = range(source_low - high + 1, source_high - low)
+    if to.moves_like(source) and _suits_a_usm_command(context, to):
+        return Plan(lambda queue, a, b: queue.memcpy(a + low, b + low, high - low), clashes)
+    width = word_width(width, *strides, *source_strides)
+    axes = _merged_axes(to, source_strides, width, 1)
+    return Plan(_kernel_command(context, axes, width, fills=False), clashes)
+
+
+@functools.lru_cache(_PLANS_KEPT)
+def plan_fill(
+    context: Context, shape: Shape, strides: Shape, itemsize: int, width: int, one_byte: bool
+) -> Command:
+    """For elements that repeat a word of `width` bytes, and maybe even `one_byte`."""
+    to = Region(0, shape, strides, itemsize).without_broadcast()
+    low, high = to.bounds()
+    if one_byte and _suits_a_usm_command(context, to):
+        return lambda queue, address, word: queue.memset(address + low, word & 255, high - low)
+    return _kernel_command(context, _merged_axes(to, (0,) * len(shape), width, 0), width, True)

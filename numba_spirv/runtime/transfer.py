@@ -9,7 +9,7 @@ from numba_spirv.runtime.context import Context
 from numba_spirv.runtime.layout import Region
 from numba_spirv.runtime.memory import Memory
 from numba_spirv.runtime.queue import Queue
-from numba_spirv.runtime.strided_copy import copy_strided
+from numba_spirv.runtime.strided_copy import plan_copy, plan_fill, word_width
 from numba_spirv.runtime.sycl import MemoryKind
 
 
@@ -40,18 +40,33 @@ def _cut_broadcast(to: Region, source: Region) -> tuple[Region, Region]:
 
 def copy_on_device(queue: Queue, to: Region, source: Region) -> None:
     """Start a copy between regions of one shape. They may overlap."""
-    if not to.nbytes:
+    address, shape, strides, itemsize = to
+    if 0 in shape:
+        return
+    width = word_width(itemsize, address, source.pointer)
+    run, clashes = plan_copy(queue.context, shape, strides, source.strides, itemsize, width)
+    if address - source.pointer not in clashes:
+        run(queue, address, source.pointer)
         return
     to, source = _cut_broadcast(to, source)
-    (low, high), (source_low, source_high) = to.bounds(), source.bounds()
-    if low < source_high and source_low < high:
-        _memory, scratch = _scratch_like(queue, to)
-        copy_on_device(queue, scratch, source)
-        copy_on_device(queue, to, scratch)
-    elif _is_one_block(to, source):
-        _copy_block(queue, to, source)
+    _memory, scratch = _scratch_like(queue, to)
+    copy_on_device(queue, scratch, source)
+    copy_on_device(queue, to, scratch)
+
+
+def fill(queue: Queue, to: Region, element: bytes) -> None:
+    """Start to give each element of the region these bytes."""
+    address, shape, strides, itemsize = to
+    if 0 in shape:
+        return
+    width = word_width(itemsize, address, *strides)
+    word, one_byte = element[:width], element.count(element[0]) == itemsize
+    # A single element is not worth building a kernel for.
+    if element == word * (itemsize // width) and (shape or one_byte):
+        run = plan_fill(queue.context, shape, strides, itemsize, width, one_byte)
+        run(queue, address, int.from_bytes(word, "little"))
     else:
-        copy_strided(queue, to, source)
+        upload(queue, to, np.frombuffer(element, f"V{itemsize}").reshape(()))
 
 
 def _host_like(region: Region, dtype: np.dtype) -> np.ndarray:

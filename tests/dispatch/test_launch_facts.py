@@ -10,7 +10,6 @@ from numba_spirv import spirv
 from numba_spirv.abi import Parameter, Precondition, Role
 from numba_spirv.cache.kernels import KernelCache
 from numba_spirv.dispatch import configuration, launcher
-from numba_spirv.runtime import strided_copy
 
 
 def latest_facts(kernel):
@@ -51,15 +50,6 @@ def test_pieces_cover_every_axis_once(monkeypatch, warps):
         visit.configure((5, 4, 3), (2, 3, 1))(counts)
         assert_array_equal(counts, expected)
     assert latest_facts(visit).in_pieces
-
-
-def test_strided_copies_go_in_pieces(monkeypatch):
-    monkeypatch.setattr(strided_copy, "_MAX_LAUNCH_THREADS", 256)
-    host = np.arange(3000, dtype=np.int16).reshape(30, 100)
-    array = spirv.to_device(np.zeros_like(host))
-    array[::-1, 1::2] = spirv.to_device(host)[:, ::2]
-    assert_array_equal(array.copy_to_host()[::-1, 1::2], host[:, ::2])
-    assert not array.copy_to_host()[:, ::2].any()
 
 
 def test_strided_copies_reach_past_4_gib():

@@ -19,7 +19,7 @@ from numba_spirv.dispatch.arguments import facts_of, type_of
 from numba_spirv.dispatch.dispatcher import Dispatcher
 from numba_spirv.mlir_import.client import Request
 from numba_spirv.mlir_import.pipeline import compile_here
-from numba_spirv.runtime import strided_copy
+from numba_spirv.runtime import copy_kernel
 
 pytestmark = [needs_ocloc, pytest.mark.filterwarnings("ignore::numba_spirv.errors.DemotionWarning")]
 LARGE_BUFFERS = "-cl-intel-greater-than-4GB-buffer-required"
@@ -92,8 +92,9 @@ def test_an_example(check, path, monkeypatch):
         check(names[name], *launch)
 
 
-def test_the_copy_between_strided_arrays(target, tmp_path):
-    check_builds(strided_copy.emit(3, 8), target, tmp_path)
+@pytest.mark.parametrize("form", [(4, 8, False), (2, 2, True)], ids=["copy", "fill"])
+def test_the_copy_between_strided_arrays(target, tmp_path, form):
+    check_builds(copy_kernel.emit(copy_kernel.Form(*form)), target, tmp_path)
 
 
 def test_the_mlir_programs(target, tmp_path):

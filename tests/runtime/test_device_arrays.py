@@ -1,8 +1,6 @@
 """Device arrays on the host side, against NumPy."""
 
 import pickle
-import shutil
-import subprocess
 
 import numpy as np
 import pytest
@@ -12,7 +10,6 @@ from hypothesis.extra import numpy as hnp
 from numpy.testing import assert_array_equal
 
 from numba_spirv import spirv
-from numba_spirv.runtime import strided_copy
 from numba_spirv.runtime.creation import auto_device, from_array_like
 
 RECORD = np.dtype([("id", "i4"), ("position", "f4", (2, 2)), ("flag", "u1")])
@@ -203,12 +200,3 @@ def test_host_visible_arrays_are_numpy_arrays(make):
     assert array.sum() == 18
     assert_array_equal(pickle.loads(pickle.dumps(array)), array)
     assert_array_equal(spirv.to_device(array[::-1, 1:]).copy_to_host(), array[::-1, 1:])
-
-
-@pytest.mark.parametrize(("rank", "width"), [(1, 1), (2, 2), (3, 8)])
-def test_copy_kernel_is_valid_spirv(rank, width, tmp_path):
-    if not shutil.which("spirv-val"):
-        pytest.skip("spirv-val is not installed")
-    binary = tmp_path / "copy.spv"
-    binary.write_bytes(strided_copy.emit(rank, width))
-    subprocess.run(["spirv-val", binary], check=True)
