@@ -31,6 +31,8 @@ Tokens = list[str | int]
 
 _MAX_VALUES = 200_000
 _CLASS_MACHINERY = frozenset({"__dict__", "__weakref__", "__annotations__", "_abc_impl"})
+#: The classes of a user's that the compiler reads as plain data.
+_DATA = (tuple, enum.Enum, BaseException)
 _CODE_FIELDS = (
     "co_code", "co_names", "co_varnames", "co_freevars", "co_cellvars", "co_argcount",
     "co_posonlyargcount", "co_kwonlyargcount", "co_flags", "co_exceptiontable",
@@ -42,11 +44,12 @@ _CODE_FIELDS = (
 class DependencyFingerprint:
     """What some values depend on. Make one while holding the compiler's lock."""
 
-    def __init__(self, *roots: object, operators: bool = True) -> None:
-        """`operators` takes in the overloads that code can reach without naming them."""
+    def __init__(self, *roots: object) -> None:
         #: Why the description may be incomplete, if it may.
         self.uncacheable_reason: str | None = None
         self.functions: dict[FunctionType, Tokens] = {}
+        #: Those of `functions` that this process has typed as device code.
+        self.typed: set[object] = set()
         #: The modules' attributes that any of the code names.
         self.attributes: dict[tuple[ModuleType, str], Tokens] = {}
         self._numbers: dict[int, int] = {}
@@ -60,7 +63,7 @@ class DependencyFingerprint:
         self._runs_python = False
 
         overloads.refresh()
-        self._rest = self._tokens([roots, self._overloads(overloads.everywhere * operators)])
+        self._rest = self._tokens([roots, self._operators()])
         self._methods: dict[str, Tokens] = {}
         self._follow()
 
@@ -71,6 +74,10 @@ class DependencyFingerprint:
             parts.append([module.__name__, name, *self._module_token(module), *tokens])
         numbered = [[self._numbers.get(t, t) for t in tokens] for tokens in parts]  # type: ignore[arg-type]
         return hashlib.sha256(ascii(numbered).encode()).hexdigest()
+
+    def _operators(self) -> list[Any]:
+        """The overloads that code can reach without naming them."""
+        return self._overloads(overloads.everywhere)
 
     def _follow(self) -> None:
         """Describe what has been met, until that meets nothing new."""
@@ -126,8 +133,7 @@ class DependencyFingerprint:
         return parts + self._overloads(overloads.of_functions.get(id(function), ()))
 
     def _overloads(self, templates: Sequence[Any]) -> list[Any]:
-        if not all(versioned_code.is_versioned_function(t._overload_func) for t in templates):
-            self._runs_python = True
+        self._runs_python |= _run_python(templates)
         return [(template.key, *template_parts(template)) for template in templates]
 
     def _tokens(self, values: Iterable[Any]) -> Tokens:
@@ -209,7 +215,45 @@ class DependencyFingerprint:
             return f"{value.dtype!r} {value.shape} {value.strides} {content}", [cls]
         if isinstance(value, type):
             return f"class {value.__module__}.{value.__qualname__}", _class_parts(value)
+        if isinstance(value, HostDispatcher | DUFunc):
+            value = device_twin(value)
+        if isinstance(value, DeviceFunction) and value._typed:
+            self.typed.add(value.py_func)
         return "object", _object_parts(value)
+
+
+class DeviceCodeFingerprint(DependencyFingerprint):
+    """Stops at what runs as Python, such as overloads, which may lead through whole packages.
+
+    Where it stops, it equals no complete fingerprint.
+    """
+
+    is_complete = True
+
+    def _operators(self) -> list[Any]:
+        return []
+
+    def _function_parts(self, function: Any) -> list[Any]:
+        if _run_python(overloads.of_functions.get(id(function), ())):
+            return self._stop()
+        return super()._function_parts(function)
+
+    def _overloads(self, templates: Sequence[Any]) -> list[Any]:
+        return self._stop() if _run_python(templates) else super()._overloads(templates)
+
+    def _take_apart(self, value: Any) -> tuple[str, Iterable[Any]]:
+        cls = value if isinstance(value, type) else type(value)
+        if issubclass(cls, _DATA) or versioned_code.is_versioned(cls.__module__):
+            return super()._take_apart(value)
+        return "object", self._stop()
+
+    def _stop(self) -> list[Any]:
+        self.is_complete = False
+        return [b"not followed"]
+
+
+def _run_python(templates: Sequence[Any]) -> bool:
+    return not all(versioned_code.is_versioned_function(t._overload_func) for t in templates)
 
 
 def _is_host_function(value: Any) -> bool:
@@ -233,8 +277,6 @@ def _class_parts(cls: Any) -> list[Any]:
 
 
 def _object_parts(value: Any) -> list[Any]:
-    if isinstance(value, HostDispatcher | DUFunc):
-        value = device_twin(value)
     if isinstance(value, DeviceFunction):
         return [value.py_func, value.options, value.declared, value.local_types]
     if isinstance(value, types.Dispatcher):

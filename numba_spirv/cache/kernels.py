@@ -93,7 +93,10 @@ class KernelCache:
             versioned_code.VERSIONS, CompileOptions.from_jit({}), *request
         )
         if not staleness.is_current(fingerprint):
-            self._warn("a value that it reads has changed since this process first compiled it")
+            self._warn(
+                "a value that it reads has changed since this process first compiled it, or an "
+                "overload that it uses was compiled before any kernel had cache=True"
+            )
             # A hit types nothing, so the next run of this program would lose the first values.
             while self._keys:
                 self.entries.discard(self._keys.pop())

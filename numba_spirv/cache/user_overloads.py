@@ -37,6 +37,11 @@ class Overloads:
             if _may_reach_kernels(template) and not is_versioned_function(template._overload_func):
                 self.of_attributes.setdefault(template._attr, []).append(template)
 
+    def functions(self) -> list[Any]:
+        """The functions that give the implementations, but for those in `everywhere`."""
+        groups = *self.of_functions.values(), *self.of_attributes.values()
+        return [template._overload_func for group in groups for template in group]
+
 
 def _may_reach_kernels(template: Any) -> bool:
     return hasattr(template, "_overload_func") and template.metadata.get("target") != "cpu"
