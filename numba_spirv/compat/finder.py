@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import os
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
@@ -13,6 +14,8 @@ from numba_spirv.compat.cuda import namespace
 
 #: Loaded from Numba as they are: CUDA's constants, and Numba's tests and their helpers.
 _STOCK = ("cudadrv.enums", "testing", "tests")
+#: By this variable, the suite runner names another folder than Numba's that holds those modules.
+TESTS_VARIABLE = "_NUMBA_SPIRV_TESTS"
 
 
 class TreeFinder:
@@ -35,7 +38,8 @@ class TreeFinder:
         if namespace.has_module(path) and name != namespace.PUBLIC:
             return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
         if path in _STOCK and self.root == "numba.cuda":
-            folder = Path(sys.modules["numba"].__path__[0], "cuda", *path.split(".")[:-1])
+            root = os.environ.get(TESTS_VARIABLE) or Path(sys.modules["numba"].__path__[0], "cuda")
+            folder = Path(root, *path.split(".")[:-1])
             return PathFinder.find_spec(name, [str(folder)])
         if path in _STOCK and is_served("numba.cuda"):
             # `from numba.cuda import testing` asks by the name that our module has.

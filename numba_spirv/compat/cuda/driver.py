@@ -44,6 +44,11 @@ def is_bfloat16_supported() -> bool:
     return True
 
 
+def is_fp8_supported() -> bool:
+    """Always false: kernels have no 8-bit floats."""
+    return False
+
+
 def _raise_driver_not_found() -> NoReturn:
     """Packages call this from their stand-ins for GPU functions when `is_available()` is false."""
     raise no_device_error()

@@ -35,13 +35,23 @@ ALIASES = {
     "kernels.transpose": "numba_spirv.library.transpose",
     # NVIDIA's numba-cuda package has these too. Most are its copies of Numba's own modules.
     "fp16": "numba_spirv.language.fp16",
+    "cgutils": "numba.core.cgutils",
+    "cloudpickle": "numba.cloudpickle",
     "core.config": "numba.core.config",
     "core.errors": "numba.core.errors",
+    "core.imputils": "numba.core.imputils",
+    "core.pythonapi": "numba.core.pythonapi",
     "core.sigutils": "numba.core.sigutils",
+    "datamodel": "numba.core.datamodel",
+    "datamodel.models": "numba.core.datamodel.models",
     "misc.special": "numba.misc.special",
     "np.numpy_support": "numba.np.numpy_support",
+    "serialize": "numba.core.serialize",
+    "typeconv": "numba.core.typeconv",
+    "typing.cffi_utils": "numba.core.typing.cffi_utils",
     "typing.templates": "numba.core.typing.templates",
     "typing.typeof": "numba.core.typing.typeof",
+    "utils": "numba.core.utils",
 }
 
 #: The other modules, and under "" what the public module adds to its own names. Each maps a
@@ -56,11 +66,11 @@ GATHERED: dict[str, dict[str, str]] = {
         "numba_spirv.runtime.memory": "MemoryPointer=Memory",
         _DEVICEARRAY: "prepare_shape_strides_dtype",
         _DRIVER: """KernelRuntimeError cuda_error implementation is_bfloat16_supported
-            is_supported_version""",
+            is_fp8_supported is_supported_version""",
         _EXTENDING: "declare_device",
-        _TOOLKIT: "runtime",
+        _TOOLKIT: "HAS_NUMBA runtime",
         _NVIDIA: """BaseCUDAMemoryManager GetIpcHandleMixin HostOnlyCUDAMemoryManager IpcHandle
-            MappedMemory PinnedMemory compile compile_for_current_device compile_ptx
+            MappedMemory PinnedMemory compile compile_all compile_for_current_device compile_ptx
             compile_ptx_for_current_device external_stream
             from_cuda_array_interface open_ipc_array set_memory_manager
             Archive CUSource Cubin Fatbin LTOIR LinkableCode Object PTXSource""",
@@ -71,12 +81,15 @@ GATHERED: dict[str, dict[str, str]] = {
     "api_util": {_DEVICEARRAY: "prepare_shape_strides_dtype"},
     "compiler": {
         "numba_spirv.dispatch.dispatcher": "Dispatcher",
-        _NVIDIA: """compile compile_cuda compile_for_current_device compile_ptx
+        _NVIDIA: """compile compile_all compile_cuda compile_for_current_device compile_ptx
             compile_ptx_for_current_device""",
         _EXTENDING: "ExternFunction",
     },
     "core": {},
-    "cuda_paths": {_TOOLKIT: "get_conda_ctk get_cuda_home", _NVIDIA: "get_cuda_paths"},
+    "cuda_paths": {
+        _TOOLKIT: "get_conda_ctk get_conda_ctk_libdir=get_conda_ctk get_cuda_home",
+        _NVIDIA: "get_cuda_paths",
+    },
     "cudadecl": {
         _EXTENDING: "registry=typing_registry register register_attr register_global",
     },
@@ -103,7 +116,7 @@ GATHERED: dict[str, dict[str, str]] = {
         _DRIVER: """Driver USE_NV_BINDING _raise_driver_not_found device_ctypes_pointer
             device_memory_size device_memset device_pointer device_to_device device_to_host
             driver host_to_device is_device_memory""",
-        _TOOLKIT: "get_version",
+        _TOOLKIT: "_have_nvjitlink get_version",
         _NVIDIA: """BaseCUDAMemoryManager GetIpcHandleMixin HostOnlyCUDAMemoryManager IpcHandle
             Linker LinkerError MappedMemory PinnedMemory launch_kernel set_memory_manager""",
     },
@@ -112,7 +125,10 @@ GATHERED: dict[str, dict[str, str]] = {
         _NVIDIA: """NvrtcCompilationError NvrtcError NvrtcSupportError NvvmError NvvmSupportError
             NvvmWarning""",
     },
-    "cudadrv.libs": {_TOOLKIT: "check_static_lib get_cudalib", _NVIDIA: "open_cudalib"},
+    "cudadrv.libs": {
+        _TOOLKIT: "check_static_lib get_cuda_include_dir get_cudalib",
+        _NVIDIA: "open_cudalib",
+    },
     "cudadrv.linkable_code": {
         _NVIDIA: "Archive CUSource Cubin Fatbin LTOIR LinkableCode Object PTXSource",
     },
@@ -131,10 +147,20 @@ GATHERED: dict[str, dict[str, str]] = {
         "numba_spirv.dispatch.configuration": "ForAll",
         "numba_spirv.dispatch.dispatcher": "CUDADispatcher=Dispatcher Dispatcher",
     },
-    "errors": {_DRIVER: "KernelRuntimeError", _ERRORS: "CudaLoweringError=CompileError"},
-    "extending": {_EXTENDING: "intrinsic", "numba.extending": "*"},
+    "errors": {
+        _DRIVER: "KernelRuntimeError",
+        _ERRORS: "CudaLoweringError=CompileError",
+        "numba.core.errors": "LoweringError",
+    },
+    "extending": {
+        _EXTENDING: "intrinsic",
+        "numba.core.extending": "core_models=models",
+        "numba.extending": "*",
+    },
     "kernels": {},
     "mathimpl": {_EXTENDING: "lower registry=lowering_registry"},
+    "memory_management": {_NVIDIA: "rtsys"},
+    "memory_management.nrt": {_NVIDIA: "rtsys"},
     "misc": {},
     "models": {_EXTENDING: "register_model"},
     "np": {},

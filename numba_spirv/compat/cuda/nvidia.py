@@ -33,6 +33,7 @@ def _class(name: str, alternative: str) -> Any:
 
 
 compile = _function("compile", _COMPILE)
+compile_all = _function("compile_all", _COMPILE)
 compile_cuda = _function("compile_cuda", _COMPILE)
 compile_for_current_device = _function("compile_for_current_device", _COMPILE)
 compile_ir = _function("compile_ir", _COMPILE)
@@ -82,16 +83,22 @@ class Linker:
         _refuse(f"Linker.{name}", _LINK)
 
 
-class _CudaTarget:
-    """Stands for the descriptor of Numba's compiler from Python to NVVM IR."""
+class _Object:
+    """Refuses the use of any attribute."""
+
+    def __init__(self, name: str, alternative: str) -> None:
+        self._name, self._alternative = name, alternative
 
     def __getattr__(self, name: str) -> NoReturn:
         if name.startswith("_"):
             raise AttributeError(name)
-        _refuse(f"cuda_target.{name}", "extend kernels with numba.extending.overload")
+        _refuse(f"{self._name}.{name}", self._alternative)
 
 
-cuda_target = _CudaTarget()
+#: The descriptor of Numba's compiler from Python to NVVM IR.
+cuda_target = _Object("cuda_target", "extend kernels with numba.extending.overload")
+#: The allocator behind arrays that kernels make.
+rtsys = _Object("rtsys", "use local.array or shared.array, or pass an array to the kernel")
 
 
 # Programs name these in `except` clauses and warning filters. Nothing raises them.

@@ -8,6 +8,8 @@ from numba_spirv.runtime.device import NOMINAL_COMPUTE_CAPABILITY
 NOMINAL_VERSION = (12, 0)
 #: The toolkit's libraries whose work is built in: math functions and cooperative groups.
 _BUILT_IN = ("libdevice", "cudadevrt")
+#: The numba-cuda package can do without Numba, and says here whether it has to.
+HAS_NUMBA = True
 
 
 def get_version() -> tuple[int, int]:
@@ -44,6 +46,14 @@ def get_conda_ctk() -> None:
 
 def get_cuda_home(*subdirs: str) -> None:
     """No toolkit is in use."""
+
+
+def get_cuda_include_dir() -> str:
+    raise FileNotFoundError("CUDA's headers are part of NVIDIA's toolkit, which is not in use")
+
+
+def _have_nvjitlink() -> bool:
+    return False
 
 
 def get_cudalib(lib: str, static: bool = False) -> str:

@@ -1,8 +1,9 @@
-"""Runs Numba's own CUDA tests, from the installed package, with numba.cuda redirected."""
+"""Runs the CUDA tests of an installed Numba or numba-cuda, with numba.cuda redirected."""
 
 from __future__ import annotations
 
 import contextlib
+import importlib.machinery
 import json
 import os
 import select
@@ -10,9 +11,11 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple
+
+from numba_spirv.compat.finder import TESTS_VARIABLE
 
 PACKAGE = "numba.cuda.tests"
 
@@ -44,6 +47,27 @@ def known_failures() -> dict[str, str]:
     return {test: why for test, _, why in (line.partition(": ") for line in _lines("failures.txt"))}
 
 
+def numba_cuda_environment(site: str | None = None) -> dict[str, str]:
+    """The variables under which a worker takes the tests of numba-cuda, from `site` or sys.path."""
+    search = [os.path.abspath(site), *sys.path] if site else sys.path
+    # Its `testing` module imports the other two.
+    wanted = {"numba-cuda": "numba_cuda", "filecheck": "filecheck", "cuda-pathfinder": "cuda"}
+    found = {
+        name: importlib.machinery.PathFinder.find_spec(x, search) for name, x in wanted.items()
+    }
+    if missing := [name for name, spec in found.items() if spec is None]:
+        raise ModuleNotFoundError(
+            f"numba-cuda's tests need: pip install --no-deps --target {site or 'FOLDER'} "
+            + " ".join(missing)
+        )
+    (package,) = found["numba-cuda"].submodule_search_locations  # type: ignore[union-attr, misc]
+    paths = filter(None, [os.environ.get("PYTHONPATH"), site and search[0]])
+    return {
+        TESTS_VARIABLE: os.path.join(package, "numba", "cuda"),
+        "PYTHONPATH": os.pathsep.join(paths),
+    }
+
+
 def matches(test: str, pattern: str) -> bool:
     """Whether `pattern` is a run of whole parts of the id, such as its module or class."""
     return f".{pattern.removeprefix(f'{PACKAGE}.')}." in f".{test}."
@@ -52,7 +76,7 @@ def matches(test: str, pattern: str) -> bool:
 class _Worker:
     """A process that answers requests, each with one line of JSON."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, variables: Mapping[str, str]) -> None:
         self._log: IO[bytes] = open(os.path.join(folder, "output"), "w+b")  # noqa: SIM115
         reader, writer = os.pipe()
         self._answers = open(reader, "rb")  # noqa: SIM115
@@ -64,7 +88,7 @@ class _Worker:
             stdout=self._log,
             stderr=self._log,
             pass_fds=[writer],
-            env=environment,
+            env={**environment, **variables},
             process_group=0,
         )
         os.close(writer)
@@ -98,17 +122,26 @@ class _Worker:
         self._log.close()
 
 
-def all_tests(timeout: float = 600) -> list[str]:
+@contextlib.contextmanager
+def _worker(variables: Mapping[str, str] | None) -> Iterator[_Worker]:
+    with tempfile.TemporaryDirectory() as folder:
+        with contextlib.closing(_Worker(folder, variables or {})) as worker:
+            yield worker
+
+
+def all_tests(timeout: float = 600, variables: Mapping[str, str] | None = None) -> list[str]:
     """The id of every test. A module that does not import counts as one test."""
-    with tempfile.TemporaryDirectory() as folder, contextlib.closing(_Worker(folder)) as worker:
+    with _worker(variables) as worker:
         return worker.ask("list", timeout)
 
 
-def run_tests(tests: Sequence[str], timeout: float = 300) -> Iterator[Outcome]:
+def run_tests(
+    tests: Sequence[str], timeout: float = 300, variables: Mapping[str, str] | None = None
+) -> Iterator[Outcome]:
     """Run the tests in a worker process, and in a new one after each crash or hang."""
     position = 0
     while position < len(tests):
-        with tempfile.TemporaryDirectory() as folder, contextlib.closing(_Worker(folder)) as worker:
+        with _worker(variables) as worker:
             for test in tests[position:]:
                 position += 1
                 try:

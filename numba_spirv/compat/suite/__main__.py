@@ -24,6 +24,12 @@ def _parser() -> argparse.ArgumentParser:
         help="a module, class or test, such as test_atomics or cudapy.test_sm.TestSharedMemory",
     )
     parser.add_argument("--all", action="store_true", help="also the tests that are not portable")
+    parser.add_argument(
+        "--numba-cuda",
+        action="store_true",
+        help="run all the tests of NVIDIA's numba-cuda package, of which no failures are listed",
+    )
+    parser.add_argument("--site", metavar="FOLDER", help="where pip --target put numba-cuda")
     parser.add_argument("-t", "--tracebacks", action="store_true", help="show failures in full")
     parser.add_argument("-v", "--verbose", action="store_true", help="also list passes, with times")
     parser.add_argument("--timeout", type=float, default=300, help="seconds for each test")
@@ -33,7 +39,14 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
     arguments = parser.parse_args(argv)
-    tests = suite.all_tests() if arguments.all else suite.portable_tests()
+    variables, known = None, suite.known_failures()
+    if arguments.numba_cuda or arguments.site:
+        try:
+            variables, known = suite.numba_cuda_environment(arguments.site), {}
+        except ModuleNotFoundError as error:
+            parser.error(str(error))
+        arguments.all = True
+    tests = suite.all_tests(variables=variables) if arguments.all else suite.portable_tests()
     for pattern in arguments.patterns:
         if not any(suite.matches(test, pattern) for test in tests):
             hint = "" if arguments.all else "; --all also looks among those that are not portable"
@@ -41,10 +54,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if arguments.patterns:
         tests = [t for t in tests if any(suite.matches(t, p) for p in arguments.patterns)]
 
-    known = suite.known_failures()
     counts: Counter[str] = Counter()
     unexpected = 0
-    for outcome in suite.run_tests(tests, arguments.timeout):
+    for outcome in suite.run_tests(tests, arguments.timeout, variables):
         counts[outcome.status] += 1
         if outcome.status != "passed":
             unexpected += outcome.test not in known
