@@ -247,3 +247,5 @@ class KernelBinary:
     prints: Mapping[int, Message]
     #: A launch that fails it needs a variant that is not `prechecked`, which raises as usual.
     precondition: Precondition | None = None
+    #: The device arrays that it captures. Their paths are those of a tuple after the arguments.
+    captured: tuple[Any, ...] = ()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -13,6 +14,7 @@ from numba.core import sigutils, types
 from numba_spirv.abi import KernelBinary, LaunchFacts, Parameter, Role, WorkItem
 from numba_spirv.backend import emit
 from numba_spirv.errors import CompileError, warn_of_demotion
+from numba_spirv.frontend.diagnostics import first_line
 from numba_spirv.frontend.function import DeviceFunction
 from numba_spirv.frontend.pipeline import TypedFunction
 from numba_spirv.frontend.target import compiling
@@ -20,6 +22,7 @@ from numba_spirv.ir import core
 from numba_spirv.ir.markers import REPORT
 from numba_spirv.ir.unit import Kernel, Unit
 from numba_spirv.lowering.module import ModuleLowering, lower_kernel
+from numba_spirv.lowering.rules.python import captured
 from numba_spirv.options import CompileOptions
 from numba_spirv.passes import pipeline
 from numba_spirv.targets import Target, offline_target
@@ -54,6 +57,15 @@ class Compilation:
         for index, name in enumerate(self.lowered.buffers):
             externals[name] = Parameter(Role.CONSTANT, axis=index)
         self.kernel = Kernel(self.lowered.function, self.lowered.arguments)
+        for index, (name, array) in enumerate(self.lowered.captured.items()):
+            path = len(typed.signature.args), index
+            externals[name] = Parameter(Role.POINTER, path)
+            self.kernel.arrays[path] = captured.as_argument(array)
+            facts = dataclasses.replace(
+                facts,
+                small_arrays=facts.small_arrays and array.small,
+                aligned_bytes=facts.aligned_bytes and array.aligned_bytes,
+            )
         fp64 = typed.options.fp64
         self.unit = Unit(
             self.lowered.outer, [self.kernel], target, fp64, facts, externals=externals
@@ -90,6 +102,7 @@ class Compilation:
             errors=lowered.errors | unit.errors,
             prints=lowered.prints,
             precondition=kernel.precondition,
+            captured=tuple(lowered.captured.values()),
         )
 
     def _work_item(self) -> WorkItem:
@@ -139,6 +152,12 @@ def compile_spirv(pyfunc: Any, sig: Any, target: str | None) -> tuple[bytes, typ
     if return_type not in (None, types.none):
         raise TypeError(f"a kernel must have void return type, not {return_type}")
     binary = compile_kernel(function, argtypes, offline_target(target), LaunchFacts())
+    if binary.captured:
+        raise CompileError(
+            "a binary for other launchers cannot hold a global or closure device array. "
+            "Pass the array as an argument",
+            first_line(function.py_func),
+        )
     if binary.demoted is not None and function.options.fp64 == "auto":
         warn_of_demotion(function.py_func.__name__, binary.demoted)
     return binary.spirv, types.none

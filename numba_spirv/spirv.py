@@ -71,5 +71,6 @@ def compile_spirv(pyfunc: Any, sig: Any, target: Any = None) -> tuple[bytes, Any
     """Compile a kernel with no device. Returns its SPIR-V binary and its return type."""
     # Importing the compiler loads MLIR.
     from numba_spirv import compiler
+    from numba_spirv.dispatch import captured  # It tells the compiler what a device array is.
 
     return compiler.compile_spirv(pyfunc, sig, target)

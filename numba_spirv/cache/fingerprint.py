@@ -25,8 +25,9 @@ from numba_spirv.cache import versioned_code
 from numba_spirv.cache.user_overloads import overloads, template_parts
 from numba_spirv.frontend.bytecode import names_read
 from numba_spirv.frontend.function import DeviceFunction, device_twin
+from numba_spirv.language.captured import CapturedArray, as_captured
 
-#: Text, or the `id` of a function or module that is described on its own.
+#: Text, or the `id` of a function, module or device array that is described on its own.
 Tokens = list[str | int]
 
 _MAX_VALUES = 200_000
@@ -52,6 +53,8 @@ class DependencyFingerprint:
         self.typed: set[object] = set()
         #: The modules' attributes that any of the code names.
         self.attributes: dict[tuple[ModuleType, str], Tokens] = {}
+        #: The device arrays that were met, by the `id` of their values and in that order.
+        self.captured: dict[int, CapturedArray] = {}
         self._numbers: dict[int, int] = {}
         self._waiting: deque[FunctionType] = deque()
         self._modules: dict[ModuleType, None] = {}
@@ -169,6 +172,13 @@ class DependencyFingerprint:
                 self._numbers[id(value)] = len(self._numbers)
                 self._waiting.append(value)
             tokens.append(id(value))
+        elif (array := self.captured.get(id(value)) or as_captured(value)) is not None:
+            # Which array it is counts, and neither its address nor its contents.
+            self.captured[id(value)] = array
+            self._numbers.setdefault(id(value), len(self._numbers))
+            tokens.append(id(value))
+            layout = array.shape, array.strides, array.small, array.aligned_bytes
+            self._describe((array.numba_type, *layout), tokens)
         elif id(value) in self._open:
             tokens.append(f"cycle {self._open.index(id(value))}")
         else:
@@ -293,8 +303,6 @@ def _object_parts(value: Any) -> list[Any]:
         return [type(value), value.__func__]
     if isinstance(value, property):
         return [property, value.fget]
-    if getattr(type(value), "__cuda_ndarray__", False):
-        raise TypeError("it is in device memory")
     if versioned_code.versioned_name(type(value)) and hasattr(type(value), "_numba_type_"):
         return [type(value), value._numba_type_]
     recipe = value.__reduce_ex__(4)

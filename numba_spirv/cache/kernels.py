@@ -6,6 +6,7 @@ import os
 import warnings
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from numba.core.compiler_lock import global_compiler_lock
@@ -16,6 +17,7 @@ from numba_spirv.cache import staleness, versioned_code
 from numba_spirv.cache.files import Entries
 from numba_spirv.cache.fingerprint import DependencyFingerprint
 from numba_spirv.frontend.function import ArgumentTypes, DeviceFunction
+from numba_spirv.language.captured import CapturedArray
 from numba_spirv.options import CompileOptions, environment_flag
 from numba_spirv.targets import Target
 
@@ -36,6 +38,8 @@ class KernelCache:
         self._entries: Entries | None = None
         self._should_warn = False
         self._keys: set[str] = set()
+        #: The device arrays that the latest key covers.
+        self._met: list[CapturedArray] = []
         self._hits: Counter[ArgumentTypes] = Counter()
         self._misses: Counter[ArgumentTypes] = Counter()
         self.enabled = False
@@ -76,13 +80,23 @@ class KernelCache:
             if key is not None and not dumps:
                 if (binary := self.entries.load(key)) is not None:
                     self._hits[argtypes] += 1
-                    return binary
+                    return replace(binary, captured=tuple(self._met[i] for i in binary.captured))
             from numba_spirv.compiler import compile_kernel
 
             binary = compile_kernel(function, argtypes, target, facts)
             self._misses[argtypes] += 1
-            self._store(key, binary, function, argtypes, target, facts)
+            if key is not None and (stored := self._with_positions(binary)) is not None:
+                self._store(key, stored, function, argtypes, target, facts)
             return binary
+
+    def _with_positions(self, binary: KernelBinary) -> KernelBinary | None:
+        """On disk, a captured array is its position among those that the fingerprint met."""
+        positions = {id(array.value): position for position, array in enumerate(self._met)}
+        found = tuple(positions.get(id(array.value)) for array in binary.captured)
+        if None in found:
+            self._warn("it uses a device array that none of its globals leads to")
+            return None
+        return replace(binary, captured=found)
 
     def _key(self, *request: object) -> str | None:
         """None if the cache is off, or cannot be sure of what the request would compile."""
@@ -105,6 +119,7 @@ class KernelCache:
         elif versioned_code.VERSIONS is None:
             self._warn("numba-spirv's source files or MLIR's version cannot be read")
         else:
+            self._met = list(fingerprint.captured.values())
             self._keys.add(key := fingerprint.digest())
             return key
         return None

@@ -124,7 +124,10 @@ def facts_of(
     for path, value, argtype in leaves(args, argtypes):
         if isinstance(argtype, types.Array):
             arrays[path] = value.shape, argtype.layout
-        if isinstance(value, DeviceNDArrayBase):
+        if isinstance(argtype, types.CPointer):
+            # Nothing says how far it reaches, or what it overlaps.
+            small_arrays = aligned_bytes = prechecked = False
+        elif isinstance(value, DeviceNDArrayBase):
             small_arrays = small_arrays and value._signature.small
             # An aligned array is typed as unaligned to match the others in a declared tuple.
             retyped = (

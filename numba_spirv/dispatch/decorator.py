@@ -20,6 +20,7 @@ _HARMLESS_OPTIONS = frozenset(
         "max_registers",
         "launch_bounds",
         "lto",
+        "shared_memory_carveout",
         "forceinline",
         "nopython",
         "nogil",
@@ -60,6 +61,7 @@ def jit(
         )
     if unknown := sorted(options.keys() - _ACTIVE_OPTIONS - _HARMLESS_OPTIONS):
         raise TypeError(f"jit() got unknown options: {', '.join(unknown)}")
+    _check_carveout(options.get("shared_memory_carveout"))
     # Numba's own inliner reads this option of any function that it sees called.
     inline = "always" if inline in (True, "always") else "never"
     options.update(
@@ -84,6 +86,18 @@ def jit(
         return kernel
 
     return decorate
+
+
+def _check_carveout(carveout: Any) -> None:
+    """It has no effect, but a value that numba-cuda refuses is a mistake here too."""
+    if not isinstance(carveout, str | int | None):
+        raise TypeError(f"shared_memory_carveout must be str or int, not {type(carveout).__name__}")
+    allowed = (None, "default", "maxl1", "maxshared", *range(-1, 101))
+    if (carveout.lower() if isinstance(carveout, str) else carveout) not in allowed:
+        raise ValueError(
+            'shared_memory_carveout must be "default", "MaxL1", "MaxShared", -1 or a percentage, '
+            f"not {carveout!r}"
+        )
 
 
 def _python_function(function: Any) -> Any:

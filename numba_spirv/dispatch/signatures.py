@@ -44,6 +44,10 @@ def accepts(declared: types.Type, given: types.Type) -> bool:
     if isinstance(declared, types.Array) and isinstance(given, types.Array):
         same = (declared.dtype, declared.ndim) == (given.dtype, given.ndim)
         return same and declared.layout in ("A", given.layout)
+    if isinstance(declared, types.CPointer):
+        if isinstance(given, types.Array):
+            return given.dtype == declared.dtype and given.aligned and given.layout != "A"
+        return given in (types.int64, types.uint64)
     if isinstance(declared, types.BaseTuple) and isinstance(given, types.BaseTuple):
         return len(declared) == len(given) and all(map(accepts, declared, given))
     if isinstance(given, types.IntEnumMember):

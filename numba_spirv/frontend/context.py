@@ -16,6 +16,7 @@ from numba.core.utils import OPERATORS_TO_BUILTINS
 from numba_spirv.dtypes import Vector, from_dtype
 from numba_spirv.frontend.callables import BuiltinFunction, BuiltinMethod
 from numba_spirv.language.builtin import METHOD_TYPERS, TYPERS
+from numba_spirv.language.captured import as_captured
 from numba_spirv.language.math_polyfills import POLYFILLS
 from numba_spirv.language.threads import Dim3Type, Register
 from numba_spirv.language.vectors import COMPONENTS, VectorConstructor
@@ -79,6 +80,8 @@ class TypingContext(typing.BaseContext):
         if isinstance(value, tuple):
             items = [self.resolve_value_type(item) for item in value]
             return types.BaseTuple.from_types(items, type(value))
+        if (captured := as_captured(value)) is not None:
+            return captured.numba_type
         return self._numpy_type(value) or super().resolve_value_type(value)
 
     @staticmethod

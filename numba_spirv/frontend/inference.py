@@ -11,6 +11,7 @@ from numba.core.errors import ForceLiteralArg, NumbaError, TypingError
 
 from numba_spirv.errors import CompileError, quote_line
 from numba_spirv.frontend.diagnostics import explain, source_line, untyped_global
+from numba_spirv.language.captured import holds_captured
 
 
 class Undetermined(TypingError):
@@ -50,6 +51,11 @@ class _Inferer(typeinfer.TypeInferer):
             super().constrain_statement(statement)
 
     def typeof_global(self, statement: ir.Assign, target: ir.Var, source: ir.Global) -> None:
+        if holds_captured(source.value):
+            # Numba would make every global array read-only.
+            numba_type = self.context.resolve_value_type(source.value)
+            self.lock_type(target.name, numba_type, loc=statement.loc)
+            return
         try:
             super().typeof_global(statement, target, source)
         except TypingError as error:

@@ -23,6 +23,7 @@ from numba_spirv.frontend.diagnostics import explain, first_line, refuse_objects
 from numba_spirv.frontend.inference import Undetermined, fold_type_tests, infer_types
 from numba_spirv.frontend.target import SPIRV, descriptor
 from numba_spirv.frontend.translation import translate
+from numba_spirv.frontend.unassigned import raise_where_unassigned
 from numba_spirv.options import CompileOptions
 
 
@@ -109,6 +110,7 @@ def _simplify(state: Any) -> None:
     if _mentions(state.func_ir, literal_unroll):
         rewrites.make_static(state.func_ir)
         _run_stock(state, untyped_passes.IRProcessing, untyped_passes.LiteralUnroll)
+    raise_where_unassigned(state.func_ir)
     ssa.construct(state.func_ir)
     _prune(state)
     while _mentions(state.func_ir, isinstance, hasattr):

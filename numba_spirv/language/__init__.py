@@ -4,6 +4,7 @@ from numba_spirv.dtypes import bfloat16
 from numba_spirv.language import (
     arrays,  # noqa: F401
     atomic,
+    bf16,
     cg,
     characters,  # noqa: F401
     complex_math,  # noqa: F401
@@ -19,6 +20,7 @@ from numba_spirv.language import (
     ufuncs,  # noqa: F401
 )
 from numba_spirv.language.intrinsics import brev, cbrt, clz, ffs, fma, popc, selp
+from numba_spirv.language.pointers import ldca, ldcg, ldcs, ldcv, ldlu, stcg, stcs, stwb, stwt
 from numba_spirv.language.threads import (
     blockDim,
     blockIdx,
@@ -55,13 +57,13 @@ from numba_spirv.language.warps import (
 )
 
 __all__ = [
-    "activemask", "all_sync", "any_sync", "atomic", "ballot_sync", "bfloat16", "blockDim",
+    "activemask", "all_sync", "any_sync", "atomic", "ballot_sync", "bf16", "bfloat16", "blockDim",
     "blockIdx", "brev", "cbrt", "cg", "clz", "const", "eq_sync", "ffs", "fma", "fp16", "grid",
-    "gridDim", "gridsize", "laneid", "lanemask_lt", "libdevice", "local", "match_all_sync",
-    "match_any_sync", "nanosleep", "popc", "selp", "shared", "shfl_down_sync", "shfl_sync",
-    "shfl_up_sync", "shfl_xor_sync", "syncthreads", "syncthreads_and", "syncthreads_count",
-    "syncthreads_or", "syncwarp", "threadIdx", "threadfence", "threadfence_block",
-    "threadfence_system", "warpsize",
+    "gridDim", "gridsize", "laneid", "lanemask_lt", "ldca", "ldcg", "ldcs", "ldcv", "ldlu",
+    "libdevice", "local", "match_all_sync", "match_any_sync", "nanosleep", "popc", "selp", "shared",
+    "shfl_down_sync", "shfl_sync", "shfl_up_sync", "shfl_xor_sync", "stcg", "stcs", "stwb", "stwt",
+    "syncthreads", "syncthreads_and", "syncthreads_count", "syncthreads_or", "syncwarp",
+    "threadIdx", "threadfence", "threadfence_block", "threadfence_system", "warpsize",
 ]  # fmt: skip
 
 globals().update(CONSTRUCTORS)

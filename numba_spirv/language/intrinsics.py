@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from numba.core import types
 
-from numba_spirv.language.builtin import Signature, builtin, signature
+from numba_spirv.language.builtin import Signature, builtin, method, signature
 
 
 def _same_integer(x: types.Type) -> Signature | None:
     x = types.unliteral(x)
     return signature(x, x) if isinstance(x, types.Integer) else None
+
+
+method(types.Integer, "bit_count")(_same_integer)
 
 
 @builtin

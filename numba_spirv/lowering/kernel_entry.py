@@ -61,6 +61,8 @@ def define_kernel(
             return array(numba_type, path)
         if isinstance(numba_type, types.Record):
             return array(types.Array(numba_type, 0, "C"), path)
+        if isinstance(numba_type, types.CPointer):
+            return array(types.Array(numba_type.dtype, 0, "C"), path)
         if isinstance(numba_type, types.BaseTuple):
             return tuple(receive(item, (*path, index)) for index, item in enumerate(numba_type))
         if isinstance(numba_type, types.Complex):

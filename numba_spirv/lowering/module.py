@@ -15,6 +15,7 @@ from numba_spirv.frontend.diagnostics import is_library
 from numba_spirv.frontend.pipeline import TypedFunction
 from numba_spirv.ir import core
 from numba_spirv.ir.constant_folding import evaluate
+from numba_spirv.language.captured import CapturedArray
 from numba_spirv.lowering import kernel_entry
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.function import FunctionLowering
@@ -53,6 +54,8 @@ class ModuleLowering:
         self.prints: dict[int, Message] = {}
         #: The bytes of each external global that holds a constant array, by its symbol.
         self.buffers: dict[str, bytes] = {}
+        #: The device arrays among the globals and closure values, by their symbols.
+        self.captured: dict[str, CapturedArray] = {}
         self.grid_sync: SourceLine | None = None
         #: What rules have defined once for the whole module, under keys of their choice.
         self.defined: dict[Any, Any] = {}

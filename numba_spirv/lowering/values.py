@@ -8,6 +8,7 @@ A value is a tree. Its leaves are MLIR values, and what is known at compile time
     S or U element          a tuple of its code units
     array, record           one memref; of bytes, with strides in bytes, unless its elements are
                             a whole number of elements apart (see `storage_type`)
+    pointer                 the 0-D array of its first element
     optional                (is present, value)
     slice, range            (start, stop, step)
     iterator                a tuple that holds its state in a private memref
@@ -124,6 +125,8 @@ def zero(b: Builder, numba_type: types.Type) -> Tree:
         return b.const(0, scalar)
     if (parts := components(numba_type)) is not None:
         return tuple(zero(b, part) for part in parts)
+    if isinstance(numba_type, types.CPointer):
+        return zero(b, types.Array(numba_type.dtype, 0, "C"))
     if isinstance(numba_type, types.Array | types.Record):
         rank, element = (
             (numba_type.ndim, numba_type.dtype)

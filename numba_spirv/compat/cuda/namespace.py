@@ -34,6 +34,8 @@ ALIASES = {
     "kernels.reduction": "numba_spirv.library.reduction",
     "kernels.transpose": "numba_spirv.library.transpose",
     # NVIDIA's numba-cuda package has these too. Most are its copies of Numba's own modules.
+    "bf16": "numba_spirv.language.bf16",
+    "cache_hints": "numba_spirv.language.pointers",
     "fp16": "numba_spirv.language.fp16",
     "cgutils": "numba.core.cgutils",
     "cloudpickle": "numba.cloudpickle",

@@ -124,9 +124,11 @@ class _Worker:
 
 @contextlib.contextmanager
 def _worker(variables: Mapping[str, str] | None) -> Iterator[_Worker]:
-    with tempfile.TemporaryDirectory() as folder:
-        with contextlib.closing(_Worker(folder, variables or {})) as worker:
-            yield worker
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.closing(_Worker(folder, variables or {})) as worker,
+    ):
+        yield worker
 
 
 def all_tests(timeout: float = 600, variables: Mapping[str, str] | None = None) -> list[str]:

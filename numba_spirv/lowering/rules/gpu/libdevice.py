@@ -222,7 +222,7 @@ def _on_halves(
 
 
 _HALF_MATH = "ceil cos exp exp2 floor log log10 log2 rsqrt sin sqrt trunc"
-_ON_HALVES: dict[str, Formula] = {
+ON_HALVES: dict[str, Formula] = {
     **{name: dialect(name) for name in _HALF_MATH.split()},
     **{name: getattr(operator, name) for name in ("abs", "add", "mul", "neg", "sub")},
     **{name: getattr(operator, name) for name in ("eq", "ge", "gt", "le", "lt")},
@@ -236,5 +236,5 @@ _ON_HALVES: dict[str, Formula] = {
     "rcp": lambda x: 1 / x,
     "rint": f.rint,
 }
-for _name, _function in _ON_HALVES.items():
+for _name, _function in ON_HALVES.items():
     rule(getattr(fp16, f"h{_name}"), ...)(partial(_on_halves, _function))

@@ -12,10 +12,11 @@ from numba.core import types
 from numba_spirv.ir import core, memrefs
 from numba_spirv.ir.core import I8
 from numba_spirv.ir.memrefs import Space
+from numba_spirv.language.captured import as_captured
 from numba_spirv.language.threads import Register
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.rules.gpu import warps
-from numba_spirv.lowering.rules.python import objects
+from numba_spirv.lowering.rules.python import captured, objects
 from numba_spirv.lowering.values import (
     TIME_TYPES,
     Tree,
@@ -49,6 +50,8 @@ def constant(ctx: LoweringContext, value: Any, numba_type: types.Type) -> Tree:
         )
     if isinstance(numba_type, types.BaseTuple):
         return tuple(constant(ctx, item, part) for item, part in zip(value, numba_type))
+    if (array := as_captured(value)) is not None:
+        return captured.reference(ctx, array)
     if isinstance(numba_type, types.Array):
         return _array(ctx, value, numba_type)
     if isinstance(numba_type, types.Record):

@@ -173,7 +173,9 @@ def _gcd(ctx: LoweringContext, sig: Signature, *values: ir.Value) -> ir.Value:
     return ctx.cast(*reduce(partial(ctx.apply, kernel_code.gcd), operands), sig.return_type)
 
 
-rule(language.popc, Integer)(lambda ctx, sig, bits: ctx.math("ctpop", bits))
+rule([language.popc, (Integer, "bit_count")], Integer)(
+    lambda ctx, sig, bits: ctx.math("ctpop", bits)
+)
 rule(language.clz, Integer)(lambda ctx, sig, bits: ctx.math("ctlz", bits))
 
 

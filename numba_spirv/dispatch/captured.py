@@ -1,0 +1,60 @@
+"""The host's side of the device arrays that kernels capture."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from numba.core import types
+
+from numba_spirv.errors import ForeignMemoryError
+from numba_spirv.language.captured import CapturedArray, recognise_with
+from numba_spirv.runtime.arrays import as_device_array
+from numba_spirv.runtime.memory import turn_with_peers
+
+if TYPE_CHECKING:
+    from numba_spirv.abi import KernelBinary
+    from numba_spirv.dispatch.launcher import Launcher
+    from numba_spirv.runtime.context import Context
+
+_PROTOCOLS = ("__cuda_ndarray__", "__sycl_usm_array_interface__", "__dlpack__")
+
+
+def _recognise(value: Any) -> CapturedArray | None:
+    # Of the class, since every global comes here, and a module may compute its attributes.
+    if not any(hasattr(type(value), name) for name in _PROTOCOLS):
+        return None
+    if (array := as_device_array(value)) is None:
+        return None
+    signature, numba_type = array._signature, array._signature.numba_type
+    if signature.readonly and isinstance(numba_type, types.Array):
+        numba_type = numba_type.copy(readonly=True)
+    shape, strides = array._shape, array._strides
+    return CapturedArray(
+        value, array, numba_type, shape, strides, signature.small, signature.aligned_bytes
+    )
+
+
+recognise_with(_recognise)
+
+
+def check_device(binary: KernelBinary, context: Context, kernel: str) -> None:
+    for captured in binary.captured:
+        if (there := captured.array._memory.context) is not context:
+            raise ForeignMemoryError(
+                ForeignMemoryError.INVALID_CONTEXT,
+                f"kernel {kernel} uses a global or closure array of shape {captured.shape} on "
+                f"{there.device!r}, but the launch is on {context.device!r}",
+            )
+
+
+def taking_turns(launcher: Launcher, binary: KernelBinary) -> Launcher:
+    """A caller settles only the arguments, so this does it for the captured arrays."""
+    memories = [captured.array._memory for captured in binary.captured]
+
+    def launch(config: Any, queue: Any, args: tuple[Any, ...], settled: bool, *more: Any) -> Any:
+        if not settled:
+            return launcher(config, queue, args, False, *more)
+        with turn_with_peers(queue, *memories):
+            return launcher(config, queue, args, True, *more)
+
+    return launch if memories else launcher
