@@ -1,0 +1,212 @@
+// Modules, kernels and launches. Each of Intel's modules and kernels gets a twin on the CPU device.
+#include "driver.hpp"
+#include "spirv.hpp"
+
+#include <array>
+#include <cstdio>
+#include <cstring>
+
+namespace {
+
+struct Module {
+    Words words;
+    std::map<std::string, std::vector<Parameter>> entry_points;
+    // Built at the first launch, since many modules have none.
+    cl_program program = nullptr;
+};
+
+struct Kernel {
+    ze_module_handle_t module;
+    std::string name;
+    std::vector<Parameter> parameters;
+    std::vector<std::vector<char>> arguments;
+    std::array<size_t, 3> group_size = {1, 1, 1};
+    cl_kernel twin = nullptr;
+};
+
+auto &modules = immortal<std::map<ze_module_handle_t, Module>>();
+auto &kernels = immortal<std::map<ze_kernel_handle_t, Kernel>>();
+auto &latest_options = immortal<std::string>();
+auto &latest_pointers = immortal<std::vector<void *>>();
+
+ze_result_t create_module(ze_context_handle_t context, ze_device_handle_t device,
+                          const ze_module_desc_t *description, ze_module_handle_t *handle,
+                          ze_module_build_log_handle_t *log) {
+    if (description->format != ZE_MODULE_FORMAT_IL_SPIRV)
+        return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    ASK_INTEL(create_module, context, device, description, handle, log);
+    Words words(description->inputSize / sizeof(uint32_t));
+    std::memcpy(words.data(), description->pInputModule, words.size() * sizeof(uint32_t));
+    Lock lock(state_mutex);
+    modules[*handle] = {words, read_entry_points(words)};
+    latest_options = description->pBuildFlags ? description->pBuildFlags : "";
+    return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t destroy_module(ze_module_handle_t handle) {
+    Lock lock(state_mutex);
+    if (auto entry = modules.extract(handle); entry && entry.mapped().program)
+        clReleaseProgram(entry.mapped().program);
+    return intels<destroy_module>(handle);
+}
+
+// The CPU driver's vectoriser has faults that only binaries for the CPU device work round.
+cl_program build_on_cpu(const Words &original) {
+    bool sub_groups = uses_sub_groups(original);
+    Words words = sub_groups ? original : with_vector_hints(original);
+    cl_int status;
+    cl_program program =
+        clCreateProgramWithIL(cpu().context, words.data(), words.size() * sizeof(uint32_t), &status);
+    CL(status);
+    const char *options = sub_groups && getenv("LZ_O0") ? "-cl-opt-disable" : "";
+    if (clBuildProgram(program, 1, &cpu().device, options, nullptr, nullptr) == CL_SUCCESS)
+        return program;
+    char log[4096] = "";
+    clGetProgramBuildInfo(program, cpu().device, CL_PROGRAM_BUILD_LOG, sizeof log, log, nullptr);
+    std::fprintf(stderr, "Level Zero test driver: the CPU device cannot build a module\n%s\n", log);
+    clReleaseProgram(program);
+    return nullptr;
+}
+
+ze_result_t create_kernel(ze_module_handle_t module, const ze_kernel_desc_t *description,
+                          ze_kernel_handle_t *handle) {
+    ASK_INTEL(create_kernel, module, description, handle);
+    Lock lock(state_mutex);
+    const auto &parameters = modules.at(module).entry_points[description->pKernelName];
+    kernels[*handle] = {module, description->pKernelName, parameters, {}};
+    kernels[*handle].arguments.resize(parameters.size());
+    return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t destroy_kernel(ze_kernel_handle_t handle) {
+    Lock lock(state_mutex);
+    if (auto entry = kernels.extract(handle); entry && entry.mapped().twin)
+        clReleaseKernel(entry.mapped().twin);
+    return intels<destroy_kernel>(handle);
+}
+
+// A null `value` means zeros, as which SYCL's first adapter passes any 8-byte zero.
+void remember_argument(Kernel &kernel, uint32_t index, size_t size, const void *value) {
+    std::vector<char> &bytes = kernel.arguments.at(index);
+    bytes.assign(size, 0);
+    if (value)
+        std::memcpy(bytes.data(), value, size);
+}
+
+ze_result_t set_argument(ze_kernel_handle_t handle, uint32_t index, size_t size, const void *value) {
+    ASK_INTEL(set_argument, handle, index, size, value);
+    Lock lock(state_mutex);
+    Kernel &kernel = kernels.at(handle);
+    if (kernel.parameters.at(index).kind == Parameter::WORK_GROUP_MEMORY)
+        remember_argument(kernel, index, sizeof size, &size);
+    else
+        remember_argument(kernel, index, size, value);
+    return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t set_group_size(ze_kernel_handle_t handle, uint32_t x, uint32_t y, uint32_t z) {
+    ASK_INTEL(set_group_size, handle, x, y, z);
+    Lock lock(state_mutex);
+    kernels.at(handle).group_size = {x, y, z};
+    return ZE_RESULT_SUCCESS;
+}
+
+template <class T> T read(const char *bytes) {
+    T value;
+    std::memcpy(&value, bytes, sizeof value);
+    return value;
+}
+
+void pass_argument(cl_kernel twin, cl_uint index, const Parameter &parameter,
+                   std::vector<char> bytes) {
+    switch (parameter.kind) {
+    case Parameter::POINTER:
+        latest_pointers.push_back(read<void *>(bytes.data()));
+        return CL(cpu().set_pointer(twin, index, address_on_cpu(latest_pointers.back())));
+    case Parameter::WORK_GROUP_MEMORY:
+        return CL(clSetKernelArg(twin, index, read<size_t>(bytes.data()), nullptr));
+    case Parameter::VALUE:
+        for (size_t offset : parameter.pointer_offsets) {
+            void *translated = address_on_cpu(read<void *>(&bytes.at(offset)));
+            std::memcpy(&bytes[offset], &translated, sizeof translated);
+        }
+        return CL(clSetKernelArg(twin, index, bytes.size(), bytes.data()));
+    }
+}
+
+ze_result_t run_on_cpu(Kernel &kernel, ze_group_count_t groups, ze_event_handle_t signal) {
+    if (!kernel.twin) {
+        Module &module = modules.at(kernel.module);
+        if (!module.program && !(module.program = build_on_cpu(module.words)))
+            return ZE_RESULT_ERROR_MODULE_BUILD_FAILURE;
+        cl_int status;
+        kernel.twin = clCreateKernel(module.program, kernel.name.c_str(), &status);
+        CL(status);
+    }
+    latest_pointers.clear();
+    for (cl_uint index = 0; index < kernel.parameters.size(); index++)
+        pass_argument(kernel.twin, index, kernel.parameters[index], kernel.arguments[index]);
+    const size_t *local = kernel.group_size.data();
+    const size_t global[] = {local[0] * groups.groupCountX, local[1] * groups.groupCountY,
+                             local[2] * groups.groupCountZ};
+    CL(clEnqueueNDRangeKernel(cpu().queue, kernel.twin, 3, nullptr, global, local, 0, nullptr,
+                              nullptr));
+    return signal_when_done(signal);
+}
+
+ze_result_t launch(ze_command_list_handle_t list, ze_kernel_handle_t handle,
+                   const ze_group_count_t *groups, EVENT_PARAMETERS) {
+    ASK_INTEL(launch, list, handle, groups, EVENT_ARGUMENTS);
+    Lock lock(state_mutex);
+    return run_on_cpu(kernels.at(handle), *groups, signal);
+}
+
+#ifdef HAS_LAUNCH_WITH_ARGUMENTS
+ze_result_t launch_with_arguments(ze_command_list_handle_t list, ze_kernel_handle_t handle,
+                                  const ze_group_count_t groups, const ze_group_size_t size,
+                                  void **values, const void *extensions, EVENT_PARAMETERS) {
+    ASK_INTEL(launch_with_arguments, list, handle, groups, size, values, extensions,
+              EVENT_ARGUMENTS);
+    Lock lock(state_mutex);
+    Kernel &kernel = kernels.at(handle);
+    kernel.group_size = {size.groupSizeX, size.groupSizeY, size.groupSizeZ};
+    for (uint32_t index = 0; index < kernel.parameters.size(); index++)
+        remember_argument(kernel, index, kernel.parameters[index].size, values[index]);
+    return run_on_cpu(kernel, groups, signal);
+}
+#endif
+
+} // namespace
+
+FOR_TESTS const char *latest_build_options() { return latest_options.c_str(); }
+
+FOR_TESTS size_t count_kernels() {
+    Lock lock(state_mutex);
+    return kernels.size();
+}
+
+// The latest launch's pointer argument of this rank.
+FOR_TESTS void *latest_pointer_argument(size_t rank) {
+    Lock lock(state_mutex);
+    return rank < latest_pointers.size() ? latest_pointers[rank] : nullptr;
+}
+
+void wrap_table(ze_module_dditable_t &table) {
+    wrap<create_module>(table.pfnCreate);
+    wrap<destroy_module>(table.pfnDestroy);
+}
+
+void wrap_table(ze_kernel_dditable_t &table) {
+    wrap<create_kernel>(table.pfnCreate);
+    wrap<destroy_kernel>(table.pfnDestroy);
+    wrap<set_argument>(table.pfnSetArgumentValue);
+    wrap<set_group_size>(table.pfnSetGroupSize);
+}
+
+void wrap_launches(ze_command_list_dditable_t &table, [[maybe_unused]] ze_api_version_t version) {
+    wrap<launch>(table.pfnAppendLaunchKernel);
+#ifdef HAS_LAUNCH_WITH_ARGUMENTS
+    if (version >= ZE_MAKE_VERSION(1, 14))
+        wrap<launch_with_arguments>(table.pfnAppendLaunchKernelWithArguments);
+#endif
+}

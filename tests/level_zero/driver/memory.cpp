@@ -1,0 +1,94 @@
+// Device memory keeps the GPU's addresses, so the host crashes if it touches it, as with a real GPU.
+// Its contents live in a shadow block, and addresses are translated in each command. A device
+// address that is itself stored in memory is not.
+#include "driver.hpp"
+
+#include <cstdlib>
+#include <map>
+
+namespace {
+
+constexpr size_t PAGE = 4096;
+
+struct Shadow {
+    char *contents;
+    size_t size;
+};
+auto &shadows = immortal<std::map<uintptr_t, Shadow>>();
+
+ze_result_t allocate(ze_context_handle_t context, const ze_device_mem_alloc_desc_t *description,
+                     size_t size, size_t alignment, ze_device_handle_t device, void **pointer) {
+    ASK_INTEL(allocate, context, description, size, alignment, device, pointer);
+    Lock lock(state_mutex);
+    void *contents = std::aligned_alloc(PAGE, (size / PAGE + 1) * PAGE);
+    shadows[uintptr_t(*pointer)] = {static_cast<char *>(contents), size};
+    return contents ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY;
+}
+
+void drop_shadow(void *pointer) {
+    finish_cpu_queue();
+    Lock lock(state_mutex);
+    if (auto entry = shadows.extract(uintptr_t(pointer)))
+        std::free(entry.mapped().contents);
+}
+
+ze_result_t release(ze_context_handle_t context, void *pointer) {
+    drop_shadow(pointer);
+    return intels<release>(context, pointer);
+}
+
+ze_result_t release_by_policy(ze_context_handle_t context, const ze_memory_free_ext_desc_t *policy,
+                              void *pointer) {
+    drop_shadow(pointer);
+    return intels<release_by_policy>(context, policy, pointer);
+}
+
+// Intel's driver cannot do this without hardware.
+ze_result_t make_resident(ze_context_handle_t, ze_device_handle_t, void *, size_t) {
+    return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t copy(ze_command_list_handle_t list, void *to, const void *from, size_t size,
+                 EVENT_PARAMETERS) {
+    ASK_INTEL(copy, list, to, from, size, EVENT_ARGUMENTS);
+    Lock lock(state_mutex);
+    CL(cpu().copy(cpu().queue, CL_FALSE, address_on_cpu(to), address_on_cpu(from), size, 0, nullptr,
+                  nullptr));
+    return signal_when_done(signal);
+}
+
+ze_result_t fill(ze_command_list_handle_t list, void *to, const void *pattern, size_t pattern_size,
+                 size_t size, EVENT_PARAMETERS) {
+    ASK_INTEL(fill, list, to, pattern, pattern_size, size, EVENT_ARGUMENTS);
+    Lock lock(state_mutex);
+    CL(cpu().fill(cpu().queue, address_on_cpu(to), pattern, pattern_size, size, 0, nullptr,
+                  nullptr));
+    return signal_when_done(signal);
+}
+
+} // namespace
+
+// Any address but one in device memory, or just past its end, stays as it is.
+void *address_on_cpu(const void *pointer) {
+    Lock lock(state_mutex);
+    auto next = shadows.upper_bound(uintptr_t(pointer));
+    if (next != shadows.begin()) {
+        auto [start, shadow] = *std::prev(next);
+        if (size_t offset = uintptr_t(pointer) - start; offset <= shadow.size)
+            return shadow.contents + offset;
+    }
+    return const_cast<void *>(pointer);
+}
+
+void wrap_table(ze_mem_dditable_t &table) {
+    wrap<allocate>(table.pfnAllocDevice);
+    wrap<release>(table.pfnFree);
+    wrap<release_by_policy>(table.pfnFreeExt);
+}
+
+void wrap_table(ze_context_dditable_t &table) { wrap<make_resident>(table.pfnMakeMemoryResident); }
+
+void wrap_copies(ze_command_list_dditable_t &table) {
+    wrap<copy>(table.pfnAppendMemoryCopy);
+    wrap<fill>(table.pfnAppendMemoryFill);
+}
