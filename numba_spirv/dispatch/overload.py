@@ -22,6 +22,7 @@ from numba_spirv.frontend.pipeline import TypedFunction
 from numba_spirv.runtime.context import Context, current_context
 from numba_spirv.runtime.creation import to_device
 from numba_spirv.runtime.management import current_target
+from numba_spirv.runtime.profiler import compiling
 from numba_spirv.runtime.program import Program
 from numba_spirv.targets import Target
 
@@ -41,7 +42,7 @@ class Variant:
     ) -> None:
         self.argtypes = argtypes
         self._function = overload.source
-        with safe_interrupts():
+        with safe_interrupts(), compiling(self._function.py_func.__name__):
             self.binary = overload.cache.compile(self._function, argtypes, target, facts)
         self.facts = facts if self.binary.work_item is WorkItem.BLOCK else facts.for_any_block()
         self._compiled_for = facts
@@ -100,7 +101,7 @@ class Overload:
 
     def check(self) -> None:
         """Raise if no target could run the kernel."""
-        with safe_interrupts():
+        with safe_interrupts(), compiling(self.function.py_func.__name__, "check"):
             self.cache.check(self.source, self.argument_types)
 
     def variant_for(self, argtypes: ArgumentTypes, target: Target, facts: LaunchFacts) -> Variant:

@@ -6,7 +6,7 @@ import threading
 from typing import TYPE_CHECKING
 
 from numba_spirv.errors import CudaAPIError
-from numba_spirv.runtime import sycl
+from numba_spirv.runtime import profiler, sycl
 
 if TYPE_CHECKING:
     from numba_spirv.runtime.context import Context
@@ -42,7 +42,8 @@ class Program:
         build = build or programs.create_program_from_spirv
         options = build_options(device)
         try:
-            self._bundle = build(context.default_queue.sycl_queue, spirv, options)
+            with profiler.compiling(name, "build"):
+                self._bundle = build(context.default_queue.sycl_queue, spirv, options)
             if not self._bundle.has_sycl_kernel(entry):
                 raise LookupError(f"the built module has no kernel {entry!r}")
             self.kernel = self._bundle.get_sycl_kernel(entry)

@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from numba_spirv.runtime import copy_kernel
+from numba_spirv.runtime import copy_kernel, profiler
 from numba_spirv.runtime.layout import Region, Shape
 from numba_spirv.runtime.program import Program
 from numba_spirv.runtime.submission import POINTER, nd_range, submitter
@@ -53,7 +53,8 @@ def _on_cpu(context: Context) -> bool:
 
 @functools.cache
 def _load(context: Context, form: copy_kernel.Form) -> tuple[Program, Callable[..., None]]:
-    program = Program(context, copy_kernel.emit(form), copy_kernel.ENTRY, "strided_copy")
+    name = profiler.FILL if form.fills else profiler.DEVICE_COPY
+    program = Program(context, copy_kernel.emit(form), copy_kernel.ENTRY, name)
     source = "Q" if form.fills else POINTER
     return program, submitter(program, [POINTER, source] + ["q"] * (2 + 3 * form.rank))
 
@@ -117,11 +118,12 @@ def _kernel_command(context: Context, axes: list[_Axis], width: int, fills: bool
         grid = [-(-axis.size // step) for axis, step in zip(part, covered)]
         ranges = nd_range([*grid, math.prod(axis.size for axis in part[2:])], block)
         values = [*tile, *(number for axis in part for number in axis)]
-        launches.append((*ranges, to_offset * width, source_offset * width, values))
+        nbytes = math.prod(axis.size for axis in part) * width
+        launches.append((*ranges, nbytes, to_offset * width, source_offset * width, values))
 
     def run(queue: Queue, to: int, source: int) -> None:
-        for threads, group, to_offset, source_offset, values in launches:
-            submit(queue, threads, group, to + to_offset, source + source_offset, *values)
+        for threads, group, nbytes, to_offset, source_offset, values in launches:
+            submit(queue, threads, group, nbytes, to + to_offset, source + source_offset, *values)
 
     return run
 

@@ -11,10 +11,10 @@ import struct
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from numba_spirv.runtime import sycl
+from numba_spirv.runtime import profiler, sycl
 from numba_spirv.runtime.program import Program
 from numba_spirv.runtime.queue import PACE_INTERVAL
-from numba_spirv.runtime.sycl import ArgumentType
+from numba_spirv.runtime.sycl import ArgumentType, Marker
 
 #: The `struct` code of a pointer argument.
 POINTER = "P"
@@ -39,7 +39,7 @@ _SOURCE = """\
         )
     if event is None:
         raise refusal()
-    delete_event(event)
+    {dispose}
     queue.submitted += 1
     context.submitted += 1
     if not queue.submitted % {pace}:
@@ -76,14 +76,17 @@ class Submission:
             "rank": as_parameter(3),
             "submit": sycl.api().DPCTLQueue_SubmitNDRange,
             "delete_event": sycl.api().DPCTLEvent_Delete,
+            "profile": profiler.active,
+            "Marker": Marker,
             "refusal": lambda: sycl.refusal(f"to launch kernel {program.name}"),
         }
 
-    def source(self, arguments: Sequence[str], reports: bool = False) -> str:
+    def source(self, arguments: Sequence[str], reports: bool = False, nbytes: str = "None") -> str:
         """Statements that submit the kernel with these expressions as its arguments.
 
         They read `queue`, which has been ordered, and `grid` and `block` from `nd_range`.
-        `reports` says that an argument is the queue's report buffer.
+        `reports` says that an argument is the queue's report buffer. For a profile, `nbytes`
+        is an expression for what a copy kernel writes.
         """
         first_value = ctypes.addressof(self._buffer) + _SLOT * len(self._codes)
         table: list[str] = []
@@ -94,7 +97,9 @@ class Submission:
             else:
                 table.append(str(first_value + _SLOT * len(values)))
                 values.append(argument)
+        record = f"profile.record(Marker(event), queue, program.name, {nbytes})"
         return _SOURCE.format(
+            dispose=record if self.names["profile"] else "delete_event(event)",
             locks="queue.report.lock, lock" if reports else "lock",
             values=", ".join(table + values),
             pace=PACE_INTERVAL,
@@ -102,10 +107,12 @@ class Submission:
 
 
 def submitter(program: Program, codes: Sequence[str]) -> Callable[..., None]:
-    """A function of a queue, the two ranges from `nd_range`, and then the kernel's arguments."""
+    """A function of a queue, the two ranges from `nd_range`, the bytes written, and arguments."""
     submission = Submission(program, codes)
-    body = submission.source([f"args[{position}]" for position in range(len(codes))])
-    source = f"def run(queue, grid, block, *args):\n    queue.order()\n{body}"
+    body = submission.source(
+        [f"args[{position}]" for position in range(len(codes))], nbytes="nbytes"
+    )
+    source = f"def run(queue, grid, block, nbytes, *args):\n    queue.order()\n{body}"
     exec(compile(source, f"<submitter of {program.name}>", "exec"), submission.names)
     return submission.names["run"]
 

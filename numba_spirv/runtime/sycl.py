@@ -51,6 +51,8 @@ _PROTOTYPES: dict[str, tuple[Any, list[Any] | None]] = {
     "DPCTLEvent_Wait": (None, [_P]),
     "DPCTLEvent_Delete": (None, [_P]),
     "DPCTLEvent_GetCommandExecutionStatus": (c_int, [_P]),
+    "DPCTLEvent_GetProfilingInfoSubmit": (c_uint64, [_P]),
+    "DPCTLEvent_GetProfilingInfoStart": (c_uint64, [_P]),
     "DPCTLEvent_GetProfilingInfoEnd": (c_uint64, [_P]),
     "DPCTLaligned_alloc_device": (_P, [c_size_t, c_size_t, _P]),
     "DPCTLaligned_alloc_shared": (_P, [c_size_t, c_size_t, _P]),
@@ -168,6 +170,12 @@ class Marker:
     def is_complete(self) -> bool:
         refuse_after_fork()
         return self._api.DPCTLEvent_GetCommandExecutionStatus(self.handle) == _COMPLETE
+
+    def submit_nanoseconds(self) -> int:
+        return self._api.DPCTLEvent_GetProfilingInfoSubmit(self.handle)
+
+    def start_nanoseconds(self) -> int:
+        return self._api.DPCTLEvent_GetProfilingInfoStart(self.handle)
 
     def end_nanoseconds(self) -> int:
         """The device's clock when the command ended. Only profiling queues record it."""
