@@ -22,8 +22,8 @@ from numba_spirv.ir.op_sets import ATOMICS, RESIZES
 from numba_spirv.ir.snapshot import PHI, Block, Node
 
 _LARGEST_MULTIPLE = 1024
-#: All lanes together then span far less than 32 bits can count.
-_LARGEST_STRIDE = 2**20
+#: All threads of a work-item then span far less than 32 bits can count.
+_LARGEST_STRIDE = 2**16
 _REMAINDERS = ("arith.remui", "arith.andi")
 _QUOTIENTS = ("arith.divui", "arith.shrui", "arith.shrsi")
 #: These cannot trap, so they may run before the branches that lead to them.
@@ -94,6 +94,8 @@ class Strides(DivergenceSolver[Shape]):
         self.interleaved = {x for a in self.arrays.values() if a.interleaved for x in a.pointers}
         #: The nodes whose shape holds only if a check says so.
         self.guesses: set[Node] = set()
+        #: The nodes whose shape holds within each aligned vector, and not from one to the next.
+        self.periodic: set[Node] = set()
         #: The values that can be computed before anything else.
         self.hoistable: set[Node] = set()
         #: The hoistable values that depend on more than constants and the lane.
@@ -117,6 +119,10 @@ class Strides(DivergenceSolver[Shape]):
         if node not in self.hoistable:
             return VARYING
         self.guesses.add(node)
+        return shape
+
+    def _within_a_vector(self, node: Node, shape: Shape) -> Shape:
+        self.periodic.add(node)
         return shape
 
     def at(self, node: Node, use: Block | Loop) -> Shape:
@@ -176,6 +182,20 @@ class Strides(DivergenceSolver[Shape]):
                 # A linear index that wraps between two lanes would be out of bounds.
                 return source if (is_signed if shape.is_varying else self.small_arrays) else index
         return index
+
+    def mostly_counts_up(self, node: Node, depth: int = 8) -> bool:
+        """Whether it has a stride of 1 but where an index wraps round or is clamped."""
+        if not self.facts[node].is_varying or not depth:
+            return self.facts[node].stride == 1
+        moving = [x for x in node.operands if not self.facts[x].is_uniform]
+        if node.name == "arith.select":
+            moving = node.operands[1:]
+        elif (
+            node.name not in (*RESIZES, "arith.addi", "arith.subi", "arith.remui")
+            or len(moving) != 1
+        ):
+            return False
+        return any(self.mostly_counts_up(operand, depth - 1) for operand in moving)
 
     def scale_of(self, step: Node) -> int:
         """The bytes for each unit of its index."""
@@ -257,13 +277,13 @@ class Strides(DivergenceSolver[Shape]):
         name, multiple = node.name, y.multiple
         if name == "arith.andi":
             if number is not None and self.is_aligned(x) and number % self.lanes == 0:
-                return Shape(0, y.multiple)
+                return self._within_a_vector(node, Shape(0, y.multiple))
             multiple = 0 if number is None else (number + 1) & -(number + 1)
         elif name in ("arith.shrui", "arith.shrsi"):
             multiple = 0 if number is None else 1 << number % 64
         shape = Shape(1, self.lanes) if name in _REMAINDERS else UNIFORM
         if self.is_aligned(x) and multiple >= self.lanes:
-            return shape
+            return self._within_a_vector(node, shape)
         is_long = number is None or number > self.lanes
         if name in ("arith.divui", "arith.remui") and x.stride == 1 and is_long:
             return self._guess(node, Shape(shape.stride))
@@ -277,6 +297,6 @@ class Strides(DivergenceSolver[Shape]):
             return None
         below = node.detail[1:] in ("lt", "ge")
         if below and self.is_aligned(x) and y.is_uniform and y.multiple >= self.lanes:
-            return UNIFORM
+            return self._within_a_vector(node, UNIFORM)
         # A test of the thread's number alone would fail in every block.
         return self._guess(node, UNIFORM) if node in self._placed else None

@@ -48,6 +48,8 @@ def _access(strides: Strides, node: Node) -> float:
     index = strides.index_of(pointer) if pointer.name == "llvm.getelementptr" else None
     if not shape.is_varying or (index is not None and not strides.facts[index].is_varying):
         return _STRIDED * each
+    if index is not None and strides.mostly_counts_up(index):
+        return 4 * _PLAIN * bits / _VECTOR_BITS
     return (_GATHERED if node.name == "llvm.load" else _SCATTERED) * each
 
 
@@ -73,17 +75,28 @@ def _turns(nest: LoopNest, block: Block) -> float:
     return _TURNS ** min(nest.depth(block), _DEEPEST)
 
 
-def scalar_cost(nest: LoopNest) -> float:
-    return sum(
-        _turns(nest, block) * (sum(map(_scalar, block.nodes)) + _PLAIN * (len(block.leaving) == 2))
-        for block in nest.graph.blocks
-    )
+def scalar_cost(strides: Strides) -> float:
+    nest, total = strides.nest, 0.0
+    for block in nest.graph.blocks:
+        total += _turns(nest, block) * (
+            sum(map(_scalar, _repeated(strides, block))) + _PLAIN * (len(block.leaving) == 2)
+        )
+    return total
+
+
+def _repeated(strides: Strides, block: Block) -> list[Node]:
+    """Less what is the same for all threads, which the driver hoists out of the loop over them."""
+    if block in strides.nest.loop_of:
+        return block.nodes
+    return [
+        x for x in block.nodes if not all(strides.facts[y].is_uniform for y in (x, *x.operands))
+    ]
 
 
 def vector_cost(strides: Strides) -> float:
     nest, total = strides.nest, 0.0
     for block in nest.graph.blocks:
-        cost = sum(_vector(strides, node) for node in block.nodes)
+        cost = sum(_vector(strides, node) for node in _repeated(strides, block))
         cost += 8 * _PLAIN / strides.lanes * (block in strides.divergent_branches())
         idling = _DIVERGENT_LOOP if nest.loop_of.get(block) in strides.apart else 1
         total += _turns(nest, block) * cost * (idling if block in nest.loop_of else 1)

@@ -1,13 +1,15 @@
 """Runs each region for all threads of a work-item: as vectors where that pays, else one by one.
 
-Where the vector code rests on guesses, or the threads do not fill a vector, the region's own scalar
-function runs a thread, and the vector code is tried again from the next.
+Where the vector code rests on guesses, they are tested once for as long a run of threads as they
+hold for. A thread that belongs to no such run, or to no whole vector, runs by itself in the
+region's scalar function.
 """
 
 from __future__ import annotations
 
+import contextlib
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
 from mlir import ir
@@ -17,15 +19,24 @@ from numba_spirv.analysis.loop_nest import LoopNest
 from numba_spirv.analysis.strides import Shape, Strides
 from numba_spirv.ir import cfg, core, llvm, markers
 from numba_spirv.ir.builder import Builder
-from numba_spirv.ir.core import I1, I32, I64
+from numba_spirv.ir.core import F64, I1, I32, I64
 from numba_spirv.ir.memrefs import Space
 from numba_spirv.ir.snapshot import Graph, Node
 from numba_spirv.ir.unit import Kernel, Unit
 from numba_spirv.passes.cpu import cost_model
+from numba_spirv.passes.cpu.bound_threads import busy_threads
+from numba_spirv.passes.cpu.vectorize import checks
 from numba_spirv.passes.cpu.vectorize.linearize import Linearizer
 from numba_spirv.passes.cpu.vectorize.memory import MemoryAccesses
 from numba_spirv.passes.cpu.vectorize.serial import is_serial
-from numba_spirv.passes.cpu.vectorize.values import LONGEST_VECTOR, LaneBuilder, Linear, Mask, Wide
+from numba_spirv.passes.cpu.vectorize.values import (
+    LONGEST_VECTOR,
+    LaneBuilder,
+    Linear,
+    Mask,
+    Wide,
+    plain,
+)
 from numba_spirv.targets import WARP_SIZE
 
 #: In operations. The driver takes several times longer to build vector code.
@@ -45,9 +56,16 @@ class _RegionLoop:
     """Replaces the call of one region by its loop."""
 
     def __init__(
-        self, unit: Unit, kernel: Kernel, call: ir.Operation, function: ir.Operation
+        self,
+        unit: Unit,
+        kernel: Kernel,
+        call: ir.Operation,
+        function: ir.Operation,
+        helpers: set[str],
     ) -> None:
         self.unit, self.kernel, self.call, self.function = unit, kernel, call, function
+        #: The functions for accesses and divisions that the module has by now.
+        self.helpers = helpers
         self.graph = Graph(function)
         self.nest = LoopNest(self.graph)
         self.thread = self.graph.blocks[0].phis[0]
@@ -76,7 +94,10 @@ class _RegionLoop:
         """The lanes, and whether they are aligned. A vector should not span two rows."""
         facts = self.unit.facts
         if self.kernel.row_axis is not None:
-            return LONGEST_VECTOR, False
+            # Fewer threads are left over, and eight 64-bit values fill any CPU's vector.
+            stored = (x.operands[0].value.type for x in self.graph.nodes if x.name == "llvm.store")
+            is_wide = not self.nest.loops and F64 in list(stored)
+            return _SHORT_VECTOR if is_wide else LONGEST_VECTOR, False
         row = facts.block_shape[0] if facts.block_shape else None
         if facts.linear_block or (row and (row % LONGEST_VECTOR == 0 or row < _SHORT_VECTOR)):
             return LONGEST_VECTOR, True
@@ -95,7 +116,7 @@ class _RegionLoop:
             return _Plan(self._strides(self.kernel.sub_group_size, True, False), True, in_step=True)
         if len(self.graph.nodes) > _LARGEST_VECTORIZED:
             return None
-        pays = cost_model.vector_cost(strides) < cost_model.scalar_cost(self.nest)
+        pays = cost_model.vector_cost(strides) < cost_model.scalar_cost(strides)
         return _Plan(strides, is_aligned) if pays else None
 
     def is_same_for_all(self) -> bool:
@@ -112,60 +133,102 @@ class _RegionLoop:
         )
         return self.kernel.row_axis is None and threads > 0 and threads % lanes == 0
 
-    def _vectorize(self, plan: _Plan, helpers: set[str]) -> str:
-        lanes = plan.strides.lanes
-        b, name = LaneBuilder(self.unit.module, lanes), f"{core.symbol_of(self.function)}.x{lanes}"
-        b.loc = self.function.location
-        types = [I64 if x.type == core.INDEX else x.type for x in self.call.operands]
-        with b.in_new_function(name, types, [I1]) as function:
-            first, count, *others = core.entry_block(function).arguments
-            arguments: list[Wide] = [Linear(first, 1), *map(Linear, [count, *others])]
+    @contextlib.contextmanager
+    def _variant(
+        self, b: LaneBuilder, suffix: str, results: list[ir.Type]
+    ) -> Iterator[tuple[str, list[Wide]]]:
+        """A new function with the region's arguments, whose thread is the first of several."""
+        name, b.loc = f"{core.symbol_of(self.function)}.{suffix}", self.function.location
+        with b.in_new_function(
+            name, [plain(x.type) for x in self.call.operands], results
+        ) as function:
+            first, *others = core.entry_block(function).arguments
+            yield name, [Linear(first, 1), *map(Linear, others)]
+
+    def _define_vector_code(self, b: LaneBuilder, plan: _Plan) -> str:
+        with self._variant(b, f"x{b.lanes}", []) as (name, arguments):
             mask = Mask()
-            if plan.in_step and not self._fills(lanes):
+            if plan.in_step and not self._fills(b.lanes):
+                first, count = list(b.block.arguments)[:2]
                 left = b.splat(b.resize(b.sub(count, first), I32))
                 mask = Mask([b.cmp("slt", x, left) for x in b.parts(Linear(b.const(0, I32), 1))])
-            Linearizer(b, plan.strides, MemoryAccesses(b, helpers)).run(arguments, mask)
+            Linearizer(b, plan.strides, MemoryAccesses(b, self.helpers)).run(arguments, mask)
         return name
 
-    def build(self, b: Builder, helpers: set[str]) -> None:
+    def _define_check(self, b: LaneBuilder, plan: _Plan) -> str:
+        """Its second argument is the length of the run."""
+        with self._variant(b, "holds", [I1]) as (name, arguments):
+            last, memory = b.sub(b.block.arguments[1], 1), MemoryAccesses(b, self.helpers)
+            b.op("func.return", [checks.guesses_hold(b, plan.strides, memory, arguments, last)])
+        return name
+
+    def build(self) -> None:
         plan, call, before = self.plan(), self.call, self.call.block
-        _, count, *others = call.operands
-        rest = cfg.split_before(call)
+        b, rest = self.unit.builder(), cfg.split_before(call)
         b.at_end(before)
         b.loc = call.location
+        busy = busy_threads(b, self.graph, list(call.operands))
         latch, head = b.new_block(I64), b.new_block(I64)
         b.jump(head, [b.const(0)])
         b.at_end(latch)
-        b.branch(b.cmp("slt", latch.arguments[0], count), head, rest, list(latch.arguments))
+        b.branch(b.cmp("slt", latch.arguments[0], busy), head, rest, list(latch.arguments))
         b.at_end(head)
         thread = head.arguments[0]
-        if plan is None or not self._run_vector(b, plan, helpers, [thread, count, *others], latch):
-            b.call(core.callee_of(call), [thread, count, *others], [])
+        if plan is None or not self._run_vectors(b, plan, thread, busy, latch):
+            b.call(core.callee_of(call), [thread, *list(call.operands)[1:]], [])
             b.jump(latch, [b.add(thread, 1)])
         call.erase()
 
-    def _run_vector(
-        self, b: Builder, plan: _Plan, helpers: set[str], arguments: list[ir.Value], latch: ir.Block
+    def _run_vectors(
+        self, b: Builder, plan: _Plan, thread: ir.Value, busy: ir.Value, latch: ir.Block
     ) -> bool:
-        """Returns whether it serves every thread. If not, `b` is left where one must run alone."""
-        name, lanes, (thread, count, *_) = (
-            self._vectorize(plan, helpers),
-            plan.strides.lanes,
-            arguments,
-        )
-        following = b.add(thread, lanes)
-        arguments = [b.resize(x, I64) if x.type == core.INDEX else x for x in arguments]
+        """Returns whether they serve every thread. If not, `b` is left where one runs alone."""
+        lanes, wide = plan.strides.lanes, LaneBuilder(self.unit.module, plan.strides.lanes)
+        name = self._define_vector_code(wide, plan)
+        count, *others = (b.resize(x, plain(x.type)) for x in list(self.call.operands)[1:])
         if plan.in_step or (self._fills(lanes) and not plan.strides.guesses):
-            b.call(name, arguments, [I1])
-            b.jump(latch, [following])
+            b.call(name, [thread, count, *others], [])
+            b.jump(latch, [b.add(thread, lanes)])
             return True
-        fits = b.cmp("sle", following, count)
+        length = b.and_(b.sub(busy, thread), -lanes)
+        fits = b.cmp("ne", length, 0)
         if plan.is_aligned:
             fits = b.and_(fits, b.cmp("eq", b.and_(thread, lanes - 1), 0))
         alone = b.if_then(fits)
-        b.branch(b.call(name, arguments, [I1])[0], latch, alone, [following])
+        if plan.strides.guesses:
+            check = self._define_check(wide, plan)
+
+            def holds(threads: ir.Value) -> ir.Value:
+                return b.call(check, [thread, threads, *others], [I1])[0]
+
+            passed = b.new_block()
+            b.branch(holds(b.const(lanes)), passed, alone)
+            b.at_end(passed)
+            is_long = checks.speak_for_runs(plan.strides)
+            length = _longest_run(b, holds, length, lanes) if is_long else b.const(lanes)
+        end, turn = b.add(thread, length), b.new_block(I64)
+        b.jump(turn, [thread])
+        b.at_end(turn)
+        b.call(name, [turn.arguments[0], count, *others], [])
+        following = b.add(turn.arguments[0], lanes)
+        b.branch(b.cmp("slt", following, end), turn, latch, [following], [following])
         b.at_end(alone)
         return False
+
+
+def _longest_run(
+    b: Builder, holds: Callable[[ir.Value], ir.Value], length: ir.Value, lanes: int
+) -> ir.Value:
+    """Halves `length` until the guesses hold, as they do for one vector."""
+    found, shorter, trial = b.new_block(), b.new_block(), b.new_block(I64)
+    b.jump(trial, [length])
+    b.at_end(trial)
+    length = trial.arguments[0]
+    b.branch(holds(length), found, shorter)
+    b.at_end(shorter)
+    b.jump(trial, [b.and_(b.arith("shrui", length, 1), -lanes)])
+    b.at_end(found)
+    return length
 
 
 def loop_over_threads(unit: Unit) -> None:
@@ -175,6 +238,6 @@ def loop_over_threads(unit: Unit) -> None:
         for call in core.operations_named(kernel.function, "func.call"):
             if markers.FOR_EACH_THREAD in call.attributes:
                 del call.attributes[markers.FOR_EACH_THREAD]
-                loop = _RegionLoop(unit, kernel, call, functions[core.callee_of(call)])
+                loop = _RegionLoop(unit, kernel, call, functions[core.callee_of(call)], helpers)
                 if not loop.is_same_for_all():
-                    loop.build(unit.builder(), helpers)
+                    loop.build()

@@ -165,3 +165,67 @@ def test_the_largest_local_arrays_of_a_whole_block_cross_a_barrier():
     out = np.zeros((4, 1024), np.float32)
     keep[4, 1024](out.ravel(), 2**17 - 1)
     assert (out == 3 * np.arange(1024)).all()
+
+
+def test_a_guard_on_the_column_is_tested_in_each_row_of_a_block():
+    @spirv.jit
+    def staircase(out, limit):
+        x, y = spirv.threadIdx.x, spirv.threadIdx.y
+        if x + 20 * y < limit:
+            out[y, x] = 1
+
+    for limit in (70, 135):
+        out = np.zeros((8, 16), np.float32)
+        staircase[1, (16, 8)](out, limit)
+        assert (out == (np.arange(16) + 20 * np.arange(8)[:, None] < limit)).all()
+
+
+def test_a_guard_on_the_thread_bounds_the_loop_over_threads():
+    @spirv.jit
+    def mark(out, limit):
+        t = spirv.threadIdx.x
+        if t < limit:
+            out[0, t] = 1
+        spirv.syncthreads()
+        if t <= limit:
+            out[1, t] = 1
+        spirv.syncthreads()
+        if t != limit:
+            return
+        out[2, t] = 1
+
+    t = np.arange(70)
+    for limit in (-1, 0, 1, 16, 33, 69, 70, 2**31, 2**63 - 1):
+        out = np.zeros((3, 70), np.float32)
+        mark[1, 70](out, limit)
+        assert (out == [t < limit, t <= limit, t == limit]).all()
+
+
+def test_indices_that_wrap_or_are_clamped_in_a_loop():
+    @spirv.jit
+    def blur(a, out, radius):
+        i = spirv.grid(1)
+        if a[i] > 0:
+            for k in range(-radius, radius + 1):
+                out[0, i] += a[min(max(i + k, 0), a.size - 1)]
+                out[1, i] += a[i - radius + k]
+
+    a, out = np.arange(128, dtype=np.float32) % 50, np.zeros((2, 128), np.float32)
+    blur[2, 64](a, out, 3)
+    places = np.arange(128)[:, None] + np.arange(-3, 4)
+    assert (out == [a[places.clip(0, 127)].sum(1), a[places - 3].sum(1)] * (a > 0)).all()
+
+
+def test_shuffles_by_a_distance_that_is_known_at_run_time():
+    @spirv.jit
+    def shuffles(out):
+        t = spirv.threadIdx.x
+        for distance in range(out.shape[0]):
+            out[distance, 0, t] = spirv.shfl_down_sync(0xFFFFFFFF, t * t, distance)
+            out[distance, 1, t] = spirv.shfl_up_sync(0xFFFFFFFF, t * t, distance)
+            out[distance, 2, t] = spirv.shfl_xor_sync(0xFFFFFFFF, t * t, distance)
+
+    out, t, distance = np.zeros((32, 3, 64), np.int64), np.arange(64), np.arange(32)[:, None]
+    shuffles[1, 64](out)
+    down, up = (np.where((t + d) // 32 == t // 32, t + d, t) for d in (distance, -distance))
+    assert (out == np.stack([down, up, t ^ distance], axis=1) ** 2).all()

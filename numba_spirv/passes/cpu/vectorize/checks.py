@@ -1,43 +1,70 @@
-"""The tests that confirm what the analysis of strides has guessed."""
+"""Builds the test that confirms, for a run of threads, what the analysis of strides has guessed."""
 
 from __future__ import annotations
 
 from mlir import ir
 
-from numba_spirv.ir.snapshot import Node
-from numba_spirv.passes.cpu.vectorize.values import LaneBuilder, Linear
+from numba_spirv.analysis.strides import Strides
+from numba_spirv.graphs import reachable
+from numba_spirv.ir.op_sets import RESIZES
+from numba_spirv.ir.snapshot import PHI, Node
+from numba_spirv.passes.cpu.vectorize.memory import MemoryAccesses
+from numba_spirv.passes.cpu.vectorize.values import LaneBuilder, Linear, Mask, Wide
+from numba_spirv.passes.cpu.vectorize.widen import Widener
 
 
-def _ends(b: LaneBuilder, value: Linear, signed: bool) -> tuple[ir.Value, ir.Value, list[ir.Value]]:
-    """The first lane and the last, and a test that nothing wraps round between them."""
-    first, last = value.first, b.lane_of(value, b.lanes - 1)
-    if value.is_uniform:
-        return first, last, []
-    assert isinstance(value.stride, int)
-    low, high = (first, last) if value.stride > 0 else (last, first)
-    return first, last, [b.cmp("slt" if signed else "ult", low, high)]
+class _Run:
+    """The lanes from 0 to `last`. Linear values are monotonic, so these two speak for all."""
+
+    def __init__(self, b: LaneBuilder, last: ir.Value) -> None:
+        self.b, self.last = b, last
+        self.tests: list[ir.Value] = []
+
+    def ends(self, value: Linear, signed: bool) -> tuple[ir.Value, ir.Value]:
+        """Also tests that nothing wraps round between them."""
+        first, last = value.first, self.b.lane_of(value, self.last)
+        if not value.is_uniform:
+            assert isinstance(value.stride, int)
+            low, high = (first, last) if value.stride > 0 else (last, first)
+            self.tests.append(self.b.cmp("slt" if signed else "ult", low, high))
+        return first, last
+
+    def confirm(self, guess: Node, operands: list[Linear]) -> None:
+        b = self.b
+        if guess.name == "arith.cmpi":
+            firsts, lasts = zip(*(self.ends(side, guess.detail[0] != "u") for side in operands))
+            for order in ("slt", "sgt") if guess.detail in ("eq", "ne") else (guess.detail,):
+                self.tests.append(b.cmp("eq", b.cmp(order, *firsts), b.cmp(order, *lasts)))
+        elif guess.name == "arith.select":
+            # It takes the side that moves with the lanes: nothing is clamped.
+            chosen = operands[0].first
+            self.tests.append(b.not_(chosen) if operands[1].is_uniform else chosen)
+        elif guess.name in ("arith.divui", "arith.remui"):
+            (first, last), divisor = self.ends(operands[0], signed=False), operands[1].first
+            rest = b.arith("remui", first, b.select(b.cmp("eq", divisor, 0), 1, divisor))
+            self.tests.append(b.cmp("ult", b.sub(last, first), b.sub(divisor, rest)))
+        else:
+            self.ends(operands[0], signed=guess.name != "arith.extui")
 
 
-def _comparison(b: LaneBuilder, predicate: str, x: Linear, y: Linear) -> list[ir.Value]:
-    """Both sides are monotonic, so the lanes agree if the first and the last do."""
-    (x_first, x_last, x_tests), (y_first, y_last, y_tests) = (
-        _ends(b, side, predicate[0] != "u") for side in (x, y)
-    )
-    orders = ("slt", "sgt") if predicate in ("eq", "ne") else (predicate,)
-    agree = [b.cmp("eq", b.cmp(p, x_first, y_first), b.cmp(p, x_last, y_last)) for p in orders]
-    return [*x_tests, *y_tests, *agree]
+def _inputs(strides: Strides) -> list[Node]:
+    return sorted(reachable(strides.guesses, lambda x: x.operands), key=lambda x: x.index)
 
 
-def confirm(b: LaneBuilder, guess: Node, operands: list[Linear]) -> list[ir.Value]:
-    """Conditions that are all true only if the guess holds."""
-    if guess.name == "arith.cmpi":
-        return _comparison(b, guess.detail, *operands)
-    if guess.name == "arith.select":
-        # It takes the side that moves with the lanes: nothing is clamped.
-        return [b.not_(operands[0].first) if operands[1].is_uniform else operands[0].first]
-    if guess.name in ("arith.divui", "arith.remui"):
-        first, _, tests = _ends(b, operands[0], signed=False)
-        divisor = operands[1].first
-        rest = b.arith("remui", first, b.select(b.cmp("eq", divisor, 0), 1, divisor))
-        return [*tests, b.cmp("ult", b.add(rest, b.lanes - 1), divisor)]
-    return _ends(b, operands[0], signed=guess.name != "arith.extui")[2]
+def speak_for_runs(strides: Strides) -> bool:
+    """Whether the guesses can be tested for several vectors at once."""
+    return strides.periodic.isdisjoint(_inputs(strides))
+
+
+def guesses_hold(
+    b: LaneBuilder, strides: Strides, memory: MemoryAccesses, arguments: list[Wide], last: ir.Value
+) -> ir.Value:
+    values = dict(zip(strides.nest.graph.blocks[0].phis, arguments))
+    widener, run = Widener(b, strides, memory, lambda node, user: values[node]), _Run(b, last)
+    for node in _inputs(strides):
+        if node.name != PHI and (value := widener.widen(node, Mask(is_live=False))) is not None:
+            values[node] = value
+        widens = node.name in RESIZES and node.width > node.operands[0].width
+        if node in strides.guesses or (widens and not strides.facts[node].is_uniform):
+            run.confirm(node, [x for x in map(values.get, node.operands) if isinstance(x, Linear)])
+    return b.all(run.tests)

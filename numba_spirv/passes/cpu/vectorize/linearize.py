@@ -21,7 +21,7 @@ from numba_spirv.ir import core
 from numba_spirv.ir.core import I1
 from numba_spirv.ir.op_sets import DIVISIONS
 from numba_spirv.ir.snapshot import PHI, Block, Edge, Node
-from numba_spirv.passes.cpu.vectorize import checks, serial
+from numba_spirv.passes.cpu.vectorize import serial
 from numba_spirv.passes.cpu.vectorize.memory import MemoryAccesses
 from numba_spirv.passes.cpu.vectorize.values import LaneBuilder, Linear, Mask, Wide
 from numba_spirv.passes.cpu.vectorize.widen import Widener
@@ -59,7 +59,7 @@ class _Turn(NamedTuple):
 
 
 class Linearizer:
-    """Builds the vector code of `strides`' function, where `b` stands. It returns true."""
+    """Builds the vector code of `strides`' function, where `b` stands."""
 
     def __init__(self, b: LaneBuilder, strides: Strides, memory: MemoryAccesses) -> None:
         self.b, self.strides, self.nest = b, strides, strides.nest
@@ -122,7 +122,7 @@ class Linearizer:
     def run(self, arguments: list[Wide], mask: Mask) -> None:
         entry = self.nest.graph.blocks[0]
         self.values.update(zip(entry.phis, arguments))
-        self._check_guesses()
+        self._hoist_invariants()
         self._block(entry, mask)
         for place in self.nest.order[1:]:
             if place in self.arrivals:
@@ -132,23 +132,14 @@ class Linearizer:
                 elif place is not None:
                     self._enter(place)
                 else:
-                    self.b.op("func.return", [self.b.const(True, I1)])
+                    self.b.op("func.return")
 
-    def _check_guesses(self) -> None:
-        """If one fails, the function returns false, having done nothing."""
-        b, guesses, tests = self.b, self.strides.guesses, []
+    def _hoist_invariants(self) -> None:
+        """The analysis takes them to be the same in every turn of their loops, and after them."""
         invariant = (x for x in self.strides.hoistable if x.block in self.nest.loop_of)
-        hoisted = reachable([*guesses, *invariant], lambda x: x.operands)
-        for node in sorted(hoisted, key=lambda x: x.index):
+        for node in sorted(reachable(invariant, lambda x: x.operands), key=lambda x: x.index):
             if node.name != PHI:
                 self._node(node, Mask(is_live=False))
-            if node in guesses:
-                operands = [x for x in map(self.values.get, node.operands) if isinstance(x, Linear)]
-                tests += checks.confirm(b, node, operands)
-        if tests:
-            refuted = b.if_then(b.all(tests))
-            with b.inside(refuted):
-                b.op("func.return", [b.const(False, I1)])
 
     def _go_on(self) -> None:
         """To the first place at which lanes may wait."""

@@ -1,7 +1,8 @@
 """Loads and stores for all lanes at once.
 
 SPIR-V has no masked access and no gather. So each form of access is a small function, which the
-driver inlines: a plain vector access where that is safe, and else a call that goes lane by lane.
+driver inlines: a plain vector access where that is safe, and else one for each lane, with the idle
+lanes sent to a variable of no importance.
 """
 
 from __future__ import annotations
@@ -26,9 +27,9 @@ class Form(Enum):
     CONTIGUOUS = "a pointer"
     STRIDED = "a base, the first index and the step"
     INDEXED = "a base and a vector of indices"
+    LIKELY_CONTIGUOUS = "the same, and the indices mostly count up"
+    #: The masked one is the way out of all others, and is not inlined.
     ABSOLUTE = "a vector of addresses"
-    #: The way out of all others, which is never inlined.
-    LANE_BY_LANE = "a base and a vector of byte offsets"
 
 
 class Access(NamedTuple):
@@ -81,11 +82,14 @@ class MemoryAccesses:
             if isinstance(pointer.stride, int) and pointer.stride == size:
                 return Form.CONTIGUOUS, 1, [first]
             return Form.STRIDED, 1, [first, b.const(0), b.stride_of(pointer)]
-        base, index, scale = pointer
+        base, index, scale, is_likely_contiguous = pointer
         if base is None:
             return Form.ABSOLUTE, 1, [b.parts(pointer)[part]]
         if isinstance(index, Varying):
-            return Form.INDEXED, scale, [base, index.parts[part]]
+            form = (
+                Form.LIKELY_CONTIGUOUS if is_likely_contiguous and scale == size else Form.INDEXED
+            )
+            return form, scale, [base, index.parts[part]]
         return Form.STRIDED, scale, [base, b.lane_of(index, lane), b.stride_of(index)]
 
     def call(self, access: Access, arguments: list[ir.Value]) -> list[ir.Value]:
@@ -93,7 +97,8 @@ class MemoryAccesses:
         results = [] if access.is_store else [b.part_type(access.element)]
         if access.form is Form.CONTIGUOUS and (access.is_own or not access.is_masked):
             return _Body(self, access, arguments).build()
-        index = core.element_of(arguments[1].type) if len(arguments) > 1 else ""
+        has_index = access.form not in (Form.CONTIGUOUS, Form.ABSOLUTE)
+        index = core.element_of(arguments[1].type) if has_index else ""
         name = ".".join(
             [
                 "store" if access.is_store else "load",
@@ -108,7 +113,7 @@ class MemoryAccesses:
             with b.in_new_function(name, [x.type for x in arguments], results) as function:
                 parameters = list(core.entry_block(function).arguments)
                 b.op("func.return", _Body(self, access, parameters).build())
-            if access.form is Form.LANE_BY_LANE:
+            if access.form is Form.ABSOLUTE and access.is_masked:
                 function.attributes["no_inline"] = ir.UnitAttr.get()
         return b.call(name, arguments, results)
 
@@ -123,22 +128,38 @@ class _Body:
 
     def build(self) -> list[ir.Value]:
         b, access = self.b, self.access
-        if access.form is Form.LANE_BY_LANE:
-            return self._lane_by_lane()
+        if access.form is Form.LIKELY_CONTIGUOUS:
+            return self._if_contiguous()
         if not access.is_masked:
             return self._all_lanes()
         if access.form is Form.CONTIGUOUS and access.is_own:
             if access.is_store:
                 old = llvm.load(b, self.place[0], self.vector, access.alignment)
+                if access.space is Space.SHARED:
+                    # Or the driver would make a masked store, which is slow on AMD's processors.
+                    llvm.make_volatile(core.producer(old))
                 self.values = [b.select(self.mask, self.values[0], old)]
             return self._all_lanes()
-        if access.form in (Form.INDEXED, Form.ABSOLUTE) and not access.is_store:
+        if access.form is Form.ABSOLUTE or (access.form is Form.INDEXED and not access.is_store):
             self._redirect_idle_lanes()
             return self._all_lanes()
         safe = b.vote("All", self.mask)
         if access.form is Form.CONTIGUOUS and not access.is_store:
             return b.if_else(safe, self._all_lanes, self._within_a_page)
         return b.if_else(safe, self._all_lanes, self._active_lanes)
+
+    def _if_contiguous(self) -> list[ir.Value]:
+        b, access, (base, indices) = self.b, self.access, self.place
+        first, mask = b.extract(indices, 0), [self.mask] * access.is_masked
+        counted = b.add(b.splat(first), b.numbers(range(b.part_lanes), first.type))
+        start = llvm.advance(b, base, b.resize(first, I64), access.element)
+        plain = access._replace(form=Form.CONTIGUOUS, is_masked=False)
+        apart = access._replace(form=Form.INDEXED)
+        return b.if_else(
+            b.vote("All", b.all([b.cmp("eq", indices, counted), *mask])),
+            lambda: self.accesses.call(plain, [start, *self.values]),
+            lambda: self.accesses.call(apart, [base, indices, *self.values, *mask]),
+        )
 
     def _within_a_page(self) -> list[ir.Value]:
         """Idle lanes may read what lies in the same page as an active lane's element."""
@@ -190,36 +211,15 @@ class _Body:
         base, *indices = self.place
         if access.form is Form.CONTIGUOUS:
             offsets = b.numbers([lane * core.byte_size(access.element) for lane in lanes], I64)
-        elif access.form is Form.ABSOLUTE:
-            first = b.extract(base, 0)
-            offsets = b.sub(base, b.splat(first))
-            base = b.value("llvm.inttoptr", [first], llvm.pointer_type(access.space))
         else:
             index = indices[0]
             if access.form is Form.STRIDED:
                 steps = b.mul(b.splat(indices[1]), b.numbers(lanes, index.type))
                 index = b.add(b.splat(index), steps)
             offsets = b.mul(b.resize(index, b.part_type(I64)), access.scale)
-        slow = access._replace(form=Form.LANE_BY_LANE, scale=1)
-        mask = b.resize(self.mask, b.part_type(I32))
-        return self.accesses.call(slow, [base, offsets, *self.values, mask])
-
-    def _lane_by_lane(self) -> list[ir.Value]:
-        b, access = self.b, self.access
-        base, offsets = self.place
-        vectors = offsets, self.mask, *(self.values or [b.zero(self.vector)])
-        offset_of, mask_of, value_of = (spill(b, [vector]) for vector in vectors)
-        with b.for_range(b.const(b.part_lanes)) as lane:
-            is_active = read_lane(b, mask_of, lane, I1)
-            with b.when(is_active):
-                ends = [
-                    llvm.advance(b, base, read_lane(b, offset_of, lane, I64)),
-                    llvm.advance(b, value_of, lane, access.element),
-                ]
-                source, target = ends[::-1] if access.is_store else ends
-                moved = llvm.load(b, source, access.element, access.alignment)
-                llvm.store(b, moved, target, access.alignment)
-        return [] if access.is_store else unspill(b, value_of, access.element, 1)
+        addresses = b.add(b.splat(b.address(base)), offsets)
+        apart = access._replace(form=Form.ABSOLUTE, space=Space.GLOBAL, scale=1)
+        return self.accesses.call(apart, [addresses, *self.values, self.mask])
 
 
 def _in_memory(b: LaneBuilder, ir_type: ir.Type) -> ir.Type:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 
 from mlir import ir
 
 from numba_spirv.ir import atomics, core, llvm, opencl
-from numba_spirv.ir.core import F64, I1
+from numba_spirv.ir.core import F64, I32, I64
 from numba_spirv.ir.op_sets import ATOMICS
 from numba_spirv.ir.snapshot import Node
 from numba_spirv.passes.cpu.vectorize.memory import (
@@ -42,10 +43,10 @@ def _reader(b: LaneBuilder, value: Wide, ir_type: ir.Type) -> Reader:
     if isinstance(value, Linear):
         return lambda lane: b.lane_of(value, lane)
     if isinstance(value, Scattered) and value.base is not None:
-        base, index, scale = value
+        base, index, scale, _ = value
         held = index.first if isinstance(index, Linear) else index.parts[0]
         wide = _reader(b, index, core.element_of(held.type))
-        return lambda lane: llvm.advance(b, base, b.mul(b.resize(wide(lane), core.I64), scale))
+        return lambda lane: llvm.advance(b, base, b.mul(b.resize(wide(lane), I64), scale))
     parts = b.parts(value)
     memory, element = spill(b, parts), parts[0].type.element_type
 
@@ -96,6 +97,23 @@ def _add_at_once(b: LaneBuilder, node: Node, pointer: ir.Value, value: Wide, mas
     atomics.retry_until_unchanged(b, pointer, ir_type, add_all)
 
 
+@contextlib.contextmanager
+def _active_lanes(b: LaneBuilder, mask: Mask) -> Iterator[ir.Value]:
+    """A loop over the mask's bits, since a test of each lane would often be mispredicted."""
+    if not mask.parts:
+        with b.for_range(b.const(b.lanes)) as lane:
+            yield lane
+        return
+    head = b.new_block(I32)
+    b.jump(head, [b.bits(mask.parts)])
+    b.at_end(head)
+    left = head.arguments[0]
+    done = b.if_then(b.cmp("ne", left, 0))
+    yield b.resize(opencl.call(b, "ctz", [left]), I64)
+    b.jump(head, [b.and_(left, b.sub(left, 1))])
+    b.at_end(done)
+
+
 def lane_by_lane(b: LaneBuilder, node: Node, operands: list[Wide], mask: Mask) -> list[Wide]:
     """Runs an operation for each active lane in turn. Returns all its results that are used."""
     if _is_plain_sum(node, operands[0] if operands else Varying([])):
@@ -104,7 +122,6 @@ def lane_by_lane(b: LaneBuilder, node: Node, operands: list[Wide], mask: Mask) -
         return [Varying([])]
     types = [plain(operand.value.type) for operand in node.operands]
     readers = [_reader(b, operand, ir_type) for operand, ir_type in zip(operands, types)]
-    active = spill(b, mask.parts) if mask.parts else None
     result_types = types[1:2] if node.name in ATOMICS else [x.type for x in node.op.results]
     elements = [b.part_type(ir_type).element_type for ir_type in result_types]
     counts = [b.part_count * components(ir_type) for ir_type in result_types]
@@ -115,13 +132,11 @@ def lane_by_lane(b: LaneBuilder, node: Node, operands: list[Wide], mask: Mask) -
         else scratch(b, element, count)
         for element, count in zip(elements, counts)
     ]
-    with b.for_range(b.const(b.lanes)) as lane:
-        is_active = b.const(True, I1) if active is None else read_lane(b, active, lane, I1)
-        with b.when(is_active):
-            copy = b.clone(node.op, [read(lane) for read in readers])
-            for memory, result in zip(memories, _results(b, copy)):
-                for index, scalar in enumerate(_as_scalars(b, result)):
-                    write_lane(b, memory, b.add(lane, index * b.lanes), scalar)
+    with _active_lanes(b, mask) as lane:
+        copy = b.clone(node.op, [read(lane) for read in readers])
+        for memory, result in zip(memories, _results(b, copy)):
+            for index, scalar in enumerate(_as_scalars(b, result)):
+                write_lane(b, memory, b.add(lane, index * b.lanes), scalar)
     results = (Varying(unspill(b, *each)) for each in zip(memories, elements, counts))
     return [Scattered(None, x) if llvm.is_pointer(t) else x for x, t in zip(results, result_types)]
 

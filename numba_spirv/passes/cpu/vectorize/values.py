@@ -39,6 +39,8 @@ class Scattered(NamedTuple):
     base: ir.Value | None
     indices: Linear | Varying
     scale: int = 1
+    #: Whether the indices count up but at the edges of an array, where they wrap or are clamped.
+    is_likely_contiguous: bool = False
 
 
 Wide = Linear | Varying | Scattered

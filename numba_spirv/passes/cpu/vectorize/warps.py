@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 from mlir import ir
 
-from numba_spirv.ir import core, opencl
+from numba_spirv.analysis.strides import Strides
+from numba_spirv.graphs import reachable
+from numba_spirv.ir import core, llvm, opencl
 from numba_spirv.ir.core import I32, I64
 from numba_spirv.ir.memrefs import Space
 from numba_spirv.ir.snapshot import Node
-from numba_spirv.passes.cpu.vectorize.memory import MemoryAccesses, read_lane, spill
+from numba_spirv.passes.cpu.vectorize.memory import MemoryAccesses, read_lane, spill, unspill
 from numba_spirv.passes.cpu.vectorize.values import (
     LaneBuilder,
     Linear,
@@ -17,6 +22,10 @@ from numba_spirv.passes.cpu.vectorize.values import (
     Varying,
     Wide,
 )
+
+ValueOf = Callable[[Node], Wide]
+
+_CHOOSING = ("arith.select", "arith.xori")
 
 
 def _ballot(b: LaneBuilder, predicate: Wide, mask: Mask, result: ir.Type) -> Linear:
@@ -39,13 +48,73 @@ def _shuffle(b: LaneBuilder, memory: MemoryAccesses, value: Wide, lane: Wide) ->
     return Varying(memory.access(sources, Space.PRIVATE, element, size, Mask()))
 
 
+def _shifted(b: LaneBuilder, parts: list[ir.Value], first: ir.Value) -> list[ir.Value]:
+    """Each lane gets the value that is `first` lanes on. Beyond the warp's ends lie zeros."""
+    margin, element = [b.zero(parts[0].type)] * len(parts), parts[0].type.element_type
+    start = b.resize(b.and_(b.add(first, b.lanes), 2 * b.lanes - 1), I64)
+    held = spill(b, [*margin, *parts, *margin])
+    return unspill(b, llvm.advance(b, held, start, element), element, len(parts))
+
+
+def _butterfly(b: LaneBuilder, parts: list[ir.Value], bits: ir.Value) -> list[ir.Value]:
+    """Each lane gets the value of lane `own ^ bits`: one fixed exchange for each bit."""
+
+    def exchanged(parts: list[ir.Value], distance: int) -> list[ir.Value]:
+        if distance >= b.part_lanes:
+            return parts[::-1]
+        return [b.shuffle(x, x, [lane ^ distance for lane in range(b.part_lanes)]) for x in parts]
+
+    for distance in (1 << place for place in range(b.lanes.bit_length() - 1)):
+        is_set = b.cmp("ne", b.and_(bits, distance), 0)
+        if (known := core.constant_of(is_set)) is None:
+            parts = b.if_else(is_set, partial(exchanged, parts, distance), parts.copy)
+        elif known:
+            parts = exchanged(parts, distance)
+    return parts
+
+
+def _is_at_hand(strides: Strides, source: Node, user: Node) -> bool:
+    """Whether no loop's exit lies between `user` and the values that `source` is chosen from."""
+    inputs = reachable([source], lambda x: x.operands if x.name in _CHOOSING else ())
+    return not any(any(strides.nest.loops_left(x.block, user.block)) for x in inputs)
+
+
+def _regular_shuffle(
+    b: LaneBuilder, strides: Strides, parts: list[ir.Value], source: Node, value_of: ValueOf
+) -> list[ir.Value] | None:
+    """Without a gather, if the lanes move together: up, down or across."""
+    if strides.is_aligned(strides.facts[source]):
+        return parts
+    if strides.facts[source].stride == 1 and isinstance(lane := value_of(source), Linear):
+        return _shifted(b, parts, lane.first)
+    if source.name == "arith.xori" and strides.is_aligned(strides.facts[source.operands[0]]):
+        if isinstance(bits := value_of(source.operands[1]), Linear) and bits.is_uniform:
+            return _butterfly(b, parts, bits.first)
+    if source.name == "arith.select":
+        yes, no = (_regular_shuffle(b, strides, parts, x, value_of) for x in source.operands[1:])
+        if yes and no:
+            return list(map(b.select, b.parts(value_of(source.operands[0])), yes, no))
+    return None
+
+
 def widen(
-    b: LaneBuilder, memory: MemoryAccesses, node: Node, operands: list[Wide], mask: Mask
+    b: LaneBuilder,
+    memory: MemoryAccesses,
+    node: Node,
+    operands: list[Wide],
+    mask: Mask,
+    strides: Strides,
+    operand: Callable[[Node, Node], Wide],
 ) -> Wide | None:
     name = opencl.builtin_name(core.callee_of(node.op))
     if name == "sub_group_ballot":
         return _ballot(b, operands[0], mask, node.value.type)
     if name == "sub_group_shuffle":
+        source = node.operands[1]
+        if strides.facts[node].is_varying and _is_at_hand(strides, source, node):
+            parts = b.parts(operands[0])
+            if moved := _regular_shuffle(b, strides, parts, source, lambda x: operand(x, node)):
+                return Varying(moved)
         return _shuffle(b, memory, *operands)
     if name == "sub_group_broadcast_first":
         first = opencl.call(b, "ctz", [b.bits(b.mask_parts(mask))])

@@ -68,7 +68,7 @@ class Widener:
             return self._private_array(node)
         operands = [self.operand(operand, node) for operand in node.operands]
         if name == "func.call" and collectives.of(node.op) is not None:
-            return warps.widen(b, self.memory, node, operands, mask)
+            return warps.widen(b, self.memory, node, operands, mask, self.strides, self.operand)
         if name == "llvm.extractvalue":
             return operands[0]
         if shape.is_uniform and all(map(_is_uniform, operands)):
@@ -155,13 +155,15 @@ class Widener:
             return Linear(first, b.add(b.stride_of(pointer), step))
         assert not isinstance(index, Scattered) and not isinstance(pointer, Varying)
         if isinstance(pointer, Linear) and pointer.is_uniform:
-            return Scattered(pointer.first, index, scale)
+            return Scattered(
+                pointer.first, index, scale, bool(source and self.strides.mostly_counts_up(source))
+            )
         if isinstance(pointer, Linear) and llvm.pointer_space(pointer.first) is Space.PRIVATE:
             pointer = Scattered(pointer.first, Linear(b.const(0), pointer.stride))
         elif isinstance(pointer, Linear):
             # Idle lanes read from a base, and the first lane's pointer may lead nowhere.
             pointer = Scattered(None, Varying(b.parts(pointer)))
-        offsets = (b.parts(Scattered(None, x, k)) for x, k in (pointer[1:], (index, scale)))
+        offsets = (b.parts(Scattered(None, x, k)) for x, k in (pointer[1:3], (index, scale)))
         return Scattered(pointer.base, Varying(list(map(b.add, *offsets))))
 
     def _access(self, node: Node, operands: list[Wide], mask: Mask) -> Varying | None:
