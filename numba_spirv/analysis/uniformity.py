@@ -9,12 +9,14 @@ from __future__ import annotations
 from collections.abc import Container, Iterator
 from functools import cached_property
 
+from mlir import ir
+
 from numba_spirv.abi import Role
 from numba_spirv.analysis.divergence import DivergenceSolver, Split, split_at
 from numba_spirv.analysis.loop_nest import Loop, LoopNest, Place
 from numba_spirv.analysis.pointers import Pointers
 from numba_spirv.graphs import reachable
-from numba_spirv.ir import collectives, core, opencl
+from numba_spirv.ir import collectives, core, markers, opencl
 from numba_spirv.ir.collectives import Scope
 from numba_spirv.ir.llvm import pointer_space
 from numba_spirv.ir.memrefs import Space
@@ -31,6 +33,13 @@ _DETERMINISTIC = (
 _VIEWS = ("memref.reinterpret_cast", "builtin.unrealized_conversion_cast")
 
 
+def _is_settled(origin: ir.Value) -> bool:
+    op = core.producer(origin)
+    if op is None or op.name != "llvm.mlir.addressof":
+        return False
+    return op.attributes["global_name"].value.startswith(markers.SETTLED)
+
+
 def _reads_fixed_memory(load: Node, pointers: Pointers) -> bool:
     address = load.operands[0]
     while address.name in _VIEWS:
@@ -44,7 +53,7 @@ def _reads_fixed_memory(load: Node, pointers: Pointers) -> bool:
                 parameter.role is Role.CONSTANT or (known and parameter.path not in kernel.written)
             ):
                 return False
-        elif pointer_space(origin) != Space.CONSTANT:
+        elif pointer_space(origin) != Space.CONSTANT and not _is_settled(origin):
             return False
     return True
 
@@ -91,6 +100,9 @@ class _Solver(DivergenceSolver[Scope]):
         name, linear = node.name, self.pointers.unit.facts.linear_block
         if name == PHI:
             return Scope.GRID if self.is_kernel else Scope.THREAD
+        if name == "llvm.mlir.addressof" and _is_settled(node.value):
+            # Each block has its own.
+            return Scope.BLOCK
         if name == "gpu.block_id" or (name in POSITIONS and linear and core.axis_of(node.op)):
             return Scope.BLOCK
         if linear and _splits_at_warps(node):

@@ -30,6 +30,7 @@ class Collective(NamedTuple):
 _COLLECTIVES = {
     "gpu.barrier": Collective(Scope.BLOCK, Scope.BLOCK),
     markers.COUNTING_BARRIER: Collective(Scope.BLOCK, Scope.BLOCK),
+    markers.ALL_PRESENT: Collective(Scope.THREAD, Scope.GRID),
     "barrier": Collective(Scope.BLOCK, Scope.BLOCK),
     "work_group_reduce_add": Collective(Scope.BLOCK, Scope.BLOCK),
     "sub_group_barrier": Collective(Scope.WARP, Scope.WARP),

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from mlir import ir
 
 from numba_spirv.abi import Parameter, Role
-from numba_spirv.ir import core, memrefs
+from numba_spirv.ir import core, markers, memrefs
 from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.core import I8, I32, I64
 from numba_spirv.ir.memrefs import Space
@@ -123,7 +123,9 @@ def define_global(
             array, size = _array_of(
                 unit, [(size + -size % ALIGNMENT) // core.byte_size(scalar)], scalar
             )
-        unit.static_shared_bytes += -unit.static_shared_bytes % ALIGNMENT + size
+        # On the CPU a fold's arrays are large, but end up in private memory.
+        if not (unit.is_for_cpu and name.startswith(markers.SCRATCH)):
+            unit.static_shared_bytes += -unit.static_shared_bytes % ALIGNMENT + size
     elif space == Space.CONSTANT:
         attributes["constant"] = ir.UnitAttr.get()
     if initial is not None:

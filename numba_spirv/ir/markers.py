@@ -25,6 +25,17 @@ BARRIER_SEPARATOR = "numba_spirv.between_barriers"
 #: A call that names the lanes which take part in the next warp operation. From lowering to
 #: `lower-barriers`.
 WARP_MASK = "numba_spirv.warp_mask"
+#: The prefix of the calls that `ir/folds.py` describes. From lowering to `expand-collectives`.
+COLLECTIVE = "numba_spirv.fold"
+#: A call that is true if all threads of a block are sure to come. From `expand-collectives` to
+#: `decide-presence`.
+ALL_PRESENT = "numba_spirv.all_present"
+
+#: The prefix of the shared arrays that folds work in. They hold nothing from one fold to the next.
+SCRATCH = "numba_spirv.scratch"
+#: The prefix of those which are never read and written between the same two barriers, so that all
+#: threads find the same there.
+SETTLED = f"{SCRATCH}.settled"
 
 #: The external global that stands for the stream's report buffer. From lowering to
 #: `flatten-memrefs`, which makes it an argument.

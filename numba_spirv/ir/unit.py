@@ -90,6 +90,11 @@ class Unit:
         """Whether a work-item runs many threads, which only our own launcher knows how to start."""
         return self.target.is_host and self.private_abi
 
+    @property
+    def is_for_cpu(self) -> bool:
+        """Whether the code is the CPU device's own, and not a GPU's that it stands in for."""
+        return self.runs_as_vectors and not self.target.is_gpu
+
     def builder(self) -> Builder:
         return Builder(self.module)
 

@@ -1,4 +1,4 @@
-"""`reduce`: folds an array into one value, in passes that each shrink it 32 times."""
+"""`reduce`: folds an array into one value, in passes that each shrink it 4096 times."""
 
 from __future__ import annotations
 
@@ -12,35 +12,38 @@ from numba.core import serialize
 
 from numba_spirv.dispatch.dispatcher import Dispatcher
 from numba_spirv.dtypes import from_dtype
-from numba_spirv.language import blockDim, blockIdx, grid, threadIdx
+from numba_spirv.language import block, blockDim, blockIdx, threadIdx
 from numba_spirv.library.kernel_factory import Core
 from numba_spirv.library.operands import Operand, as_operand, assign, wait_for
+from numba_spirv.runtime.context import current_context
 from numba_spirv.runtime.creation import device_array
 from numba_spirv.runtime.streams import StreamLike
 
 __all__ = ["Reduce"]
 
-_BLOCK_THREADS = 128
-_THREAD_ITEMS = 32
+_TILE = 4096
+_GPU_THREADS = 128
+#: One vector, so that a core reads its tile from end to end.
+_CPU_THREADS = 16
 
-# A block takes one tile of the array, and each thread a column of it. With no shared memory and no
-# barrier, this suits every dtype and the CPU device, for 1/32 more memory traffic.
+# A block takes one tile of the array, and each thread a column of it.
 _KERNEL = """\
 def kernel(values, partials, init, use_init):
     width = blockDim.x
-    tile = blockIdx.x * width * ITEMS
+    tile = blockIdx.x * TILE
     first = tile + threadIdx.x
-    if first < values.size:
-        total = values[first]
-        if tile + width * ITEMS <= values.size:
-            for row in range(1, ITEMS):
-                total = combine(total, values[first + row * width])
-        else:
-            for i in range(first + width, values.size, width):
-                total = combine(total, values[i])
-        if use_init:
-            total = combine(total, init)
-        partials[grid(1)] = total
+    if first >= values.size:
+        return
+    total = values[first]
+    if tile + TILE <= values.size:
+        for row in range(tile + width, tile + TILE, width):
+            total = combine(total, values[row + threadIdx.x])
+    else:
+        for i in range(first + width, values.size, width):
+            total = combine(total, values[i])
+    total = {of_block}
+    if threadIdx.x == 0:
+        partials[blockIdx.x] = combine(total, init) if use_init else total
 """
 
 
@@ -49,9 +52,10 @@ def _kernel(core: Core, dtype: np.dtype) -> Dispatcher:
         element = from_dtype(dtype)
         # The signature keeps the total as narrow as the elements.
         combine = Core(core.py_func, core.targetoptions, [element(element, element)])
-        names = {"blockDim": blockDim, "blockIdx": blockIdx, "threadIdx": threadIdx, "grid": grid}
-        names |= {"combine": combine, "ITEMS": _THREAD_ITEMS}
-        core.kernels[dtype] = core.write_kernel(_KERNEL, names)
+        names = {"blockDim": blockDim, "blockIdx": blockIdx, "threadIdx": threadIdx, "block": block}
+        names |= {"combine": combine, "TILE": _TILE}
+        of_block = "total" if dtype.names else "block.reduce(total, combine)"
+        core.kernels[dtype] = core.write_kernel(_KERNEL.format(of_block=of_block), names)
     return core.kernels[dtype]
 
 
@@ -62,18 +66,18 @@ def fold(
     dtype = values.dtype
     kernel = _kernel(core, dtype)
     seed = np.zeros((), dtype)[()] if init is None else init
+    threads = _GPU_THREADS if current_context().device.target.is_gpu else _CPU_THREADS
+    if dtype.names:
+        # Threads cannot hand each other a record.
+        threads = 1
     remaining = values
     while True:
-        threads = min(_BLOCK_THREADS, -(-remaining.size // _THREAD_ITEMS))
-        tiles, rest = divmod(remaining.size, threads * _THREAD_ITEMS)
-        count = tiles * threads + min(rest, threads)
-        last = count == 1
+        tiles = -(-remaining.size // _TILE)
+        last = tiles == 1
         partials = (
-            device_array(count, dtype, stream=stream) if result is None or not last else result
+            device_array(tiles, dtype, stream=stream) if result is None or not last else result
         )
-        kernel[tiles + bool(rest), threads, stream](
-            remaining, partials, seed, last and init is not None
-        )
+        kernel[tiles, threads, stream](remaining, partials, seed, last and init is not None)
         if last:
             return partials
         remaining = partials

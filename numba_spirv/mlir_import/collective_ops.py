@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
-
 from mlir import ir
 
-from numba_spirv.ir import core, memrefs, opencl
+from numba_spirv.ir import core, opencl, threads
 from numba_spirv.ir.builder import Builder
-from numba_spirv.ir.core import I1, I32, I64, INDEX
-from numba_spirv.ir.memrefs import Space
+from numba_spirv.ir.collectives import Scope
+from numba_spirv.ir.core import I1, I32, INDEX
+from numba_spirv.ir.folds import Fold, Kind
 from numba_spirv.ir.rewrite import Expander
 from numba_spirv.mlir_import.arith_ops import combine
 from numba_spirv.mlir_import.rewriter import choice_of, rule
@@ -23,8 +21,6 @@ _QUERIES = {
     "gpu.num_subgroups": "get_num_sub_groups",
     "gpu.subgroup_size": "get_max_sub_group_size",
 }
-# The elements of work-group memory that a `gpu.all_reduce` takes.
-_SLOTS = 64
 
 
 def _ask(b: Builder, name: str) -> ir.Value:
@@ -35,11 +31,8 @@ rule(*_QUERIES)(lambda b, op: b.resize(_ask(b, _QUERIES[op.name]), INDEX))
 
 
 def _on_bits(b: Builder, name: str, value: ir.Value, *others: ir.Value) -> ir.Value:
-    """Sub-group instructions take only 32 and 64 bits without an extension."""
-    ir_type = core.bits_type(value.type) if core.is_float(value.type) else value.type
-    bits = b.resize(b.bitcast(value, ir_type), I64 if core.width_of(ir_type) == 64 else I32)
-    moved = opencl.call(b, name, [bits, *others], unsigned=True)
-    return b.bitcast(b.resize(moved, ir_type), value.type)
+    moved = opencl.call(b, name, [threads.lane_bits(b, value), *others], unsigned=True)
+    return threads.from_lane_bits(b, moved, value.type)
 
 
 def _read_lane(b: Builder, value: ir.Value, lane: ir.Value, valid: ir.Value) -> ir.Value:
@@ -84,52 +77,24 @@ def _reduce_sub_group(b: Expander, op: ir.Operation, value: ir.Value) -> ir.Valu
     return _read_lane(b, value, b.and_(own, ~((size - 1) * stride)), b.const(True, I1))
 
 
-def _outline(b: Expander, region: ir.Region, ir_type: ir.Type) -> Callable[..., ir.Value]:
-    name = f"all_reduce.{len(core.symbols(b.module))}"
-    point = b.point
-    b.at_end(b.module.regions[0].blocks[0])
-    function = b.function(name, [ir_type, ir_type], [ir_type])
-    for block in list(region.blocks):
-        block.append_to(function.regions[0])
-        if (last := core.terminator(block)).name == "gpu.yield":
-            b.before(last)
-            b.op("func.return", last.operands)
-            last.erase()
-    b.point = point
-    return lambda x, y: b.call(name, [x, y], [ir_type])[0]
+def _outline(b: Expander, op: ir.Operation, name: str, ir_type: ir.Type) -> None:
+    """Makes a function of the way in which a `gpu.all_reduce` joins two values."""
+    with b.in_new_function(name, [ir_type, ir_type], [ir_type]) as function:
+        operands = list(core.entry_block(function).arguments)
+        if "op" in op.attributes:
+            b.op("func.return", [combine(b, choice_of(op, "op"), *operands)])
+            return
+        b.jump(op.regions[0].blocks[0], operands)
+        for block in list(op.regions[0].blocks):
+            block.append_to(function.regions[0])
+            if (last := core.terminator(block)).name == "gpu.yield":
+                b.before(last)
+                b.op("func.return", last.operands)
+                last.erase()
 
 
 @rule("gpu.all_reduce")
-def _reduce_work_group(b: Expander, op: ir.Operation, value: ir.Value) -> ir.Value:
-    """Threads take turns to add to the slots, and then each sums the slots for itself."""
-    join: Callable[..., ir.Value]
-    if "op" in op.attributes:
-        join = partial(combine, b, choice_of(op, "op"))
-    else:
-        join = _outline(b, op.regions[0], value.type)
+def _reduce_work_group(b: Expander, op: ir.Operation, value: ir.Value) -> list[ir.Value]:
     name = f"all_reduce.{len(core.symbols(b.module))}"
-    ir_type = memrefs.plain_type([_SLOTS], value.type, Space.SHARED)
-    memrefs.define_global(b, name, ir_type, ir.UnitAttr.get())
-    slots, total = memrefs.get_global(b, name, ir_type), memrefs.alloca(b, (), value.type)
-    thread, count = b.const(0), b.const(1)
-    for axis in (2, 1, 0):
-        thread = b.add(
-            b.mul(thread, b.gpu_index("block_dim", axis)), b.gpu_index("thread_id", axis)
-        )
-        count = b.mul(count, b.gpu_index("block_dim", axis))
-    own = [b.arith("remui", thread, _SLOTS)]
-    with b.branching(op):
-        with b.for_range(b.arith("divui", b.add(count, _SLOTS - 1), _SLOTS)) as turn:
-            with b.when(b.cmp("eq", b.arith("divui", thread, _SLOTS), turn)):
-                later = b.cmp("ne", turn, 0)
-                new = b.if_else(
-                    later, lambda: [join(memrefs.load(b, slots, own), value)], lambda: [value]
-                )
-                memrefs.store(b, new[0], slots, own)
-            b.op("gpu.barrier")
-        memrefs.store(b, memrefs.load(b, slots, [0]), total)
-        with b.for_range(b.sub(b.arith("minui", count, _SLOTS), 1)) as index:
-            more = memrefs.load(b, slots, [b.add(index, 1)])
-            memrefs.store(b, join(memrefs.load(b, total), more), total)
-        b.op("gpu.barrier")
-    return memrefs.load(b, total)
+    _outline(b, op, name, value.type)
+    return Fold(Scope.BLOCK, Kind.REDUCE, name, is_plain="op" in op.attributes).call(b, [value])

@@ -23,6 +23,7 @@ from numba_spirv.ir import core
 from numba_spirv.ir.unit import Unit
 from numba_spirv.passes import tracing
 from numba_spirv.passes.barriers.lower import lower_barriers, prevent_barrier_merging
+from numba_spirv.passes.collectives.expand import decide_presence, expand_collectives
 from numba_spirv.passes.cpu.interchange_loops import interchange_loops
 from numba_spirv.passes.cpu.loop_over_threads import loop_over_threads
 from numba_spirv.passes.cpu.number_threads import number_threads
@@ -78,6 +79,7 @@ _PRUNE = Pass("prune-block-arguments", prune_block_arguments)
 
 # Views are not canonicalised: MLIR would refuse constant ones that NumPy allows.
 TO_FLAT = (
+    Pass("expand-collectives", expand_collectives),
     Pass("inline", inline_calls),
     Pass("trap-dynamic-shared", trap_dynamic_shared, lambda unit: unit.facts.no_shared_bytes),
     Pass("lower-raise", lower_raises),
@@ -98,6 +100,7 @@ TO_FLAT = (
 TO_LLVM = (
     Pass("split-offsets", split_offsets, _for_gpu),
     Pass("lower-accesses", lower_accesses),
+    Pass("decide-presence", decide_presence),
     _CANONICALIZE,
     _FIX_IRREDUCIBLE,
     Pass("merge-rotated-loops", merge_rotated_loops),

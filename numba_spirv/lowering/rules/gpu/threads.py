@@ -7,7 +7,7 @@ from numba.core import types
 from numba.core.typing import Signature
 
 from numba_spirv import language
-from numba_spirv.ir import markers, opencl
+from numba_spirv.ir import opencl, threads
 from numba_spirv.ir.core import I32
 from numba_spirv.language.cg import GridGroup
 from numba_spirv.language.threads import Dim3Type
@@ -53,7 +53,7 @@ def _barrier(ctx: LoweringContext, sig: Signature) -> None:
 
 @rule(language.syncthreads_count, ANY)
 def _count(ctx: LoweringContext, sig: Signature, predicate: ir.Value) -> ir.Value:
-    return ctx.call_external(markers.COUNTING_BARRIER, [ctx.resize(predicate, I32)], [I32])[0]
+    return threads.count_at_barrier(ctx, ctx.resize(predicate, I32))
 
 
 @rule(language.syncthreads_or, ANY)

@@ -9,8 +9,8 @@ from mlir import ir
 from numba.core.typing import Signature
 
 from numba_spirv import language
-from numba_spirv.ir import core, markers, memrefs, opencl
-from numba_spirv.ir.core import I1, I32, I64
+from numba_spirv.ir import core, memrefs, opencl, threads
+from numba_spirv.ir.core import I1, I32
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.registry import ANY, rule
 from numba_spirv.lowering.values import Tree, map_leaves
@@ -20,11 +20,7 @@ _LAST_LANE = WARP_SIZE - 1
 
 
 def _lane(ctx: LoweringContext) -> ir.Value:
-    linear = ctx.gpu_index("thread_id", 2)
-    for axis in (1, 0):
-        linear = ctx.mul(linear, ctx.gpu_index("block_dim", axis))
-        linear = ctx.add(linear, ctx.gpu_index("thread_id", axis))
-    return ctx.resize(ctx.and_(linear, _LAST_LANE), I32)
+    return ctx.resize(ctx.and_(threads.thread_number(ctx), _LAST_LANE), I32)
 
 
 def register(ctx: LoweringContext, name: str) -> ir.Value | None:
@@ -32,27 +28,6 @@ def register(ctx: LoweringContext, name: str) -> ir.Value | None:
     if name == "laneid":
         return _lane(ctx)
     return ctx.const(WARP_SIZE, I32) if name == "warpsize" else None
-
-
-def _bits(ctx: LoweringContext, value: ir.Value) -> ir.Value:
-    """The value's bits, in a width that sub-group instructions take without an extension."""
-    bits = ctx.bitcast(value, core.bits_type(value.type))
-    return ctx.resize(bits, I64 if core.width_of(bits.type) == 64 else I32, signed=False)
-
-
-def _name_lanes(ctx: LoweringContext, mask: ir.Value) -> None:
-    ctx.call_external(markers.WARP_MASK, [ctx.resize(mask, I32)])
-
-
-def _ballot(ctx: LoweringContext, mask: ir.Value, predicate: ir.Value) -> ir.Value:
-    _name_lanes(ctx, mask)
-    return ctx.and_(opencl.ballot(ctx, predicate), mask)
-
-
-def _read_lane(ctx: LoweringContext, mask: ir.Value, lane: ir.Value, value: ir.Value) -> ir.Value:
-    _name_lanes(ctx, mask)
-    bits = opencl.call(ctx, "sub_group_shuffle", [_bits(ctx, value), lane], unsigned=True)
-    return ctx.bitcast(ctx.resize(bits, core.bits_type(value.type)), value.type)
 
 
 def _shuffle(
@@ -66,7 +41,7 @@ def _shuffle(
     own = _lane(ctx)
     lane = source(ctx, own, ctx.and_(operand, _LAST_LANE))
     lane = ctx.select(ctx.cmp("ule", lane, _LAST_LANE), lane, own)
-    return map_leaves(partial(_read_lane, ctx, mask, lane), value)
+    return map_leaves(partial(threads.read_lane, ctx, mask, lane), value)
 
 
 for _function, _source in {
@@ -78,12 +53,12 @@ for _function, _source in {
     rule(_function, ANY, ANY, ANY)(partial(_shuffle, _source))
 
 
-rule(language.ballot_sync, ANY, ANY)(lambda ctx, sig, mask, vote: _ballot(ctx, mask, vote))
+rule(language.ballot_sync, ANY, ANY)(lambda ctx, sig, mask, vote: threads.ballot(ctx, mask, vote))
 
 
 @rule(language.any_sync, ANY, ANY)
 def _any(ctx: LoweringContext, sig: Signature, mask: ir.Value, predicate: ir.Value) -> ir.Value:
-    return ctx.cmp("ne", _ballot(ctx, mask, predicate), 0)
+    return ctx.cmp("ne", threads.ballot(ctx, mask, predicate), 0)
 
 
 @rule(language.all_sync, ANY, ANY)
@@ -106,19 +81,19 @@ rule(language.lanemask_lt)(lambda ctx, sig: ctx.sub(ctx.arith("shli", 1, _lane(c
 
 @rule(language.syncwarp, ...)
 def _syncwarp(ctx: LoweringContext, sig: Signature, mask: ir.Value | None = None) -> None:
-    _name_lanes(ctx, ctx.const(-1, I32) if mask is None else mask)
+    threads.name_lanes(ctx, ctx.const(-1, I32) if mask is None else mask)
     opencl.sub_group_barrier(ctx)
 
 
 @rule(language.match_any_sync, ANY, ANY)
 def _match_any(ctx: LoweringContext, sig: Signature, mask: ir.Value, value: ir.Value) -> ir.Value:
     """Two lanes match if they agree on every bit, so one ballot for each bit narrows the set."""
-    bits = _bits(ctx, value)
+    bits = threads.lane_bits(ctx, value)
     matching = memrefs.alloca(ctx, (), I32)
-    memrefs.store(ctx, _ballot(ctx, mask, ctx.const(True, I1)), matching)
+    memrefs.store(ctx, threads.ballot(ctx, mask, ctx.const(True, I1)), matching)
     with ctx.for_range(ctx.const(core.width_of(value.type), bits.type)) as place:
         is_set = ctx.cmp("ne", ctx.and_(ctx.arith("shrui", bits, place), 1), 0)
-        ones = _ballot(ctx, mask, is_set)
+        ones = threads.ballot(ctx, mask, is_set)
         agreeing = ctx.select(is_set, ones, ctx.not_(ones))
         memrefs.store(ctx, ctx.and_(memrefs.load(ctx, matching), agreeing), matching)
     return memrefs.load(ctx, matching)
@@ -126,6 +101,6 @@ def _match_any(ctx: LoweringContext, sig: Signature, mask: ir.Value, value: ir.V
 
 @rule(language.match_all_sync, ANY, ANY)
 def _match_all(ctx: LoweringContext, sig: Signature, mask: ir.Value, value: ir.Value) -> Tree:
-    present = _ballot(ctx, mask, ctx.const(True, I1))
+    present = threads.ballot(ctx, mask, ctx.const(True, I1))
     same = ctx.cmp("eq", _match_any(ctx, sig, mask, value), present)
     return ctx.select(same, present, 0), same

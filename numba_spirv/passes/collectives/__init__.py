@@ -1,0 +1,1 @@
+"""Passes that build reductions, scans and broadcasts of barriers and warp operations."""
