@@ -17,6 +17,7 @@ from numba_spirv.dtypes import from_dtype
 from numba_spirv.frontend.function import DeviceFunction
 from numba_spirv.runtime.array_signature import checked_host_array, signature_of
 from numba_spirv.runtime.arrays import DeviceNDArrayBase, as_device_array
+from numba_spirv.runtime.host_views import as_host_array
 from numba_spirv.runtime.layout import Region
 
 if TYPE_CHECKING:
@@ -65,6 +66,8 @@ def type_of(value: Any) -> types.Type:
         return types.int64 if value < 2**63 else types.uint64
     if (foreign := as_device_array(value)) is not None:
         return type_of(foreign)
+    if (shared := as_host_array(value)) is not None:
+        return type_of(shared)
     try:
         found = from_dtype(value.dtype) if isinstance(value, np.generic) else typeof(value)
     except (ValueError, TypeError, NumbaError):

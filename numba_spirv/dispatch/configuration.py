@@ -68,7 +68,7 @@ class ConfiguredKernel:
         self._queue = given.queue if given else None
         # Launchers take what goes to `*args` as one tuple, which a caller does not give.
         starred = dispatcher.py_func.__code__.co_flags & inspect.CO_VARARGS
-        self._launchers = [] if starred else dispatcher.launchers
+        self.launchers = [] if starred else dispatcher.launchers
 
         # What launchers read.
         self.threads = block[0] * block[1] * block[2]
@@ -159,7 +159,7 @@ class ConfiguredKernel:
     def __call__(self, *args: Any) -> None:
         queue = self._queue or current.queue
         if not self.dispatcher.extensions:
-            for launcher in self._launchers:
+            for launcher in self.launchers:
                 if launcher(self, queue, args, False):
                     return
         self.dispatcher.launch(self, queue or current_context().default_queue, args)

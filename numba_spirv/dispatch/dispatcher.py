@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from numba import typeof
 from numba.core import serialize, types
 from numba.core.compiler_lock import global_compiler_lock
@@ -22,6 +21,7 @@ from numba_spirv.cache.kernels import CacheStats, KernelCache
 from numba_spirv.dispatch import signatures
 from numba_spirv.dispatch.arguments import ArgumentTypeError, facts_of, leaves, type_of
 from numba_spirv.dispatch.configuration import ConfiguredKernel, ForAll
+from numba_spirv.dispatch.dpnp_launch import launch_with_dpnp
 from numba_spirv.dispatch.inspection import InspectableFunction
 from numba_spirv.dispatch.interrupts import safe_interrupts
 from numba_spirv.dispatch.launcher import Launcher, check_limits, write_launcher
@@ -31,7 +31,7 @@ from numba_spirv.dispatch.transfer_hints import ArgHint, InOut
 from numba_spirv.errors import ForeignMemoryError, quote_line, warn_of_demotion
 from numba_spirv.options import CompileOptions
 from numba_spirv.runtime import sycl
-from numba_spirv.runtime.arrays import DeviceNDArrayBase, as_device_array
+from numba_spirv.runtime.arrays import DeviceNDArrayBase
 from numba_spirv.runtime.memory import Memory, turn_with_peers
 from numba_spirv.runtime.queue import Queue
 from numba_spirv.runtime.staging import Staging
@@ -187,6 +187,8 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
     def launch(self, config: ConfiguredKernel, queue: Queue, args: tuple[Any, ...]) -> None:
         """Launch with any arguments: copy host arrays, and compile if no launcher fits."""
         sycl.refuse_after_fork()
+        if not (self.extensions or self.options.debug) and launch_with_dpnp(config, queue, args):
+            return
         args = self._complete(args)
         afterwards: list[Callable[[], object]] = []
         if self.extensions:
@@ -255,16 +257,13 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
             items = [self._stage(v, (*path, i), hint, staging, arrays) for i, v in enumerate(value)]
             return tuple.__new__(type(value), items) if hasattr(value, "_fields") else tuple(items)
         try:
-            if isinstance(value, np.ndarray | np.void):
-                array = staging.add(path, value, hint.copy_in, hint.copy_out)
-            elif (found := as_device_array(value)) is not None:
-                array = found
-            else:
-                return value
+            array = staging.stand_in(path, value, hint.copy_in, hint.copy_out)
         except TypeError as error:
             raise ArgumentTypeError(self._blame(path, str(error))) from None
         except ForeignMemoryError as error:
             raise ForeignMemoryError(error.code, self._blame(path, error.msg)) from None
+        if array is None:
+            return value
         arrays.append(array)
         return array
 

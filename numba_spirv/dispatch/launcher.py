@@ -3,7 +3,8 @@
 A launcher is called as `launcher(config, queue, args, settled)`. It returns None, having done
 nothing, unless the arguments have the classes and signatures that it was written for and the launch
 keeps to its variant's facts and limits. Otherwise it submits the kernel and returns the variant.
-`settled` says that the caller has taken turns with the peers of any shared memory.
+`settled` says that the caller has taken turns with the peers of any shared memory. Three more
+arguments serve `DpnpQueue`: who gets the kernel's event, and the events to wait for.
 """
 
 from __future__ import annotations
@@ -23,20 +24,19 @@ from numba_spirv.dtypes import to_dtype
 from numba_spirv.errors import quote_line
 from numba_spirv.runtime.arrays import DeviceNDArrayBase
 from numba_spirv.runtime.context import Context
-from numba_spirv.runtime.queue import Queue
 from numba_spirv.runtime.submission import POINTER, WORK_GROUP_MEMORY, Submission
 from numba_spirv.targets import MAX_GPU_PARAMETERS
 
 if TYPE_CHECKING:
     from numba_spirv.dispatch.configuration import ConfiguredKernel
 
-Launcher = Callable[["ConfiguredKernel", Queue | None, tuple[Any, ...], bool], Variant | None]
+Launcher = Callable[..., Variant | None]
 
 _REAL_TYPES = (types.Integer, types.Float, types.Boolean)
 _UNSIGNED_CODES = {1: "B", 2: "H", 4: "I", 8: "Q"}
 
 _TEMPLATE = """\
-def launch(config, queue, args, settled):
+def launch(config, queue, args, settled, delete_event=delete_event, after=None, after_count=None):
 {checks}
     if queue is None or queue.context is not context:
         return None

@@ -11,6 +11,7 @@ from numba_spirv.dispatch.arguments import type_name
 from numba_spirv.runtime.array_signature import checked_host_array
 from numba_spirv.runtime.arrays import DeviceNDArray
 from numba_spirv.runtime.creation import as_cuda_array, device_array, is_cuda_array
+from numba_spirv.runtime.host_views import as_host_array
 from numba_spirv.runtime.layout import Region, Shape, as_ndarray
 from numba_spirv.runtime.streams import StreamLike, checked_stream
 
@@ -24,7 +25,7 @@ def as_operand(value: Any, output: bool = False) -> Operand:
         operand = value
     elif not isinstance(value, int | float | np.generic) and is_cuda_array(value):
         operand = as_cuda_array(value)
-    elif output and not isinstance(value, np.ndarray):
+    elif output and as_host_array(value) is None:
         raise TypeError(f"an output must be a device or NumPy array, not {type_name(value)}")
     else:
         operand = checked_host_array(value)

@@ -9,6 +9,7 @@ from numba_spirv.runtime.creation import (
     is_cuda_array,
     to_device,
 )
+from numba_spirv.runtime.external_streams import external_stream
 from numba_spirv.runtime.host_arrays import (
     managed_array,
     mapped,
@@ -46,9 +47,9 @@ from numba_spirv.runtime.streams import (
 __all__ = [
     "DeviceNDArray", "DeviceRecord", "as_cuda_array", "close", "current_context", "default_stream",
     "defer_cleanup", "detect", "device_array", "device_array_like", "event", "event_elapsed_time",
-    "get_current_device", "gpus", "is_available", "is_cuda_array", "is_float16_supported",
-    "legacy_default_stream", "list_devices", "managed_array", "mapped", "mapped_array",
-    "mapped_array_like", "per_thread_default_stream", "pinned", "pinned_array", "pinned_array_like",
-    "profile_start", "profile_stop", "profiling", "require_context", "select_device", "stream",
-    "synchronize", "to_device",
+    "external_stream", "get_current_device", "gpus", "is_available", "is_cuda_array",
+    "is_float16_supported", "legacy_default_stream", "list_devices", "managed_array", "mapped",
+    "mapped_array", "mapped_array_like", "per_thread_default_stream", "pinned", "pinned_array",
+    "pinned_array_like", "profile_start", "profile_stop", "profiling", "require_context",
+    "select_device", "stream", "synchronize", "to_device",
 ]  # fmt: skip

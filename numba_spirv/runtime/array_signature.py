@@ -12,6 +12,7 @@ from numba.core import types
 
 from numba_spirv.abi import SMALL_ARRAY_BYTES, SMALL_INT
 from numba_spirv.dtypes import from_dtype, to_dtype
+from numba_spirv.runtime.host_views import as_host_array
 from numba_spirv.runtime.layout import Region
 
 if TYPE_CHECKING:
@@ -106,6 +107,8 @@ def checked_host_array(value: object) -> np.ndarray:
                 "a masked array would lose its mask on a device: pass a.filled(), "
                 "or a.data and a.mask separately"
             )
+    if not isinstance(value, np.ndarray | bytes) and (shared := as_host_array(value)) is not None:
+        value = shared
     # Only this way does a record give a view of the array that it came from.
     array = value[...] if isinstance(value, np.void) else np.asarray(value)  # type: ignore[call-overload]
     checked_dtype(array.dtype)

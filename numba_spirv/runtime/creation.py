@@ -17,8 +17,10 @@ from numba_spirv.runtime.arrays import (
     require_contiguous,
 )
 from numba_spirv.runtime.context import Context, current_context
+from numba_spirv.runtime.host_views import as_host_array
 from numba_spirv.runtime.layout import Region, Shape
 from numba_spirv.runtime.memory import Memory
+from numba_spirv.runtime.peers import Mirror
 from numba_spirv.runtime.streams import StreamLike, queue_of
 from numba_spirv.runtime.sycl import MemoryKind
 
@@ -45,7 +47,7 @@ def described_like(ary: Any) -> tuple[Shape, np.dtype, Shape]:
     """The shape, dtype and strides of a contiguous array like `ary`."""
     if not isinstance(ary, np.ndarray | DeviceNDArrayBase):
         foreign = as_device_array(ary)
-        ary = np.asarray(ary) if foreign is None else foreign
+        ary = checked_host_array(ary) if foreign is None else foreign
     return ary.shape, ary.dtype, layout.strides_like(ary.shape, ary.strides, ary.dtype.itemsize)
 
 
@@ -119,6 +121,17 @@ def view_in_place(context: Context, array: np.ndarray) -> DeviceNDArray | None:
     return DeviceNDArray.over(memory, Region.of(array), array.dtype, readonly=readonly)
 
 
+def view_of_host(context: Context, host: np.ndarray) -> DeviceNDArray:
+    """A device array that stands for a host array. Unless that is USM, each use copies it."""
+    if (view := view_in_place(context, host)) is not None:
+        return view
+    memory, region, dtype = new_region(
+        context, MemoryKind.DEVICE, host.shape, host.dtype, host.strides
+    )
+    memory.peer = Mirror(region, host)
+    return DeviceNDArray.over(memory, region, dtype, readonly=not host.flags.writeable)
+
+
 def is_cuda_array(obj: Any) -> bool:
     """Whether `obj` is a device array, a managed or mapped array, or another library's USM."""
     if isinstance(obj, np.ndarray):
@@ -129,12 +142,12 @@ def is_cuda_array(obj: Any) -> bool:
 
 
 def as_cuda_array(obj: Any, sync: bool = True) -> Any:
-    """A device array that shares the memory of a dpnp array, or of any other USM array."""
-    if not is_cuda_array(obj):
+    """A device array whose writes reach `obj`: another library's array, in USM or on the host."""
+    if (view := as_device_array(obj)) is not None:
+        return view
+    if (host := as_host_array(obj)) is None:
         raise TypeError(
-            f"{type(obj).__name__} offers neither __sycl_usm_array_interface__ nor DLPack "
-            "on a oneAPI device"
+            f"{type(obj).__name__} offers neither __sycl_usm_array_interface__, nor DLPack "
+            "on a oneAPI device or the host, nor the buffer protocol"
         )
-    if isinstance(obj, np.ndarray):
-        return view_in_place(current_context(), obj)
-    return as_device_array(obj)
+    return view_of_host(current_context(), checked_host_array(host))

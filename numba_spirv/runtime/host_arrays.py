@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from numba_spirv.runtime import layout, transfer
+from numba_spirv.runtime import layout
 from numba_spirv.runtime.array_signature import checked_host_array
 from numba_spirv.runtime.arrays import DeviceNDArray
 from numba_spirv.runtime.context import Context, current_context
-from numba_spirv.runtime.creation import described_like, new_region, view_in_place
-from numba_spirv.runtime.layout import Region
+from numba_spirv.runtime.creation import described_like, new_region, view_in_place, view_of_host
 from numba_spirv.runtime.streams import StreamLike, queue_of
 from numba_spirv.runtime.sycl import MemoryKind
 
@@ -143,29 +142,10 @@ def pinned(*arylist: np.ndarray) -> Iterator[None]:
     yield
 
 
-class _Mirror:
-    """Keeps device memory in step with a host array, around each use of it."""
-
-    def __init__(self, context: Context, region: Region, host: np.ndarray) -> None:
-        self._queue, self._region, self._host = context.default_queue, region, host
-
-    def acquire(self) -> None:
-        transfer.upload(self._queue, self._region, self._host)
-
-    def release(self) -> None:
-        if self._host.flags.writeable:
-            transfer.download(self._queue, self._host, self._region)
-
-
 def _map(context: Context, value: Any) -> DeviceNDArray:
     if not isinstance(value, np.ndarray):
         raise TypeError(f"mapped needs NumPy arrays, not {type(value).__name__}")
-    host = checked_host_array(value)
-    if (view := view_in_place(context, host)) is not None:
-        return view
-    memory, region, dtype = new_region(context, MemoryKind.DEVICE, *described_like(host))
-    memory.peer = _Mirror(context, region, host)
-    return DeviceNDArray.over(memory, region, dtype, readonly=not host.flags.writeable)
+    return view_of_host(context, checked_host_array(value))
 
 
 @contextlib.contextmanager

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from numba_spirv.errors import ForeignMemoryError
-from numba_spirv.runtime import layout, sycl
+from numba_spirv.runtime import layout, peers, sycl
 from numba_spirv.runtime.array_signature import checked_dtype
 from numba_spirv.runtime.context import Context, current_context
 from numba_spirv.runtime.layout import Region
-from numba_spirv.runtime.memory import Memory
+from numba_spirv.runtime.memory import Memory, Peer
 from numba_spirv.runtime.sycl import MemoryKind
 
 
@@ -27,33 +26,22 @@ class Span(NamedTuple):
     readonly: bool
 
 
-class QueuePeer:
-    """A library that works on the memory through SYCL queues of its own."""
-
-    def __init__(self, *queues: Any) -> None:
-        self._queues = queues
-
-    def acquire(self) -> None:
-        sycl.refuse_after_fork()
-        for queue in self._queues:
-            queue.wait()
-
-    def release(self) -> None:
-        """Our work has ended, so there is nothing to hand over."""
-
-
 def library_queue(context: Context) -> Any:
     """The queue that dpnp uses on the context's device unless it is given another."""
     return sycl.dpctl().get_device_cached_queue((context.sycl_context, context.device.sycl_device))
 
 
-def share(memory: Memory) -> None:
+def share(memory: Memory, with_dpnp: bool = False) -> None:
     """Finish our work on memory that another library is about to get, and take turns from now."""
-    memory.context.synchronize()
-    if memory.peer is None:
-        memory.peer = QueuePeer(library_queue(memory.context))
+    context = memory.context
+    queue = library_queue(context)
+    if with_dpnp and memory.peer in (None, peers.dpnp_peer(queue)):
+        memory.peer = peers.dpnp_peer(queue)
     else:
-        memory.peer.acquire()
+        if not isinstance(memory.peer, peers.WaitingPeer):
+            memory.peer = peers.WaitingPeer([queue], memory.peer)
+        memory.peer.acquire(context.default_queue)
+    context.synchronize()
 
 
 def element_strides(span: Span) -> tuple[int, ...]:
@@ -109,38 +97,24 @@ def export_tensor(span: Span, buffer: Any) -> Any:
         return tensor.empty(region.shape, dtype=span.dtype, sycl_queue=buffer.sycl_queue)
     array = tensor.usm_ndarray(region.shape, span.dtype, strides, buffer, offset)
     array.flags.writable = not span.readonly
-    share(span.memory)
+    share(span.memory, with_dpnp=True)
     return array
 
 
-def adopt(
-    owner: object,
-    pointer: int,
-    shape: Sequence[int],
-    strides: Sequence[int] | None,
-    dtype: np.dtype,
-    readonly: bool,
-    queues: Sequence[Any] = (),
-) -> Span:
-    """Another library's array, with strides in elements, once it is known that we can reach it."""
+def adopt(owner: object, region: Region, dtype: np.dtype, readonly: bool, peer: Peer) -> Span:
+    """Another library's array, once it is known that we can reach it."""
     context = current_context()
-    shape = layout.checked_shape(shape)
-    if strides is None:
-        steps = layout.contiguous_strides(shape, dtype.itemsize)
-    else:
-        steps = tuple(int(stride) * dtype.itemsize for stride in strides)
-    region = Region(pointer, shape, steps, dtype.itemsize)
     if not region.nbytes:
         empty = context.allocator.allocate(0)
         return Span(empty, region._replace(pointer=empty.pointer), dtype, readonly)
     low, high = region.bounds()
     kind = context.allocator.kind_of(low)
-    if kind is MemoryKind.UNKNOWN or any(q.sycl_context != context.sycl_context for q in queues):
+    if kind is MemoryKind.UNKNOWN:
         raise _foreign(context, "is not USM of the SYCL context")
     if kind is MemoryKind.DEVICE and not context.allocator.is_local(low):
         raise _foreign(context, "is on another device than the one")
     memory = Memory(context, low, high - low, kind, owner)
-    memory.peer = QueuePeer(*(queues or [library_queue(context)]))
+    memory.peer = peer
     return Span(memory, region, dtype, readonly)
 
 
@@ -159,8 +133,26 @@ def has_interface(value: object) -> bool:
 
 
 def import_interface(value: Any) -> Span | None:
+    if isinstance(value, dpnp_classes()):
+        return _from_dpnp(getattr(value, "__usm_ndarray__", value))
     interface = getattr(value, "__sycl_usm_array_interface__", None)
     return None if interface is None else from_interface(interface, value)
+
+
+def _from_dpnp(tensor: Any) -> Span:
+    """Without reading its `__sycl_usm_array_interface__`, which waits for its queue."""
+    _require_our_context(tensor.sycl_queue)
+    dtype = tensor.dtype
+    strides = tuple(stride * dtype.itemsize for stride in tensor.strides)
+    region = Region(tensor._pointer, tensor.shape, strides, dtype.itemsize)
+    peer = peers.dpnp_peer(tensor.sycl_queue)
+    return adopt(tensor, region, dtype, not tensor.flags.writable, peer)
+
+
+def _require_our_context(*queues: Any) -> None:
+    context = current_context()
+    if any(queue.sycl_context != context.sycl_context for queue in queues):
+        raise _foreign(context, "is not USM of the SYCL context")
 
 
 def from_interface(interface: dict[str, Any], owner: object) -> Span:
@@ -178,7 +170,20 @@ def from_interface(interface: dict[str, Any], owner: object) -> Span:
     readonly = bool(readonly) and not hasattr(owner, "get_usm_type")
     candidates = (interface.get("syclobj"), getattr(owner, "sycl_queue", None))
     queues = [queue for queue in candidates if isinstance(queue, dpctl.SyclQueue)]
+    _require_our_context(*queues)
+    peer = peers.WaitingPeer(queues or [library_queue(current_context())])
     pointer += interface.get("offset", 0) * dtype.itemsize
-    strides = interface.get("strides")
+    shape = layout.checked_shape(shape)
+    if interface.get("strides") is None:
+        strides = layout.contiguous_strides(shape, dtype.itemsize)
+    else:
+        strides = tuple(int(stride) * dtype.itemsize for stride in interface["strides"])
+    region = Region(pointer, shape, strides, dtype.itemsize)
     keeper = interface if owner is None else owner
-    return adopt(keeper, pointer, shape, strides, checked_dtype(dtype), readonly, queues)
+    return adopt(keeper, region, checked_dtype(dtype), readonly, peer)
+
+
+def dpnp_classes() -> tuple[type, ...]:
+    """The arrays whose work follows dpctl's order manager: dpnp's, once it is imported."""
+    dpnp = sys.modules.get("dpnp")
+    return (dpnp.ndarray, dpnp.tensor.usm_ndarray) if dpnp and hasattr(dpnp, "ndarray") else ()

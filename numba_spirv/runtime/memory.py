@@ -32,11 +32,11 @@ _MAX_SPARE_BYTES = 2**27
 class Peer(Protocol):
     """Another user of some memory, who does not know of our streams."""
 
-    def acquire(self) -> None:
-        """Return once the peer's changes are in the memory."""
+    def acquire(self, queue: Queue) -> None:
+        """Make the next command on `queue` see the peer's work so far."""
 
-    def release(self) -> None:
-        """Hand over our changes, which are complete."""
+    def release(self, queue: Queue) -> None:
+        """Make the peer's later work see the commands on `queue` so far."""
 
 
 class Memory:
@@ -52,7 +52,7 @@ class Memory:
         self.size = size
         self.kind = kind
         self.owner = owner
-        #: Work on memory that has a peer is synchronous.
+        #: Whom work on this memory takes turns with.
         self.peer: Peer | None = None
 
     def __del__(self) -> None:
@@ -286,10 +286,10 @@ def turn_with_peers(queue: Queue, *memories: Memory) -> contextlib.AbstractConte
 def _take_turn(queue: Queue, memories: tuple[Memory, ...]) -> Iterator[None]:
     peers = {id(memory.peer): memory.peer for memory in memories if memory.peer is not None}
     for peer in peers.values():
-        peer.acquire()
+        peer.acquire(queue)
     try:
         yield
     finally:
-        queue.wait()
-        for peer in peers.values():
-            peer.release()
+        # A copy names its destination first, which has the last word if two mirrors overlap.
+        for peer in reversed(peers.values()):
+            peer.release(queue)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import threading
 from collections import deque
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from numba_spirv.runtime import sycl
 from numba_spirv.runtime.report import Report
@@ -27,13 +27,17 @@ class Queue:
     counted after it is submitted, while its caller still holds the memory that it uses.
     """
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, sycl_queue: Any = None) -> None:
         self.context = context
-        self.sycl_queue = sycl.dpctl().SyclQueue(
+        self.sycl_queue = sycl_queue or sycl.dpctl().SyclQueue(
             context.sycl_context, context.device.sycl_device, property="in_order"
         )
         self.handle: int = self.sycl_queue.addressof_ref()
         self.parameter = ctypes.c_void_p.from_param(self.handle)
+        #: The queue of the stream that this one's work belongs to. See `DpnpQueue`.
+        self.stream_queue = self
+        #: Whether others may submit to `sycl_queue`, and expect all of the stream's work there.
+        self.is_shared = False
         self.submitted = 0
         #: How many of the submitted commands are known to have ended.
         self.completed = 0
@@ -63,14 +67,21 @@ class Queue:
         self.others_seen = others
 
     def _predecessors(self) -> list[Queue]:
-        default = self.context.default_queue
-        return self.context.queues[1:] if self is default else [default]
+        default, own = self.context.default_queue, self.stream_queue
+        others = (queue for queue in self.context.queues if queue is not self)
+        return [queue for queue in others if own is default or queue.stream_queue in (default, own)]
 
     def _join_callback(self) -> None:
         callback = self.callback
         # A callback that uses the device must not wait for itself, or for those behind it.
         if callback is not None and not isinstance(threading.current_thread(), CallbackThread):
             callback.join()
+
+    def share(self) -> None:
+        """Keep all of the stream's work on `sycl_queue` from now on."""
+        if not self.is_shared:
+            self.is_shared = True
+            self.order()
 
     def count(self) -> None:
         """Count a command that was just submitted. Launchers do the same inline."""
@@ -137,12 +148,10 @@ class Queue:
     def synchronize(self) -> None:
         """Wait for this queue and those it follows, and deliver their kernels' reports."""
         default = self.context.default_queue
-        if self is default:
-            queues = list(self.context.queues)
-        elif self._followed.get(default) == default.submitted:
-            queues = [default, self]
-        else:
-            queues = [self]
+        queues = [q for q in self.context.queues if self is default or q.stream_queue is self]
+        if self is not default:
+            if any(queue._followed.get(default) == default.submitted for queue in queues):
+                queues.insert(0, default)
         for queue in queues:
             queue.wait()
             queue._join_callback()

@@ -33,12 +33,17 @@ class Report:
 
     def expect(self, program: Program, binary: KernelBinary) -> int:
         """Note a kernel that is about to be launched, and return the buffer's address."""
-        if self._memory is None:
-            memory = self._queue.context.allocator.allocate(REPORT_WORDS * _WORD)
-            self._queue.memset(memory.pointer, 0, REPORT_HEADER_WORDS * _WORD)
-            self._memory = memory
         self.pending[program] = binary
-        return self._memory.pointer
+        return (self._memory or self.allocate()).pointer
+
+    def allocate(self) -> Memory:
+        """The buffer. Its first clearing is a command on the queue."""
+        with self.lock:
+            if self._memory is None:
+                memory = self._queue.context.allocator.allocate(REPORT_WORDS * _WORD)
+                self._queue.memset(memory.pointer, 0, REPORT_HEADER_WORDS * _WORD)
+                self._memory = memory
+            return self._memory
 
     def deliver(self) -> BaseException | None:
         """Write out what the kernels printed, and return the first error that one raised."""

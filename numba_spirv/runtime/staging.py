@@ -10,10 +10,17 @@ import numpy as np
 from numba_spirv.abi import ArgumentPath
 from numba_spirv.runtime import transfer
 from numba_spirv.runtime.array_signature import checked_host_array
-from numba_spirv.runtime.arrays import DeviceNDArray, DeviceNDArrayBase, DeviceRecord
+from numba_spirv.runtime.arrays import (
+    DeviceNDArray,
+    DeviceNDArrayBase,
+    DeviceRecord,
+    as_device_array,
+)
 from numba_spirv.runtime.host_arrays import SharedNDArray
+from numba_spirv.runtime.host_views import as_host_array
 from numba_spirv.runtime.layout import Region
 from numba_spirv.runtime.memory import Memory
+from numba_spirv.runtime.peers import Mirror
 from numba_spirv.runtime.queue import Queue
 
 #: Arrays that overlap keep their addresses modulo this, and so their alignment.
@@ -35,7 +42,7 @@ class _Guest:
 
 
 class Staging:
-    """The host arrays of one launch. Call `add` for each, `copy_in`, `copy_out` and `close`."""
+    """One launch's host arrays. Call `stand_in` for each, `copy_in`, `copy_out` and `close`."""
 
     def __init__(self, queue: Queue) -> None:
         self._queue = queue
@@ -44,7 +51,22 @@ class Staging:
         #: Whether the caller expects results on return, as numba.cuda gives after its copies.
         self.blocking = False
 
-    def add(
+    def stand_in(
+        self, path: ArgumentPath, value: object, copy_in: bool, copy_out: bool
+    ) -> DeviceNDArrayBase | None:
+        """The device array for an argument, if it is any kind of array."""
+        if isinstance(value, np.ndarray | np.void):
+            return self._add(path, value, copy_in, copy_out)
+        if (array := as_device_array(value)) is None:
+            host = as_host_array(value)
+            return None if host is None else self._add(path, host, copy_in, copy_out)
+        if isinstance(mirror := array._memory.peer, Mirror):
+            # Only this way do views of one host array see each other's writes.
+            host = mirror.on_host(array._region, array.dtype)
+            return self._add(path, host[()] if array._is_record else host, True, True)
+        return array
+
+    def _add(
         self, path: ArgumentPath, value: np.ndarray | np.void, copy_in: bool, copy_out: bool
     ) -> DeviceNDArrayBase:
         """The device array that stands for `value`. It has no address until `copy_in`."""

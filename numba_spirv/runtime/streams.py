@@ -42,11 +42,13 @@ class Stream:
     @property
     def handle(self) -> ctypes.c_void_p:
         """The stream's `DPCTLSyclQueueRef`."""
+        self.queue.share()
         return ctypes.c_void_p(self.queue.handle)
 
     @property
     def sycl_queue(self) -> Any:
         """The stream's `dpctl.SyclQueue`."""
+        self.queue.share()
         return self.queue.sycl_queue
 
     def synchronize(self) -> None:

@@ -35,7 +35,7 @@ _SOURCE = """\
     with {locks}:
         pack(buffer, 0, {values})
         event = submit(
-            kernel, queue.parameter, table, codes, count, grid, block, rank, None, None
+            kernel, queue.parameter, table, codes, count, grid, block, rank, after, after_count
         )
     if event is None:
         raise refusal()
@@ -74,6 +74,9 @@ class Submission:
             "codes": as_parameter(ctypes.addressof(argument_types)),
             "count": as_parameter(len(codes)),
             "rank": as_parameter(3),
+            # The events to wait for. A queue that runs in order needs none.
+            "after": None,
+            "after_count": None,
             "submit": sycl.api().DPCTLQueue_SubmitNDRange,
             "delete_event": sycl.api().DPCTLEvent_Delete,
             "profile": profiler.active,

@@ -73,7 +73,7 @@ GATHERED: dict[str, dict[str, str]] = {
         _TOOLKIT: "HAS_NUMBA runtime",
         _NVIDIA: """BaseCUDAMemoryManager GetIpcHandleMixin HostOnlyCUDAMemoryManager IpcHandle
             MappedMemory PinnedMemory compile compile_all compile_for_current_device compile_ptx
-            compile_ptx_for_current_device external_stream
+            compile_ptx_for_current_device
             from_cuda_array_interface open_ipc_array set_memory_manager
             Archive CUSource Cubin Fatbin LTOIR LinkableCode Object PTXSource""",
         "numba.core.types": """bool_ boolean complex64 complex128 double float16 float32 float64

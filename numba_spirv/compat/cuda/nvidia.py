@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import Any, NoReturn
 
+# Stored pickles look for it here.
+from numba_spirv.runtime.external_streams import external_stream  # noqa: F401
+
 _COMPILE = "use compile_spirv(pyfunc, sig) for a SPIR-V binary, or kernel.inspect_llvm()"
 _LINK = "write the function in Python, with jit(device=True)"
 _IPC = "send copy_to_host() of the array to the other process"
@@ -64,7 +67,6 @@ MappedMemory = _class("MappedMemory", _ALLOCATE)
 PinnedMemory = _class("PinnedMemory", _ALLOCATE)
 
 from_cuda_array_interface = _function("from_cuda_array_interface", _SHARE)
-external_stream = _function("external_stream", "make one with stream(), and share its sycl_queue")
 launch_kernel = _function("launch_kernel", "launch with kernel[grid, block](*args)")
 
 

@@ -1,0 +1,100 @@
+"""Launches with dpnp's arrays, submitted to dpnp's own queue as dpnp submits its kernels.
+
+A barrier between two queues costs as much as a launch. This way there is none until other work of
+ours follows.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import struct
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from numba_spirv.runtime import capsules, sycl
+from numba_spirv.runtime.queue import Queue
+
+#: A launch names at most this many events to wait for, or a backlog would take quadratic time.
+_MAX_EVENTS = 4
+#: The manager polls every pending event whenever it gets a new one, so the host stays this close.
+_MAX_PENDING = 128
+#: By the number of events: how to pack them for the driver, and that number as a `size_t`.
+_FORMATS = [(struct.Struct(f"{n}P").pack, ctypes.c_size_t(n)) for n in range(_MAX_EVENTS + 1)]
+
+
+class DpnpQueue(Queue):
+    """dpnp's queue as a part of a stream. dpctl's order manager keeps it in order."""
+
+    def __init__(self, stream_queue: Queue, sycl_queue: Any) -> None:
+        super().__init__(stream_queue.context, sycl_queue)
+        self.stream_queue = stream_queue
+        self.report = stream_queue.report
+        self.report.allocate()
+        dpctl = sycl.dpctl()
+        self._managers = dpctl.utils.SequentialOrderManager
+        self._event, self._complete = dpctl.SyclEvent, dpctl.event_status_type.complete
+        #: Our latest launches, oldest first: each one's event, and the arrays that it keeps alive.
+        self._launches: deque[tuple[Any, object]] = deque()
+        self._lock = threading.RLock()
+        self.context.queues.append(self)
+
+    def launch(
+        self, launchers: Iterable[Callable[..., Any]], config: Any, args: Any, owners: object
+    ) -> bool:
+        """Submit with the first launcher that fits, after dpnp's work so far and before more."""
+        # This may wait for a callback, which may want the lock.
+        if self.context.submitted - self.submitted != self.others_seen:
+            self.order()
+        with self._lock:
+            manager = self._managers[self.sycl_queue]
+            pending = manager.num_submitted_events
+            if pending > _MAX_EVENTS or len(events := manager.submitted_events) > _MAX_EVENTS:
+                events = self._sum_up(pending)
+            pack, count = _FORMATS[len(events)]
+            after = pack(*map(self._event.addressof_ref, events))
+            handles: list[int] = []
+            for launcher in launchers:
+                if launcher(config, self, args, True, handles.append, after, count):
+                    break
+            else:
+                return False
+            (handle,) = handles
+            event = self._event(capsules.wrap(handle, b"SyclEventRef", None))
+            self._api.DPCTLEvent_Delete(handle)
+            manager.add_event_pair((), event)
+            launches = self._launches
+            launches.append((event, owners))
+            # The manager has just dropped the events that are complete, and ours end in order.
+            for _ in range(len(launches) - manager.num_submitted_events):
+                launches.popleft()
+            halfway = launches[_MAX_PENDING // 2][0] if len(launches) > _MAX_PENDING else None
+        if halfway is not None:
+            halfway.wait()
+        return True
+
+    def _sum_up(self, pending: int) -> list[Any]:
+        """One event that follows all the manager's."""
+        # Events cannot be compared, but if that many of ours are pending, there is no other.
+        launches = self._launches
+        if (
+            _MAX_EVENTS < pending <= len(launches)
+            and launches[-pending][0].execution_status != self._complete
+        ):
+            return [launches[-1][0]]
+        return [self.sycl_queue.submit_barrier()]
+
+    def wait(self) -> None:
+        super().wait()
+        with self._lock:
+            while self._launches and self._launches[0][0].execution_status == self._complete:
+                self._launches.popleft()
+
+
+@functools.cache
+def dpnp_queue(stream_queue: Queue, sycl_queue: Any) -> DpnpQueue | None:
+    """None for a queue of another device, whose shared memory a kernel may still use."""
+    same = sycl_queue.sycl_device == stream_queue.context.device.sycl_device
+    return DpnpQueue(stream_queue, sycl_queue) if same else None
