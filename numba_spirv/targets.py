@@ -38,7 +38,8 @@ class Target:
 
     def held_to(self, other: Target) -> Target:
         """This device, restricted so that it runs the code that `other` would get."""
-        same_units = self.matrix_sub_group_size == other.matrix_sub_group_size
+        # The CPU device runs the definitions of the matrix units' built-ins.
+        same_units = self.is_host or self.matrix_sub_group_size == other.matrix_sub_group_size
         return replace(
             other,
             is_host=self.is_host,

@@ -18,6 +18,7 @@ from numba_spirv.frontend.callables import BuiltinFunction, BuiltinMethod
 from numba_spirv.language.builtin import METHOD_TYPERS, TYPERS
 from numba_spirv.language.captured import as_captured
 from numba_spirv.language.math_polyfills import POLYFILLS
+from numba_spirv.language.matrix import Tile
 from numba_spirv.language.threads import Dim3Type, Register
 from numba_spirv.language.vectors import COMPONENTS, VectorConstructor
 
@@ -119,6 +120,8 @@ class TypingContext(typing.BaseContext):
             if function.typing_key in _FREQUENT and args and _ignores_literals(args[0]):
                 args = tuple(map(without_number_literal, args))
             return self._remembered(self._resolve_call, function, args, tuple(dict(kws).items()))
+        if isinstance(function, types.NumberClass) and len(args) == 1 and isinstance(args[0], Tile):
+            return signature(Tile(args[0].shape, function.dtype), *args)
         if isinstance(function, str) and all(isinstance(arg, types.Type) for arg in args):
             return self._remembered(super().resolve_function_type, function, args, ())
         if isinstance(function, types.Dispatcher | types.Function | BuiltinMethod):
@@ -164,6 +167,8 @@ class TypingContext(typing.BaseContext):
             return types.int32 if name in ("x", "y", "z") else None
         if isinstance(owner, Vector) and name in tuple(COMPONENTS[: owner.count]):
             return owner.element
+        if isinstance(owner, Tile):
+            return owner.attribute_type(name)
         if isinstance(owner, types.Optional):
             return self.resolve_getattr(owner.type, name)
         if isinstance(owner, types.Record) and name not in owner.fields:

@@ -38,6 +38,14 @@ _COLLECTIVES = {
     "sub_group_ballot": Collective(Scope.WARP, Scope.WARP),
     "sub_group_broadcast_first": Collective(Scope.WARP, Scope.WARP),
     "sub_group_shuffle": Collective(Scope.WARP, Scope.THREAD),
+    markers.WHOLE_WARP: Collective(Scope.WARP, Scope.GRID),
+    markers.ONCE_FOR_WARP: Collective(Scope.WARP, Scope.WARP),
+    **{
+        f"intel_sub_group_{kinds}_matrix_mad_k{16 if '16' in kinds else 32}": Collective(
+            Scope.WARP, Scope.THREAD
+        )
+        for kinds in ("f16_f16", "bf16_bf16", "i8_i8", "i8_u8", "u8_i8", "u8_u8")
+    },
     # These only ask about the warp, but they too need sub-groups to be warps.
     "get_sub_group_local_id": Collective(Scope.WARP, Scope.THREAD),
     "get_sub_group_id": Collective(Scope.WARP, Scope.WARP),
@@ -49,6 +57,8 @@ _COLLECTIVES = {
 
 def named(symbol: str) -> Collective | None:
     """The collective with this operation name or function symbol."""
+    if symbol.startswith(markers.ONCE_FOR_WARP):
+        symbol = markers.ONCE_FOR_WARP
     return _COLLECTIVES.get(opencl.builtin_name(symbol) or symbol)
 
 

@@ -36,6 +36,15 @@ SCRATCH = "numba_spirv.scratch"
 #: The prefix of those which are never read and written between the same two barriers, so that all
 #: threads find the same there.
 SETTLED = f"{SCRATCH}.settled"
+#: A call that says whether all lanes of a warp make it, with the same number. From lowering to
+#: `check-whole-warps`.
+WHOLE_WARP = "numba_spirv.whole_warp"
+#: The prefix of the calls that stand for operations on matrix tiles. From lowering and
+#: `flatten-memrefs` to `lower-tiles`.
+TILE = "numba_spirv.tile."
+#: The prefix of the functions that run once for a warp, with its first lane's arguments. From
+#: `lower-tiles` to `loop-over-threads`.
+ONCE_FOR_WARP = "once_for_warp."
 
 #: The external global that stands for the stream's report buffer. From lowering to
 #: `flatten-memrefs`, which makes it an argument.
@@ -49,6 +58,12 @@ UNRELATED = 2**62
 #: An attribute of the test for a negative index in an unchecked access, whose index is in bounds
 #: or unused. From lowering to `simplify-integers`.
 INDEX_WRAP = "index_wrap"
+#: An attribute of an operation on matrix tiles: their `f16` is bfloat16, which MLIR's type cannot
+#: hold. From lowering to `lower-tiles`.
+BFLOAT16 = "numba_spirv.bfloat16"
+#: An attribute of a tile's load or store: it keeps to the strides and the edges that its memref has
+#: at run time. From lowering to `flatten-memrefs`.
+OF_VIEW = "numba_spirv.of_view"
 #: An attribute of the `llvm.cmpxchg` of a loop that stands for one atomic update. From
 #: `lower-accesses` to `outline-serial-blocks`.
 RETRIED = "numba_spirv.retried"

@@ -23,14 +23,20 @@ FENCE_SEMANTICS = 0x10 | 0x100 | 0x200
 _LOCAL_AND_GLOBAL = 3
 
 
-def mangle(name: str, ir_types: Sequence[ir.Type], unsigned: bool) -> str:
+def mangle(name: str, ir_types: Sequence[ir.Type], unsigned: bool | Sequence[bool]) -> str:
+    """`unsigned` holds for all operands, or is given for each."""
     codes: list[str] = []
-    for ir_type in ir_types:
+    vectors: list[str] = []
+    each = [unsigned] * len(ir_types) if isinstance(unsigned, bool) else unsigned
+    for ir_type, is_unsigned in zip(ir_types, each):
         code = _CODES[str(core.element_of(ir_type))]
-        code = _UNSIGNED_CODES.get(code, code) if unsigned else code
+        code = _UNSIGNED_CODES.get(code, code) if is_unsigned else code
         if isinstance(ir_type, ir.VectorType):
             code = f"Dv{ir_type.shape[0]}_{code}"
-            code = "S_" if codes[:1] == [code] else code
+            if code in vectors:
+                code = ("S_", "S0_")[vectors.index(code)]
+            else:
+                vectors.append(code)
         codes.append(code)
     return f"_Z{len(name)}{name}{''.join(codes) or 'v'}"
 

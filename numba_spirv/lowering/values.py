@@ -9,6 +9,7 @@ A value is a tree. Its leaves are MLIR values, and what is known at compile time
     array, record           one memref; of bytes, with strides in bytes, unless its elements are
                             a whole number of elements apart (see `storage_type`)
     pointer                 the 0-D array of its first element
+    matrix tile             one `!gpu.mma_matrix`
     optional                (is present, value)
     slice, range            (start, stop, step)
     iterator                a tuple that holds its state in a private memref
@@ -26,9 +27,10 @@ from mlir import ir
 from numba.core import types
 
 from numba_spirv.dtypes import Vector, bfloat16
-from numba_spirv.ir import core, memrefs
+from numba_spirv.ir import core, memrefs, tiles
 from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.core import BF16, I1, I8, I64
+from numba_spirv.language.matrix import Tile
 
 Tree = Any
 TIME_TYPES = (types.NPDatetime, types.NPTimedelta)
@@ -119,6 +121,10 @@ def storage_type(element: types.Type) -> ir.Type | None:
     return stored
 
 
+def tile_type(tile: Tile) -> tiles.Tile:
+    return tiles.Tile(*tile.shape, scalar_type(tile.element), tile.element == types.uint8)
+
+
 def zero(b: Builder, numba_type: types.Type) -> Tree:
     """What a variable holds before it is assigned, and what an absent optional holds."""
     if (scalar := scalar_type(numba_type)) is not None:
@@ -135,6 +141,9 @@ def zero(b: Builder, numba_type: types.Type) -> Tree:
         )
         nowhere = memrefs.array_type(rank, storage_type(element) or I8, memrefs.Space.GLOBAL)
         return b.value("ub.poison", [], nowhere, value=core.parse_attribute("#ub.poison"))
+    if isinstance(numba_type, Tile):
+        ir_type = tile_type(numba_type).ir_type()
+        return b.value("ub.poison", [], ir_type, value=core.parse_attribute("#ub.poison"))
     if isinstance(numba_type, types.IteratorType):
         raise Unsupported("an iterator must be assigned on every path that reaches its use")
     return numba_type.literal_value if isinstance(numba_type, types.StringLiteral) else None

@@ -7,7 +7,7 @@ from mlir import ir
 from numba_spirv.abi import Parameter, Role
 from numba_spirv.errors import CompileError
 from numba_spirv.graphs import reachable
-from numba_spirv.ir import cfg, collectives, core
+from numba_spirv.ir import cfg, collectives, core, tiles
 from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.core import I1, I8
 from numba_spirv.ir.markers import EXIT
@@ -21,13 +21,14 @@ _KNOWN = (
     "arith.", "math.", "memref.", "cf.br", "cf.cond_br", "func.call", "func.return", "ub.poison",
     "vector.extract", "vector.from_elements", "builtin.unrealized_conversion_cast",
     "gpu.thread_id", "gpu.block_id", "gpu.block_dim", "gpu.grid_dim", "gpu.global_id",
-    "gpu.barrier", "gpu.dynamic_shared_memory",
+    "gpu.barrier", "gpu.dynamic_shared_memory", "gpu.subgroup_mma_",
 )  # fmt: skip
 
 
 def _check_type(op: ir.Operation, ir_type: ir.Type) -> None:
     ir_type = ir_type.element_type if isinstance(ir_type, ir.MemRefType) else ir_type
-    dense_constants.check_scalar(op, core.element_of(ir_type))
+    if not tiles.is_tile(ir_type):
+        dense_constants.check_scalar(op, core.element_of(ir_type))
 
 
 def _check(function: ir.Operation) -> None:

@@ -12,7 +12,7 @@ from mlir import ir
 
 from numba_spirv.abi import Parameter, Role
 from numba_spirv.errors import CompileError
-from numba_spirv.ir import cfg, core, descriptors, llvm, memrefs
+from numba_spirv.ir import cfg, core, descriptors, llvm, memrefs, tiles
 from numba_spirv.ir.core import DYNAMIC, I8, I64, INDEX
 from numba_spirv.ir.descriptors import Descriptor, field_types
 from numba_spirv.ir.memrefs import Space
@@ -319,6 +319,11 @@ def _access(f: Flattener, op: ir.Operation) -> None:
     for region, new_region in zip(op.regions, new.regions):
         region.blocks[0].append_to(new_region)
     core.replace(op, *new.results)
+
+
+@rule(tiles.LOAD, tiles.STORE)
+def _tile_access(f: Flattener, op: ir.Operation) -> None:
+    tiles.flatten_access(f, op, f[op.operands[op.name == tiles.STORE]])
 
 
 @rule("cf.br", "cf.cond_br")

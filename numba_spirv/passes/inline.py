@@ -9,7 +9,7 @@ from mlir import ir
 
 from numba_spirv.errors import CompileError
 from numba_spirv.graphs import reverse_postorder
-from numba_spirv.ir import collectives, core, opencl
+from numba_spirv.ir import collectives, core, opencl, tiles
 from numba_spirv.ir.unit import Unit
 
 # The operations that inlining a function at all of its calls may add. Array code gets more
@@ -93,6 +93,7 @@ def inline_calls(unit: Unit) -> None:
         room = _ARRAY_GROWTH if _has_array(ir_type.inputs) else _SCALAR_GROWTH
         # LLVM's back end makes invalid code of a pointer that is returned among other values.
         can_stay = not summary.needs_kernel and not _has_array(ir_type.results)
+        can_stay &= not any(map(tiles.is_tile, [*ir_type.inputs, *ir_type.results]))
         if can_stay and summary.size * (calls[name] - 1) > room:
             summary.function.attributes["no_inline"] = ir.UnitAttr.get()
             summary.size = 0

@@ -19,7 +19,7 @@ from numba_spirv.backend.workarounds.cpu_shifted_bound import hide_shifted_bound
 from numba_spirv.backend.workarounds.igc_index_cycle import hide_index_cycles
 from numba_spirv.backend.workarounds.llvm_zext_trunc import mask_extensions
 from numba_spirv.backend.workarounds.single_latch import merge_latches
-from numba_spirv.ir import core
+from numba_spirv.ir import core, tiles
 from numba_spirv.ir.unit import Unit
 from numba_spirv.passes import tracing
 from numba_spirv.passes.barriers.lower import lower_barriers, prevent_barrier_merging
@@ -46,6 +46,9 @@ from numba_spirv.passes.remap_thread_ids import (
 )
 from numba_spirv.passes.renew_local_arrays import renew_local_arrays
 from numba_spirv.passes.simplify_cfg import canonicalize, prune_block_arguments
+from numba_spirv.passes.tiles.define_dpas import define_dpas
+from numba_spirv.passes.tiles.lower import lower_tiles
+from numba_spirv.passes.tiles.whole_warps import check_whole_warps
 from numba_spirv.passes.trap_dynamic_shared import trap_dynamic_shared
 from numba_spirv.targets import GENERIC
 
@@ -66,6 +69,10 @@ def _for_gpu(unit: Unit) -> bool:
 
 def _on_cpu(unit: Unit) -> bool:
     return unit.runs_as_vectors
+
+
+def _has_tiles(unit: Unit) -> bool:
+    return tiles.are_used(unit.module)
 
 
 def _for_any_driver(unit: Unit) -> bool:
@@ -93,6 +100,11 @@ TO_FLAT = (
     Pass("fold-overlap-checks", fold_overlap_checks),
     _PRUNE,
     _CANONICALIZE,
+    Pass("check-whole-warps", check_whole_warps, _has_tiles),
+    _CANONICALIZE._replace(applies=_has_tiles),
+    Pass("lower-tiles", lower_tiles, _has_tiles),
+    Pass("define-dpas", define_dpas, lambda unit: unit.target.is_host and _has_tiles(unit)),
+    _CANONICALIZE._replace(applies=_has_tiles),
     Pass("simplify-integers", simplify_integers),
     _CANONICALIZE,
     _upstream("symbol-dce"),

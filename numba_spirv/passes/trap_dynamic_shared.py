@@ -6,7 +6,7 @@ from mlir import ir
 
 from numba_spirv.abi import ErrorSite, SourceLine
 from numba_spirv.errors import LaunchError
-from numba_spirv.ir import cfg, core, markers
+from numba_spirv.ir import cfg, core, markers, tiles
 from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.core import I32
 from numba_spirv.ir.provenance import UNTAGGED, Tags
@@ -15,6 +15,7 @@ from numba_spirv.ir.unit import Unit
 # A function that is too large to inline cannot raise, so its call counts as an access.
 _ACCESSES = (
     "memref.load", "memref.store", "memref.atomic_rmw", "memref.generic_atomic_rmw", "func.call",
+    tiles.LOAD, tiles.STORE,
 )  # fmt: skip
 _NO_BYTES = (
     "the kernel uses dynamic shared memory, but its launch gave it none. Pass the bytes as "

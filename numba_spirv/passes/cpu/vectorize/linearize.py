@@ -313,7 +313,7 @@ class Linearizer:
         operands = [self._operand(operand, node) for operand in node.operands]
         results: list[Wide]
         if self.strides.facts[node].is_uniform:
-            firsts = [x.first for x in operands if isinstance(x, Linear)]
+            firsts = [serial.first_lane(b, *pair) for pair in zip(operands, node.operands)]
             results = list(map(Linear, b.clone(node.op, firsts).results))
         else:
             results = serial.lane_by_lane(b, node, operands, mask)

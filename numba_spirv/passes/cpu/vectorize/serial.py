@@ -62,6 +62,13 @@ def _reader(b: LaneBuilder, value: Wide, ir_type: ir.Type) -> Reader:
     return read
 
 
+def first_lane(b: LaneBuilder, value: Wide, node: Node) -> ir.Value:
+    """What a call that runs once gets. Only that of `markers.ONCE_FOR_WARP` has others."""
+    if isinstance(value, Linear):
+        return value.first
+    return _reader(b, value, plain(node.value.type))(b.const(0))
+
+
 def _results(b: LaneBuilder, copy: ir.Operation) -> list[ir.Value]:
     return [atomics.value_found(b, copy)] if copy.name == "llvm.cmpxchg" else list(copy.results)
 

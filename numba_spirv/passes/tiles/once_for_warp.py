@@ -1,0 +1,195 @@
+"""Tiles on the CPU device, where one work-item runs all lanes of a warp.
+
+The private arrays of a warp's lanes lie one after the other, so together they hold a tile row by
+row, in its wide type. Each operation is a function that runs once, with the first lane's operands.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from mlir import ir
+
+from numba_spirv.ir import core, descriptors, llvm, markers, memrefs
+from numba_spirv.ir.descriptors import Descriptor
+from numba_spirv.ir.tiles import SIDE_STEP, Tile
+from numba_spirv.passes.tiles import elements
+from numba_spirv.passes.tiles.elements import narrowed, read, widened, write
+from numba_spirv.passes.tiles.form import Form, Held
+from numba_spirv.targets import WARP_SIZE
+
+_LONGEST_VECTOR = 16
+#: The sums that a product keeps in registers. Eight of AVX2's keep both its multipliers busy.
+_SUMS_IN_REGISTERS = 64
+_UNROLLED = 8
+
+
+def _vector(count: int, element: ir.Type) -> ir.Type:
+    return core.parse_type(f"vector<{count}x{element}>")
+
+
+class OnceForWarp(Form):
+    def _run(self, name: str, arguments: Sequence[ir.Value], body: Callable[..., None]) -> None:
+        """Calls the function of this name, which `body` builds from its arguments if it is new."""
+        name = markers.ONCE_FOR_WARP + name
+        if name not in ir.SymbolTable(self.module):
+            with self.in_new_function(name, [x.type for x in arguments], []) as function:
+                body(*core.entry_block(function).arguments)
+                self.op("func.return")
+        self.call(name, arguments, [])
+
+    def _splat(self, count: int, value: ir.Value) -> ir.Value:
+        return self.value("vector.broadcast", [value], _vector(count, value.type))
+
+    def _rounded(self, value: ir.Value, tile: Tile) -> ir.Value:
+        return widened(self, narrowed(self, value, tile), tile)
+
+    def reserve(self, tile: Tile, is_right: bool) -> Held:
+        return Held(tile, self.private_array(tile.size // WARP_SIZE, tile.wide), is_right)
+
+    def _fill(self, tile: Tile, memory: ir.Value, compute: Callable[[ir.Value], ir.Value]) -> None:
+        with self.for_range(self.const(tile.size // _LONGEST_VECTOR)) as index:
+            first = self.mul(index, _LONGEST_VECTOR)
+            write(self, memory, first, compute(first))
+
+    def copy(self, result: Held, source: Held) -> None:
+        wide = result.tile._replace(element=result.tile.wide, is_unsigned=False)
+        self.elementwise(result._replace(tile=wide), "convert", [source._replace(tile=wide)])
+
+    def full(self, result: Held, value: ir.Value) -> None:
+        def body(memory: ir.Value, value: ir.Value) -> None:
+            self._fill(result.tile, memory, lambda _: self._splat(_LONGEST_VECTOR, value))
+
+        self._run(f"full.{result.tile}", [result.memory, widened(self, value, result.tile)], body)
+
+    def elementwise(self, result: Held, function: str, operands: Sequence[Held]) -> None:
+        tile, source = result.tile, operands[0].tile
+        vector = _vector(_LONGEST_VECTOR, source.wide)
+
+        def body(memory: ir.Value, *sources: ir.Value) -> None:
+            def compute(first: ir.Value) -> ir.Value:
+                given = [read(self, x, first, vector) for x in sources]
+                return self._rounded(elements.apply(self, function, given), tile)
+
+            self._fill(tile, memory, compute)
+
+        self._run(f"{function}.{source}.{tile}", [x.memory for x in (result, *operands)], body)
+
+    def _access(self, name: str, held: Held, view: Descriptor, piece: Callable[..., None]) -> None:
+        """Calls `piece` for each vector of a tile, in code for where it is contiguous or not."""
+        tile = held.tile
+
+        def body(memory: ir.Value, *fields: ir.Value) -> None:
+            view = Descriptor.take(iter(fields), 2)
+            is_dense = self.cmp("eq", view.strides[1], 1)
+
+            def whole_rows() -> None:
+                with self.for_range(self.const(tile.rows)) as row:
+                    start = view.offset_of(self, [row])
+                    for column in range(0, tile.columns, SIDE_STEP):
+                        index = self.add(self.mul(row, tile.columns), column)
+                        piece(memory, index, view, self.add(start, column), None)
+
+            def at_an_edge() -> None:
+                with (
+                    self.for_range(self.const(tile.rows)) as row,
+                    self.for_range(self.const(tile.columns // SIDE_STEP)) as step,
+                ):
+                    column = self.mul(step, SIDE_STEP)
+                    left = self.arith("minsi", self.sub(view.sizes[1], column), SIDE_STEP)
+                    count = self.select(self.cmp("slt", row, view.sizes[0]), left, 0)
+                    index = self.add(self.mul(row, tile.columns), column)
+                    place = memory, index, view, view.offset_of(self, [row, column])
+                    self.either(
+                        self.and_(is_dense, self.cmp("eq", count, SIDE_STEP)),
+                        lambda: piece(*place, None),
+                        lambda: piece(*place, count),
+                    )
+
+            self.either(self.and_(is_dense, self.covers(view, tile)), whole_rows, at_an_edge)
+
+        space = llvm.pointer_space(view.base).name.lower()
+        self._run(f"{name}.{tile}.{space}", [held.memory, *view.fields()], body)
+
+    def _element(self, view: Descriptor, offset: ir.Value, step: ir.Value, tile: Tile) -> ir.Value:
+        offset = self.add(offset, self.mul(step, view.strides[1]))
+        return descriptors.element_at(self, view.base, offset, tile.element)
+
+    def _scratch(self, vector: ir.Type) -> ir.Value:
+        element = self.unit.stored(vector.element_type)
+        return llvm.array_variable(self, self.block.owner.operation, SIDE_STEP, element)
+
+    def load(self, result: Held, view: Descriptor) -> None:
+        tile = result.tile
+        vector = _vector(SIDE_STEP, tile.element)
+
+        def piece(
+            memory: ir.Value, index: ir.Value, view: Descriptor, offset: ir.Value, count: ir.Value
+        ) -> None:
+            source = view.base
+            if count is not None:
+                source = self._scratch(vector)
+                write(self, source, 0, self.zero(core.bits_type(vector)))
+                with self.for_range(count) as step:
+                    found = memrefs.load(self, self._element(view, offset, step, tile))
+                    write(self, source, step, found)
+                offset = self.const(0)
+            write(self, memory, index, widened(self, read(self, source, offset, vector), tile))
+
+        self._access("load", result, view, piece)
+
+    def store(self, source: Held, view: Descriptor) -> None:
+        tile = source.tile
+
+        def piece(
+            memory: ir.Value, index: ir.Value, view: Descriptor, offset: ir.Value, count: ir.Value
+        ) -> None:
+            values = narrowed(self, read(self, memory, index, _vector(SIDE_STEP, tile.wide)), tile)
+            if count is None:
+                write(self, view.base, offset, values)
+                return
+            scratch = self._scratch(values.type)
+            write(self, scratch, 0, values)
+            with self.for_range(count) as step:
+                value = read(self, scratch, step, tile.element)
+                memrefs.store(self, value, self._element(view, offset, step, tile))
+
+        self._access("store", source, view, piece)
+
+    def _multiply_block(
+        self, operands: Sequence[Held], rows: Sequence[ir.Value], column: ir.Value, width: int
+    ) -> None:
+        """The micro-kernel: it keeps a vector of sums for each row in registers."""
+        result, left, right, total = (x.memory for x in operands)
+        tile, depth = operands[0].tile, operands[1].tile.columns
+        vector = _vector(width, tile.wide)
+
+        def add_products(turn: ir.Value, sums: list[ir.Value]) -> list[ir.Value]:
+            for step in range(_UNROLLED):
+                k = self.add(self.mul(turn, _UNROLLED), step)
+                y = read(self, right, self.add(self.mul(k, tile.columns), column), vector)
+                for at, row in enumerate(rows):
+                    x = read(self, left, self.add(self.mul(row, depth), k), tile.wide)
+                    sums[at] = elements.multiply_add(self, self._splat(width, x), y, sums[at])
+            return sums
+
+        places = [self.add(self.mul(row, tile.columns), column) for row in rows]
+        sums = [read(self, total, place, vector) for place in places]
+        for place, value in zip(places, self.fold_range(depth // _UNROLLED, sums, add_products)):
+            write(self, result, place, self._rounded(value, tile))
+
+    def mma(self, result: Held, left: Held, right: Held, total: Held) -> None:
+        tile, given = result.tile, (result, left, right, total)
+        width = SIDE_STEP if tile.columns % _LONGEST_VECTOR else _LONGEST_VECTOR
+        height = _SUMS_IN_REGISTERS // width
+
+        def body(*memories: ir.Value) -> None:
+            operands = [x._replace(memory=memory) for x, memory in zip(given, memories)]
+            with (
+                self.for_range(self.const(tile.columns // width)) as across,
+                self.for_range(self.const(tile.rows // height)) as down,
+            ):
+                rows = [self.add(self.mul(down, height), row) for row in range(height)]
+                self._multiply_block(operands, rows, self.mul(across, width), width)
+
+        self._run(f"mma.{tile}.k{left.tile.columns}", [x.memory for x in given], body)

@@ -1,0 +1,121 @@
+"""Orders a tile's accesses with the other accesses of its warp.
+
+Which lane holds an element is ours to choose, so a program cannot know where it needs `syncwarp`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import NamedTuple
+
+from mlir import ir
+
+from numba_spirv.analysis.accesses import barriers_of, reaching
+from numba_spirv.analysis.pointers import Pointers
+from numba_spirv.analysis.uniformity import Uniformity
+from numba_spirv.ir import collectives, core, markers, opencl, tiles
+from numba_spirv.ir.collectives import Scope
+from numba_spirv.ir.snapshot import Graph, Node
+from numba_spirv.ir.unit import Kernel, Unit
+
+#: With the position of the memref among the operands.
+_SCALAR_ACCESSES = {
+    "memref.load": 0,
+    "memref.store": 1,
+    "memref.atomic_rmw": 1,
+    "memref.generic_atomic_rmw": 0,
+}
+
+
+class _Access(NamedTuple):
+    node: Node
+    arrays: set[Hashable]
+    writes: bool
+    #: What decides the lane of each element. None for a single element.
+    layout: Hashable
+
+
+def _is_warp_barrier(op: ir.Operation) -> bool:
+    return opencl.builtin_name(core.callee_of(op)) == "sub_group_barrier"
+
+
+def _arrays(pointers: Pointers, pointer: Node) -> set[Hashable]:
+    while isinstance(pointer.value.type, ir.MemRefType):
+        pointer = pointer.operands[0]
+    origins = {x: core.producer(x) for x in pointers.underlying_objects(pointer.value)}
+    return {
+        op.attributes["global_name"].value if op and op.name == "llvm.mlir.addressof" else origin
+        for origin, op in origins.items()
+    }
+
+
+def _number_values(graph: Graph) -> dict[Node, int]:
+    """Values that are computed alike get the same number."""
+    numbers: dict[Node, int] = {}
+    known: dict[Hashable, int] = {}
+    for node in graph.nodes:
+        key: Hashable = node
+        if node.name.startswith(("arith.", "llvm.getelementptr")):
+            key = node.name, node.value.type, node.detail, *map(numbers.get, node.operands)
+        numbers[node] = known.setdefault(key, len(known))
+    return numbers
+
+
+def order_accesses(unit: Unit, kernel: Kernel, is_right: Callable[[ir.Value], bool]) -> None:
+    """Puts a warp's barrier before each access that could race with an earlier one."""
+    graph, pointers, accesses = Graph(kernel.function), Pointers(unit), []
+    for node in graph.nodes:
+        if node.name in _SCALAR_ACCESSES:
+            arrays = _arrays(pointers, node.operands[_SCALAR_ACCESSES[node.name]])
+            accesses.append(_Access(node, arrays, node.name != "memref.load", None))
+        elif node.op is not None and tiles.function_of(node.op) in ("load", "store"):
+            value = tiles.accessed_tile(node.op)
+            layout = node if is_right(value) else tiles.tile_of(value)[:2]
+            arrays = _arrays(pointers, node.operands[0])
+            accesses.append(_Access(node, arrays, node.value is None, layout))
+    numbers = _number_values(graph)
+
+    def races(first: _Access, then: _Access) -> bool:
+        if not (first.arrays & then.arrays and (first.writes or then.writes)):
+            return False
+        if first.layout != then.layout:
+            return True
+        # Stores of one layout are taken to be apart, or else in the very same place.
+        if first.layout is None or first.writes == then.writes:
+            return False
+        places = [[numbers[x] for x in access.node.operands[:6]] for access in (first, then)]
+        is_update = then.writes and first.node.index < then.node.index
+        return not (is_update and places[0] == places[1])
+
+    calls = (node for node in graph.nodes if node.name == "func.call")
+    stops = {*barriers_of(graph), *(node for node in calls if _is_warp_barrier(node.op))}
+    sources, b = [access.node for access in accesses], unit.builder()
+    recent = reaching(graph, sources, stops.__contains__)
+    for access in accesses:
+        bits = recent[access.node]
+        if any(bits >> position & 1 and races(x, access) for position, x in enumerate(accesses)):
+            b.before(access.node.op)
+            opencl.sub_group_barrier(b)
+            stops.add(access.node)
+            recent = reaching(graph, sources, stops.__contains__)
+
+
+def let_sub_groups_part(unit: Unit, kernel: Kernel) -> bool:
+    """Lets a warp be several sub-groups, which only a block's barrier joins. False if it cannot."""
+    graph = Graph(kernel.function)
+    calls = [node for node in graph.nodes if node.name == "func.call"]
+    joins = [node for node in calls if collectives.is_warp_operation(node.op)]
+    if not all(_is_warp_barrier(node.op) for node in joins):
+        return False
+    if joins:
+        meetings = {node.block for node in (*joins, *barriers_of(graph))}
+        control = Uniformity(graph, Pointers(unit)).control_before(meetings)
+        if any(control[node.block] > Scope.BLOCK for node in joins):
+            return False
+    b = unit.builder()
+    for node in joins:
+        b.before(node.op)
+        b.op("gpu.barrier")
+    for node in [x for x in calls if x in joins or core.callee_of(x.op) == markers.WARP_MASK]:
+        node.op.erase()
+    return True

@@ -1,0 +1,79 @@
+"""Decides the tests that a whole warp performs an operation, or leaves them to run time."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from numba_spirv.analysis.pointers import Pointers
+from numba_spirv.analysis.uniformity import Uniformity
+from numba_spirv.graphs import reachable
+from numba_spirv.ir import core, markers, opencl
+from numba_spirv.ir.builder import Builder
+from numba_spirv.ir.collectives import Scope
+from numba_spirv.ir.core import I1, I32
+from numba_spirv.ir.op_sets import POSITIONS
+from numba_spirv.ir.snapshot import Graph, Node
+from numba_spirv.ir.unit import Kernel, Unit
+from numba_spirv.targets import WARP_SIZE
+
+
+def _drops_lane(node: Node) -> bool:
+    """Whether it looks like a way to number warps, as `// 32` and `threadIdx.y` do."""
+    number = node.operands[-1].detail if len(node.operands) == 2 else None
+    number = number if isinstance(number, int) else None
+    if node.name in ("arith.divui", "arith.divsi", "arith.andi"):
+        return node.name != "arith.andi" if number is None else number % WARP_SIZE == 0
+    if node.name in ("arith.shrui", "arith.shrsi"):
+        return number is not None and 2 ** (number % 64) >= WARP_SIZE
+    if node.name == "arith.cmpi" and number and node.detail[0] in "su":
+        return (number + (node.detail[1:] in ("le", "gt"))) % WARP_SIZE == 0
+    return False
+
+
+def _follows_lane(node: Node, uniformity: Uniformity) -> bool:
+    def sources(x: Node) -> list[Node]:
+        return [] if uniformity.of(x) <= Scope.WARP or _drops_lane(x) else x.operands
+
+    return any(x.name in POSITIONS and not core.axis_of(x.op) for x in reachable([node], sources))
+
+
+def _needs_test(unit: Unit, uniformity: Uniformity, test: Node) -> bool:
+    """On a GPU a test costs the matrix units, so only what looks like misuse gets one."""
+    operand, block = test.operands[0], test.block
+    if max(uniformity.control(block), uniformity.of(operand, block)) <= Scope.WARP:
+        return False
+    if not unit.target.is_gpu:
+        return True
+    branches = uniformity.branches_parting(Scope.WARP, {block})
+    conditions = filter(None, (branch.leaving[0].condition for branch in branches))
+    return any(_follows_lane(x, uniformity) for x in (operand, *conditions))
+
+
+def _lanes_agree(b: Builder, value: ir.Value) -> ir.Value:
+    first = opencl.call(b, "sub_group_shuffle", [value, b.const(0, I32)], unsigned=True)
+    return b.cmp("eq", opencl.ballot(b, b.cmp("eq", value, first)), -1)
+
+
+def _is_whole_block(b: Builder) -> ir.Value:
+    threads = b.product([b.gpu_index("block_dim", axis) for axis in range(3)])
+    return b.cmp("eq", b.and_(threads, WARP_SIZE - 1), 0)
+
+
+def _decide(unit: Unit, kernel: Kernel) -> None:
+    graph, b = Graph(kernel.function), unit.builder()
+    calls = (node for node in graph.nodes if node.name == "func.call")
+    tests = [node for node in calls if core.callee_of(node.op) == markers.WHOLE_WARP]
+    uniformity = Uniformity(graph, Pointers(unit))
+    needed = {test for test in tests if _needs_test(unit, uniformity, test)}
+    for position, test in enumerate(tests):
+        b.before(test.op)
+        is_first = not any(graph.dominates(x.block, test.block) for x in tests[:position])
+        passes = _is_whole_block(b) if is_first else b.const(True, I1)
+        if test in needed:
+            passes = b.and_(_lanes_agree(b, test.op.operands[0]), passes)
+        core.replace(test.op, passes)
+
+
+def check_whole_warps(unit: Unit) -> None:
+    for kernel in unit.kernels:
+        _decide(unit, kernel)
