@@ -65,6 +65,9 @@ def translate(unit: Unit) -> str:
         cfg.sort_blocks(function)
         if function.name == "func.func":
             function.attributes["llvm.linkage"] = core.parse_attribute("#llvm.linkage<internal>")
+        if unit.runs_as_vectors and "no_inline" in function.attributes:
+            # The conversion drops the attribute itself. On a GPU a call costs too much.
+            function.attributes["passthrough"] = core.parse_attribute('["noinline"]')
     kernels = {core.symbol_of(kernel.function): kernel for kernel in unit.kernels}
     core.run_passes(unit.outer.operation, _CONVERSION)
     module = ir.Module.create(core.UNKNOWN)

@@ -101,3 +101,9 @@ def vector_cost(strides: Strides) -> float:
         idling = _DIVERGENT_LOOP if nest.loop_of.get(block) in strides.apart else 1
         total += _turns(nest, block) * cost * (idling if block in nest.loop_of else 1)
     return total
+
+
+def count_gathers(strides: Strides) -> int:
+    """And scatters, and strided accesses."""
+    accesses = (x for x in strides.nest.graph.nodes if x.name in ("llvm.load", "llvm.store"))
+    return sum(strides.facts[x].is_varying and _access(strides, x) >= _STRIDED for x in accesses)

@@ -41,6 +41,8 @@ from numba_spirv.targets import WARP_SIZE
 
 #: In operations. The driver takes several times longer to build vector code.
 _LARGEST_VECTORIZED = 4000
+#: Beyond these, inlining makes the driver's time grow faster than the kernel.
+_MOST_INLINED_GATHERS, _MOST_INLINED_REGIONS = 16, 16
 _SHORT_VECTOR = 8
 
 
@@ -152,7 +154,10 @@ class _RegionLoop:
                 first, count = list(b.block.arguments)[:2]
                 left = b.splat(b.resize(b.sub(count, first), I32))
                 mask = Mask([b.cmp("slt", x, left) for x in b.parts(Linear(b.const(0, I32), 1))])
-            Linearizer(b, plan.strides, MemoryAccesses(b, self.helpers)).run(arguments, mask)
+            compact = cost_model.count_gathers(plan.strides) > _MOST_INLINED_GATHERS
+            Linearizer(b, plan.strides, MemoryAccesses(b, self.helpers, compact)).run(
+                arguments, mask
+            )
         return name
 
     def _define_check(self, b: LaneBuilder, plan: _Plan) -> str:
@@ -162,9 +167,12 @@ class _RegionLoop:
             b.op("func.return", [checks.guesses_hold(b, plan.strides, memory, arguments, last)])
         return name
 
-    def build(self) -> None:
-        plan, call, before = self.plan(), self.call, self.call.block
-        b, rest = self.unit.builder(), cfg.split_before(call)
+    def build(self, inlined: bool) -> None:
+        plan, b = self.plan(), self.unit.builder()
+        if not inlined:
+            self.call = _move_to_own_function(b, self.call)
+        call, before = self.call, self.call.block
+        rest = cfg.split_before(call)
         b.at_end(before)
         b.loc = call.location
         busy = busy_threads(b, self.graph, list(call.operands))
@@ -231,13 +239,27 @@ def _longest_run(
     return length
 
 
+def _move_to_own_function(b: Builder, call: ir.Operation) -> ir.Operation:
+    """Returns the call as it stands in a new function, which the kernel calls in its place."""
+    callee, name = core.callee_of(call), f"{core.callee_of(call)}.all"
+    b.before(call)
+    with b.in_new_function(name, [x.type for x in call.operands], []) as function:
+        function.attributes["no_inline"] = ir.UnitAttr.get()
+        moved = b.op("func.call", list(b.block.arguments), callee=ir.FlatSymbolRefAttr.get(callee))
+        b.op("func.return")
+    call.attributes["callee"] = ir.FlatSymbolRefAttr.get(name)
+    return moved
+
+
 def loop_over_threads(unit: Unit) -> None:
     functions = {core.symbol_of(function): function for function in core.functions(unit.module)}
     helpers: set[str] = set()
     for kernel in unit.kernels:
-        for call in core.operations_named(kernel.function, "func.call"):
-            if markers.FOR_EACH_THREAD in call.attributes:
-                del call.attributes[markers.FOR_EACH_THREAD]
-                loop = _RegionLoop(unit, kernel, call, functions[core.callee_of(call)], helpers)
-                if not loop.is_same_for_all():
-                    loop.build()
+        calls = core.operations_named(kernel.function, "func.call")
+        calls = [call for call in calls if markers.FOR_EACH_THREAD in call.attributes]
+        for call in calls:
+            del call.attributes[markers.FOR_EACH_THREAD]
+            function = functions[core.callee_of(call)]
+            loop = _RegionLoop(unit, kernel, call, function, helpers)
+            if not loop.is_same_for_all():
+                loop.build(inlined=len(calls) <= _MOST_INLINED_REGIONS)

@@ -50,10 +50,13 @@ class Access(NamedTuple):
 
 
 class MemoryAccesses:
-    """Builds accesses with `b`, and each function that they need once."""
+    """Builds accesses with `b`, and each function that they need once.
 
-    def __init__(self, b: LaneBuilder, defined: set[str]) -> None:
-        self.b, self.defined = b, defined
+    With `compact`, those that go lane by lane stay calls, which the driver builds much sooner.
+    """
+
+    def __init__(self, b: LaneBuilder, defined: set[str], compact: bool = False) -> None:
+        self.b, self.defined, self.compact = b, defined, compact
 
     def access(
         self,
@@ -108,12 +111,16 @@ class MemoryAccesses:
                 f"{index}x{access.scale}.align{access.alignment}{'.masked' * access.is_masked}",
             ]
         )
+        stays_a_call = (self.compact and has_index) or (
+            access.form is Form.ABSOLUTE and access.is_masked
+        )
+        name += ".call" * stays_a_call
         if name not in self.defined:
             self.defined.add(name)
             with b.in_new_function(name, [x.type for x in arguments], results) as function:
                 parameters = list(core.entry_block(function).arguments)
                 b.op("func.return", _Body(self, access, parameters).build())
-            if access.form is Form.ABSOLUTE and access.is_masked:
+            if stays_a_call:
                 function.attributes["no_inline"] = ir.UnitAttr.get()
         return b.call(name, arguments, results)
 
