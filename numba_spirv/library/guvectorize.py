@@ -20,6 +20,7 @@ from numba_spirv.library.kernel_factory import KERNEL_OPTIONS, require_device_ta
 from numba_spirv.library.operands import (
     Operand,
     apart_from,
+    as_dtype,
     as_operand,
     assign,
     new_operand,
@@ -171,7 +172,7 @@ class GUVectorize(UFuncBase):
         return shape, [shape + core for core in cores]
 
     def _choose(self, inputs: Sequence[Operand], outputs: Sequence[Operand | None]) -> Loop:
-        """The first signature that needs the mildest casts of host arrays."""
+        """The first signature that needs the mildest casts. Those of device arrays are safe."""
         candidates = [
             loop
             for loop in self._loops
@@ -182,14 +183,17 @@ class GUVectorize(UFuncBase):
             for loop in candidates:
                 pairs = list(zip(inputs, loop.inputs))
                 if all(_casts(operand, dtype, rule) for operand, dtype in pairs):
-                    if all(isinstance(o, np.ndarray) or o.dtype == dtype for o, dtype in pairs):
+                    if all(isinstance(o, np.ndarray) or _casts(o, to, "safe") for o, to in pairs):
                         return loop
                     blocked = True
         if self._can_compile:
             return self.add(self._signature_of([*inputs, *outputs]))
         given = listed(operand.dtype for operand in (*inputs, *outputs) if operand is not None)
         declared = " and ".join(listed(loop.inputs + loop.outputs) for loop in self._loops)
-        hint = ". A cast would fit, but a device array does not support .astype()" * blocked
+        hint = blocked * (
+            ". Only a lossy cast would fit, and a device array does not support .astype() "
+            "implicitly: call it first"
+        )
         raise TypeError(
             f"no matching signature: {self.__name__} was given {given}, "
             f"and is declared for {declared}{hint}"
@@ -228,8 +232,7 @@ class GUVectorize(UFuncBase):
 
         values = []
         for operand, dtype, argtype in zip(inputs, loop.inputs, argtypes):
-            if isinstance(operand, np.ndarray):
-                operand = operand.astype(dtype, copy=False)
+            operand = as_dtype(operand, dtype, stream)
             # numba.cuda gives a host array that is both input and output two device copies.
             in_place = isinstance(operand, DeviceNDArray)
             values.append(apart_from(outputs, _suited(operand, argtype, stream), stream, in_place))

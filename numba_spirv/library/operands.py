@@ -63,6 +63,13 @@ def assign(target: Operand, source: Any, stream: StreamLike) -> None:
         target.setitem(..., source, stream)
 
 
+def as_dtype(operand: Operand, dtype: np.dtype, stream: StreamLike) -> Operand:
+    """The operand itself, if it has that dtype."""
+    if isinstance(operand, np.ndarray):
+        return operand.astype(dtype, copy=False)
+    return operand if operand.dtype == dtype else operand.astype(dtype, stream=stream)
+
+
 def packed_copy(operand: Operand, stream: StreamLike) -> Operand:
     """An aligned copy in C order."""
     copy = new_operand(operand.shape, operand.dtype, isinstance(operand, np.ndarray), stream)

@@ -14,8 +14,16 @@ from numba.core import types
 from numba_spirv.dispatch.transfer_hints import Out
 from numba_spirv.dtypes import from_dtype
 from numba_spirv.library.broadcast_launch import Argument, Passing, broadcast_shape, run_loop
+from numba_spirv.library.conversion import is_number
 from numba_spirv.library.kernel_factory import KERNEL_OPTIONS, Core, require_device_target
-from numba_spirv.library.operands import Operand, apart_from, as_operand, new_operand, wait_for
+from numba_spirv.library.operands import (
+    Operand,
+    apart_from,
+    as_dtype,
+    as_operand,
+    new_operand,
+    wait_for,
+)
 from numba_spirv.library.reduction import as_vector, fold
 from numba_spirv.library.ufuncs import Loop, UFuncBase, element_dtype, listed, signature_list
 from numba_spirv.runtime.arrays import DeviceNDArray
@@ -24,7 +32,7 @@ from numba_spirv.runtime.streams import StreamLike
 
 __all__ = ["Vectorize", "vectorize"]
 
-#: These take the type that the signature gives them. Arrays must have it already.
+#: These take the type that the signature gives them. Arrays are only cast safely.
 _NUMBERS = (int, float, complex, np.number)
 
 
@@ -82,6 +90,10 @@ class Vectorize(UFuncBase):
         if self._can_compile:
             return self.add(tuple(map(from_dtype, given)))
         fitting = [loop for loop in self._loops if all(map(_fits, inputs, loop.inputs))]
+        if not any(all(map(_keeps_its_kind, inputs, loop.inputs)) for loop in fitting):
+            for loop in self._loops:
+                if all(map(_casts_safely, inputs, loop.inputs)):
+                    return loop
         if len(fitting) == 1:
             return fitting[0]
         call = f"{self.__name__} was given {listed(given)}, and is declared for {self._declared()}"
@@ -89,7 +101,7 @@ class Vectorize(UFuncBase):
             raise TypeError(
                 f"ambiguous signature: {call}. Give the scalars NumPy types, as in np.float32(2)"
             )
-        raise TypeError(f"No matching version: {call}. Arrays are not cast: use astype")
+        raise TypeError(f"No matching version: {call}. No cast is safe: use astype")
 
     def _shape(self, inputs: Sequence[Any], output: Operand | None) -> Shape:
         shapes = [() if isinstance(value, _NUMBERS) else value.shape for value in inputs]
@@ -142,6 +154,7 @@ class Vectorize(UFuncBase):
             raise TypeError(f"reduce needs a binary ufunc, but {self.__name__} takes {self.nin}")
         values = as_vector(arg)
         loop = self._choose([values, values])
+        values = as_dtype(values, loop.inputs[0], stream)
         if not values.size:
             if self.identity not in (0, 1):
                 raise TypeError(f"Reduction on an empty array: {self.__name__} has no identity")
@@ -153,6 +166,19 @@ def _fits(value: Any, dtype: np.dtype) -> bool:
     if isinstance(value, complex | np.complexfloating):
         return dtype.kind == "c"
     return isinstance(value, _NUMBERS) or value.dtype == dtype
+
+
+def _keeps_its_kind(value: Any, dtype: np.dtype) -> bool:
+    """False for a float that would lose its fraction."""
+    return not isinstance(value, float | np.floating) or dtype.kind not in "biu"
+
+
+def _casts_safely(value: Any, dtype: np.dtype) -> bool:
+    """As in NumPy, a Python number has a kind but no precision."""
+    if type(value) in (int, float, complex, bool):
+        return is_number(dtype) and np.result_type(dtype, value) == dtype
+    own = np.asarray(value).dtype if isinstance(value, _NUMBERS) else value.dtype
+    return own == dtype or (is_number(own) and is_number(dtype) and np.can_cast(own, dtype))
 
 
 def _casting_to(output: Operand) -> Any:

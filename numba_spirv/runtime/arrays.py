@@ -6,6 +6,7 @@ import ctypes
 import functools
 import math
 import operator
+import pkgutil
 from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn, Self
 
@@ -28,6 +29,9 @@ errmsg_contiguous_buffer = (
     "this copy needs a contiguous array, and this one has gaps between its elements: "
     "assign with array[...] = source, or use numpy.ascontiguousarray on a host array"
 )
+
+#: It is a kernel, so it lies above the runtime and is found at its first use.
+_CONVERT = "numba_spirv.library.conversion:convert"
 
 
 class _NoCudaInterface(AttributeError, NotImplementedError):
@@ -247,12 +251,15 @@ class DeviceNDArrayBase:
         return host
 
     def copy_to_device(self, ary: Any, stream: StreamLike = 0) -> None:
-        """Fill this contiguous array from a host or device array of the same shape and dtype."""
+        """Fill this array from a host or device array of the same shape and dtype.
+
+        As in numba.cuda, a contiguous array takes only a device array with its own strides.
+        """
         on_device = as_device_array(ary)
         source = checked_host_array(ary) if on_device is None else on_device
-        for array in (self, on_device):
-            if array is not None and array._signature.layout == "A":
-                require_contiguous(array._region)
+        is_strided = self._signature.layout == "A"
+        if on_device is not None and on_device._signature.layout == "A" and not is_strided:
+            require_contiguous(on_device._region)
         self._check_matches(source)
         if not self.size:
             return
@@ -261,7 +268,7 @@ class DeviceNDArrayBase:
             return
         if (source._shape, source._strides) != (self._shape, self._strides):
             region = layout.reshape(source._region, self._shape, "C")
-            if not region.moves_like(self._region):
+            if not (is_strided or region.moves_like(self._region)):
                 raise ValueError(f"incompatible strides: {self._strides} vs. {source.strides}")
             source = source._view(region)
         self._store(source, stream)
@@ -379,22 +386,63 @@ class DeviceNDArray(DeviceNDArrayBase):
         starts = range(0, self.size, section)
         return (self.getitem(slice(start, start + section), stream) for start in starts)
 
-    def transpose(self, axes: Sequence[int] | None = None) -> DeviceNDArray:
-        """The transpose of a matrix. As in numba.cuda it is a copy, in C order."""
-        if axes is not None and tuple(axes) == tuple(range(self.ndim)):
+    def _new(self, shape: Shape, dtype: np.dtype, order: str, stream: StreamLike) -> DeviceNDArray:
+        """An empty array on the same device. The orders "A" and "K" follow this array's."""
+        if order == "A":
+            order = "F" if self._signature.layout == "F" else "C"
+        if order == "K":
+            strides = layout.strides_like(shape, self._strides, dtype.itemsize)
+        else:
+            strides = layout.contiguous_strides(shape, dtype.itemsize, order)
+        memory = self._memory.context.allocator.allocate(math.prod(shape) * dtype.itemsize)
+        region = Region(memory.pointer, shape, strides, dtype.itemsize)
+        return DeviceNDArray.over(memory, region, dtype, stream or self.stream)
+
+    def fill(self, value: Any, stream: StreamLike = 0) -> None:
+        """Give every element this value."""
+        if np.ndim(value) and not self._dtype.names:
+            raise ValueError("fill takes one value: assign an array with array[...] = values")
+        self.setitem(..., value, stream)
+
+    def copy(self, order: str = "C", stream: StreamLike = 0) -> DeviceNDArray:
+        """A new array with the same elements."""
+        result = self._new(self._shape, self._dtype, order, stream)
+        result._store(self, 0)
+        return result
+
+    def astype(
+        self,
+        dtype: Any,
+        order: str = "K",
+        casting: Any = "unsafe",
+        *,
+        copy: bool = True,
+        stream: StreamLike = 0,
+    ) -> DeviceNDArray:
+        """The elements converted to `dtype`, as NumPy converts them."""
+        dtype = checked_dtype(dtype)
+        if not np.can_cast(self._dtype, dtype, casting):
+            raise TypeError(f"cannot cast from {self._dtype} to {dtype} by the rule {casting!r}")
+        if dtype == self._dtype:
+            suits = order == "K" or any(map(self._region.is_contiguous, order.replace("A", "CF")))
+            return self if suits and not copy else self.copy(order, stream)
+        result = self._new(self._shape, dtype, order, stream)
+        pkgutil.resolve_name(_CONVERT)(result, self, result.stream)
+        return result
+
+    def transpose(self, axes: Any = None, *more: int) -> DeviceNDArray:
+        """The axes in another order, by default reversed. As in numba.cuda it is a C-order copy."""
+        rank = self.ndim
+        given = range(rank)[::-1] if axes is None else (*np.atleast_1d(axes).tolist(), *more)
+        order = [axis + rank if axis < 0 else axis for axis in map(operator.index, given)]
+        if sorted(order) != list(range(rank)):
+            raise ValueError(f"invalid axes list {tuple(given)!r}")
+        if order == sorted(order):
             return self
-        if self.ndim != 2:
-            raise NotImplementedError("transposing a non-2D DeviceNDArray isn't supported")
-        if axes is not None and tuple(axes) != (1, 0):
-            raise ValueError(f"invalid axes list {axes!r}")
-        shape = self._shape[::-1]
-        memory = self._memory.context.allocator.allocate(self.nbytes)
-        strides = layout.contiguous_strides(shape, self.itemsize)
-        region = Region(memory.pointer, shape, strides, self.itemsize)
-        # Seen with its axes swapped, the result is a plain copy.
-        swapped = Region(memory.pointer, self._shape, strides[::-1], self.itemsize)
-        result = DeviceNDArray.over(memory, region, self._dtype, self.stream)
-        result._store(self, 0, swapped)
+        result = self._new(tuple([self._shape[axis] for axis in order]), self._dtype, "C", 0)
+        # Seen with its axes in their old order, the result is a plain copy.
+        strides = tuple([result._strides[order.index(axis)] for axis in range(rank)])
+        result._store(self, 0, Region(result._pointer, self._shape, strides, self.itemsize))
         return result
 
     @property
@@ -438,12 +486,7 @@ class DeviceNDArray(DeviceNDArrayBase):
             if tuple(dl_device) != dlpack.HOST_DEVICE or copy is False:
                 raise BufferError(f"the array cannot be exported to DLPack device {dl_device}")
             return self._to_numpy(0).__dlpack__(max_version=max_version)
-        exported = self
-        if copy:
-            strides = layout.contiguous_strides(self._shape, self.itemsize)
-            with self._memory.context.device:
-                exported = DeviceNDArray(self._shape, strides, self._dtype)
-            exported._store(self, 0)
+        exported = self.copy() if copy else self
         return dlpack.export_capsule(exported._span(), max_version)
 
 

@@ -100,7 +100,7 @@ def test_bad_calls_are_refused():
     a = numbers(4)
     frozen = np.broadcast_to(a, (4,))
     for error, text, call in [
-        (TypeError, r"given \(int32, float64\)", lambda: mix(a, np.zeros(4))),
+        (TypeError, r"given \(int32, complex64\)", lambda: mix(a, np.zeros(4, np.complex64))),
         (TypeError, r"given \(int32, complex128\)", lambda: mix(a, 1j)),
         (TypeError, "takes 2 inputs", lambda: mix(a)),
         (ValueError, r"broadcast the shapes \(\(4,\), \(3,\)\)", lambda: mix(a, a[:3])),

@@ -140,7 +140,7 @@ def test_gpu_data_of_a_view_starts_at_the_view():
         (lambda d: d.setitem(0, [1, 2]), ValueError, "size 2"),
         (lambda d: d.copy_to_host(np.empty(3, "i4")), ValueError, "shape"),
         (lambda d: d.copy_to_device(numbers("f4")), TypeError, "dtype"),
-        (lambda d: d[::2].copy_to_device(numbers()[::2]), ValueError, "contiguous"),
+        (lambda d: d[0].copy_to_device(d[1, ::-1]), ValueError, "contiguous"),
         (lambda d: d.copy_to_host(np.broadcast_to(np.int32(0), SHAPE)), ValueError, "read-only"),
         (lambda d: d.copy_to_host(stream="fast"), TypeError, "stream"),
         (lambda d: pickle.dumps(d.gpu_data), TypeError, "copy_to_host"),
