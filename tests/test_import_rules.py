@@ -80,7 +80,7 @@ ALLOWED = {
     "runtime": {"dtypes"},
     "cache": {"frontend", "language", "dtypes", "compiler"},
     "dispatch": HOST | {"compiler"},
-    "library": HOST | {"compiler"},
+    "library": HOST | {"compiler", "mlir_import"},
     "compat": HOST | {"compiler", "library", "spirv", ""},
 }
 ENTRY_POINTS = {"", "__main__", "cuda", "doctor", "opt", "spirv"}

@@ -21,6 +21,7 @@ _INDEX_OPERATIONS = {
 }  # fmt: skip
 _SIGNED = "addi subi muli divsi remsi shli shrsi minsi maxsi sitofp fptosi"
 _UNSIGNED = "divui remui shrui minui maxui fptoui"
+_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 _SMALLEST_NORMAL = {"f16": 2.0**-14, "bf16": 2.0**-126, "f32": 2.0**-126, "f64": 2.0**-1022}
 
 
@@ -100,6 +101,16 @@ def _widen_bits(b: Expander, op: ir.Operation, *operands: ir.Value) -> ir.Value 
     wide = [b.select(x, b.const(true, I32), 0) if x.type == I1 else x for x in operands]
     result = b.value(op.name, wide, I32 if ir_type == I1 else ir_type)
     return b.cmp("ne", b.and_(result, 1), 0) if ir_type == I1 else result
+
+
+@rule("arith.cmpi")
+def _compare_bits(b: Expander, op: ir.Operation, x: ir.Value, y: ir.Value) -> ir.Value | None:
+    """Nor has it an order. As a signed number, true is -1."""
+    predicate = _PREDICATES[op.attributes["predicate"].value]
+    if x.type != I1 or predicate in ("eq", "ne"):
+        return None
+    low, high = (x, y) if (predicate[0] == "u") == (predicate[1] == "l") else (y, x)
+    return (b.or_ if predicate[2] == "e" else b.and_)(b.not_(low), high)
 
 
 @rule("arith.truncf")

@@ -9,11 +9,13 @@ import subprocess
 import sys
 from typing import Any, NamedTuple
 
-from numba_spirv.abi import SourceLine
+from numba_spirv.abi import LaunchFacts, SourceLine
 from numba_spirv.options import CompileOptions
 from numba_spirv.targets import Target, offline_target
 
 STAGES = ("memref", "flat", "llvm", "spirv")
+#: As the stage of a request, this asks for the `KernelSignature` of each kernel.
+SIGNATURES = "signatures"
 _START = (
     "import sys; sys.path[:] = sys.argv[1:];"
     "from numba_spirv.mlir_import.pipeline import serve; serve()"
@@ -26,18 +28,43 @@ class Request(NamedTuple):
     target: Target
     fp64: str = "auto"
     stage: str = "spirv"
+    #: With a name, the output is that kernel's `KernelBinary`, for our own launcher.
+    kernel: str | None = None
+    facts: LaunchFacts = LaunchFacts()
+
+
+class Argument(NamedTuple):
+    """The type of a kernel's argument. None stands for a dynamic size or stride."""
+
+    text: str
+    #: The type of one number in it.
+    scalar: str
+    #: For a memref of vectors, their shape in memory. For a vector, its number of elements.
+    vector: tuple[int, ...] = ()
+    #: None if it is no memref.
+    shape: tuple[int | None, ...] | None = None
+    #: In elements. None for the identity layout.
+    strides: tuple[int | None, ...] | None = None
+
+
+class KernelSignature(NamedTuple):
+    name: str
+    arguments: tuple[Argument, ...]
+    where: SourceLine
+    #: Why Python cannot launch the kernel, if it cannot.
+    refusal: str = ""
 
 
 class Reply(NamedTuple):
     """`output` is None if the input was refused, and then `reason` says why."""
 
-    output: str | bytes | None
+    output: Any
     #: The line that was refused, or else the first whose float64 was demoted.
     where: SourceLine | None = None
     reason: str = ""
 
 
-def _read(source: str | bytes | os.PathLike[str]) -> tuple[bytes, str]:
+def read(source: str | bytes | os.PathLike[str]) -> tuple[bytes, str]:
     if isinstance(source, bytes):
         return source, "<input>"
     if isinstance(source, str) and not os.path.exists(source):
@@ -62,6 +89,17 @@ def _ask(request: Request) -> Reply:
     return Reply(None, None, f"{request.filename}: the compiler ended ({done.returncode})\n{said}")
 
 
+def answer(request: Request) -> Reply:
+    """Raises `CompileError` for input that is refused."""
+    # This loads Numba, which `python -m numba_spirv run` leaves to the program.
+    from numba_spirv.errors import CompileError
+
+    reply = _ask(request)
+    if reply.output is None:
+        raise CompileError(reply.reason, reply.where)
+    return reply
+
+
 def compile_mlir(
     source: str | bytes | os.PathLike[str],
     target: str | None = None,
@@ -74,16 +112,13 @@ def compile_mlir(
     Returns the SPIR-V binary as bytes, or the text of the earlier stage that `emit` names.
     Raises `CompileError`, with MLIR's diagnostic, if the input is bad.
     """
-    # This loads Numba, which `python -m numba_spirv run` leaves to the program.
-    from numba_spirv.errors import CompileError, warn_of_demotion
+    from numba_spirv.errors import warn_of_demotion
 
     if emit not in STAGES:
         raise ValueError(f"emit must be one of {', '.join(STAGES)}, not {emit!r}")
     mode = CompileOptions.from_jit({"fp64": fp64}).fp64
-    request = Request(*_read(source), offline_target(target), mode, emit)
-    reply = _ask(request)
-    if reply.output is None:
-        raise CompileError(reply.reason, reply.where)
+    request = Request(*read(source), offline_target(target), mode, emit)
+    reply = answer(request)
     if reply.where is not None and mode == "auto":
         warn_of_demotion(f"in {request.filename}", reply.where)
     return reply.output

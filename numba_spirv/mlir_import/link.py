@@ -194,11 +194,21 @@ class _Linker(Builder):
                 op.erase()
 
 
-def link(parts: list[ir.Module]) -> tuple[ir.Module, list[Entry]]:
+def _outline_launches(part: ir.Module) -> None:
+    """Constants stay inside the new kernel. All else that it uses becomes an argument."""
+    if any(op.name == "gpu.launch" for op in nested_operations(part.operation)):
+        core.run_passes(part.operation, "gpu-launch-sink-index-computations,gpu-kernel-outlining")
+
+
+def link(parts: list[ir.Module], only: str | None = None) -> tuple[ir.Module, list[Entry]]:
     """A kernel keeps its name. If an earlier one has it, its module's name goes in front."""
+    for part in parts:
+        _outline_launches(part)
     kernels = [kernel for part in parts for kernel in _kernels(part.operation)]
     if not kernels:
-        raise CompileError("the file has no gpu.module with a gpu.func that is marked `kernel`")
+        raise CompileError(
+            "the file has no gpu.module with a gpu.func that is marked `kernel`, and no gpu.launch"
+        )
     outer = ir.Module.parse("gpu.module @kernels {}")
     linker = _Linker(outer.body.operations[0].operation)
     linker.module.attributes["sym_name"] = kernels[0].parent.attributes["sym_name"]
@@ -208,8 +218,9 @@ def link(parts: list[ir.Module]) -> tuple[ir.Module, list[Entry]]:
     entries = []
     for kernel in kernels:
         name = linker.want(kernel, f"{core.symbol_of(kernel.parent)}_{core.symbol_of(kernel)}")
-        entries.append(Entry(name, _sub_group_size(kernel)))
-    linker.pending = kernels
+        if only in (None, name):
+            entries.append(Entry(name, _sub_group_size(kernel)))
+    linker.pending = [kernel for kernel in kernels if only in (None, linker.names[kernel])]
     for symbol in linker.pending:
         linker.bring(symbol)
     linker.module.verify()

@@ -18,13 +18,14 @@ from numba_spirv.mlir_import import (
     control_and_memory_ops,
     index_to_i64,
     infer_address_spaces,
+    launchable,
     link,
     make_kernels,
     parse,
     rewriter,
     scalarize,
 )
-from numba_spirv.mlir_import.client import Reply, Request
+from numba_spirv.mlir_import.client import SIGNATURES, KernelSignature, Reply, Request
 from numba_spirv.passes import pipeline
 
 # These register their rules.
@@ -36,29 +37,50 @@ _TO_BRANCHES = (
 )
 
 
-def _prepare(request: Request) -> Unit:
-    outer, entries = link.link(parse.parse(request.source, request.filename))
-    unit = Unit(outer, [], request.target, request.fp64, private_abi=False)
+def _functions(unit: Unit, entries: list[link.Entry]) -> list[ir.Operation]:
+    by_name = {core.symbol_of(function): function for function in core.functions(unit.module)}
+    return [by_name[entry.name] for entry in entries]
+
+
+def _prepare(request: Request) -> tuple[Unit, list[KernelSignature]]:
+    outer, entries = link.link(parse.parse(request.source, request.filename), request.kernel)
+    is_ours = request.kernel is not None
+    unit = Unit(outer, [], request.target, request.fp64, request.facts, private_abi=is_ours)
+    built_ins = launchable.declared_built_ins(unit) if is_ours else set()
+    declared = [x.attributes["function_type"].value.inputs for x in _functions(unit, entries)]
     core.run_passes(unit.module, _TO_BRANCHES)
     rewriter.expand(unit, control_and_memory_ops.BRANCHES)
     infer_address_spaces.assign_address_spaces(unit, entries)
+    signatures = list(map(launchable.signature_of, _functions(unit, entries), declared))
     scalarize.scalarize(unit)
     rewriter.expand(unit, rewriter.RULES)
     core.run_passes(unit.module, "arith-expand")
     index_to_i64.replace_index(unit)
     core.run_passes(unit.module, "cse")
     make_kernels.make_kernels(unit, entries)
+    if is_ours:
+        launchable.name_parameters(unit, unit.kernels[0], signatures[0])
+    if unit.runs_as_vectors:
+        launchable.call_lane_by_lane(unit, built_ins)
     unit.module.verify()
-    return unit
+    return unit, signatures
+
+
+def _in_file(where: SourceLine, request: Request) -> SourceLine:
+    return SourceLine(request.filename, where.line) if where.filename == parse.UNNAMED else where
 
 
 def _run(request: Request) -> Reply:
     if request.stage == "spirv":
         emit.warm_up()
-    unit, folder = _prepare(request), pipeline.dump_folder()
+    unit, signatures = _prepare(request)
+    if request.stage == SIGNATURES:
+        return Reply([x._replace(where=_in_file(x.where, request)) for x in signatures])
+    folder = pipeline.dump_folder()
+    stem = "-".join(filter(None, [Path(request.filename).stem.strip("<>"), request.kernel]))
     for stage, read in pipeline.stages(unit):
         if folder is not None:
-            pipeline.dump(folder, Path(request.filename).stem.strip("<>"), stage, read())
+            pipeline.dump(folder, stem, stage, read())
         if stage == request.stage:
             break
     # With several kernels the sum says nothing, and the driver checks each at its launch.
@@ -67,7 +89,12 @@ def _run(request: Request) -> Reply:
             f"this kernel takes {unit.static_shared_bytes} bytes of work-group memory, but the "
             f"limit on {unit.target.name} is {unit.target.shared_memory}"
         )
-    return Reply(read(), unit.demoted)
+    if request.kernel is None:
+        return Reply(read(), unit.demoted)
+    unit.demoted = unit.demoted and _in_file(unit.demoted, request)
+    written = unit.kernels[0].written
+    written.update({path: _in_file(line, request) for path, line in written.items()})
+    return Reply(launchable.binary_of(unit, request.kernel, read()))
 
 
 def compile_here(request: Request) -> Reply:
@@ -82,9 +109,7 @@ def compile_here(request: Request) -> Reply:
         reply = Reply(None, error.where, error.reason)
     finally:
         core.CONTEXT.allow_unregistered_dialects = False
-    if reply.where is not None and reply.where.filename == parse.UNNAMED:
-        return reply._replace(where=SourceLine(request.filename, reply.where.line))
-    return reply
+    return reply._replace(where=reply.where and _in_file(reply.where, request))
 
 
 def serve() -> None:

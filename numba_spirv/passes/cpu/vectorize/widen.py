@@ -211,6 +211,10 @@ class Widener:
         elif name in DIVISIONS:
             known = node.operands[1].detail if node.operands[1].name == "arith.constant" else None
             results = serial.divide(b, self.memory, name, parts, known or None, mask)
+        elif name in ("arith.uitofp", "arith.sitofp") and node.operands[0].width == 1:
+            # LLVM's back end cannot convert a vector of conditions.
+            true = b.const(1 if name == "arith.uitofp" else -1, vector)
+            results = [b.select(part, true, 0) for part in parts[0]]
         elif name.startswith("arith."):
             copies = [self._retyped(node, given, vector) for given in zip(*parts)]
             results = [_drop_flags(copy).results[0] for copy in copies]
