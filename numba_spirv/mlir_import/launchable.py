@@ -141,8 +141,8 @@ def name_parameters(unit: Unit, kernel: Kernel, signature: KernelSignature) -> N
             _point_at_first_element(b, block.arguments[len(kernel.parameters)])
             kernel.parameters.append(Parameter(Role.POINTER, (position,)))
             continue
-        items = [(n,) for count in argument.vector for n in range(count)]
-        paths = [(position, *item) for item in items] or [(position,)]
+        items: list[tuple[int, ...]] = [(n,) for count in argument.vector for n in range(count)]
+        paths = [(position, *item) for item in items or [()]]
         parts = range(2 if argument.scalar.startswith("complex") else 1)
         kernel.parameters += [Parameter(Role.SCALAR, path, n) for path in paths for n in parts]
     core.update_signature(kernel.function)
