@@ -7,26 +7,30 @@ import json
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from benchmarks import arc, compile_times, kernel_times, overheads, report, twins
+from benchmarks import arc, compile_times, kernel_times, library, overheads, report, twins
 from benchmarks.problems import PROBLEMS
 from numba_spirv import spirv
 
-SECTIONS = ("kernels", "arc", "compile", "overheads")
+SECTIONS = ("kernels", "tenfold", "library", "programs", "arc", "compile", "overheads")
+_START = time.monotonic()
 
 
 def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("workloads", nargs="*", help=f"default: {', '.join(PROBLEMS)}")
     parser.add_argument("--only", choices=SECTIONS, action="append", help="run this section")
-    parser.add_argument("--rounds", type=int, default=101, help="timed runs of each kernel")
+    parser.add_argument("--rounds", type=int, default=41, help="timed runs of each kernel")
     parser.add_argument("--shrink", type=int, default=1, choices=(1, 2, 4, 8), help="use less data")
     parser.add_argument(
         "--dpex", type=Path, metavar="PYTHON", help="an interpreter with numba-dpex"
     )
+    parser.add_argument("--ocloc", default="ocloc", help="Intel's GPU compiler, a current one")
     parser.add_argument("--output", type=Path, default=Path(__file__).with_name("results"))
     options = parser.parse_args(argv)
     if unknown := set(options.workloads) - set(PROBLEMS):
@@ -36,7 +40,7 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 
 def _progress(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    print(f"{time.monotonic() - _START:3.0f} s  {text}", file=sys.stderr, flush=True)
 
 
 def _run_dpex(options: argparse.Namespace) -> Any:
@@ -51,10 +55,16 @@ def _run_dpex(options: argparse.Namespace) -> Any:
     return json.loads(subprocess.check_output(command, env=environment))
 
 
+def _run_programs(options: argparse.Namespace) -> Any:
+    arguments = ["-m", "benchmarks.programs", str(options.shrink), str(options.rounds // 20 + 1)]
+    command = [sys.executable, "-W", "ignore", "-m", "numba_spirv", "run", *arguments]
+    return json.loads(subprocess.check_output(command, cwd=Path(__file__).parent.parent))
+
+
 def _measure(options: argparse.Namespace) -> report.Results:
     results: report.Results = {"device": spirv.get_current_device().describe()}
 
-    def each(section: str, measure: Callable[..., Any], shrink: int, *more: int) -> None:
+    def each(section: str, measure: Callable[..., Any], shrink: float, *more: Any) -> None:
         results[section] = {}
         for number, name in enumerate(options.workloads, 1):
             _progress(f"{section} {number}/{len(options.workloads)}: {name}")
@@ -63,10 +73,21 @@ def _measure(options: argparse.Namespace) -> report.Results:
     has_twins = twins.can_build(spirv.default_stream().sycl_queue)
     if not has_twins:
         _progress("Level Zero builds no OpenCL C. For twins, set ONEAPI_DEVICE_SELECTOR=opencl:gpu")
-    if "arc" in options.only and not arc.is_available():
-        _progress("Arc instructions need ocloc and iga64 (intel-opencl-icd and libigc-tools)")
-    elif "arc" in options.only:
-        each("arc", arc.measure, 8)
+    if "arc" in options.only:
+        if version := arc.version_of(options.ocloc):
+            results["ocloc"] = version
+            each("arc", arc.measure, 8, options.ocloc)
+        else:
+            _progress("Arc instructions need an ocloc that knows Arc B: name one with --ocloc")
+    if "programs" in options.only:
+        _progress("programs")
+        if all(map(find_spec, ("stumpy", "fast_select"))):
+            results["programs"] = _run_programs(options)
+        else:
+            _progress("Whole programs need stumpy and fast-select")
+    if "library" in options.only:
+        _progress("library")
+        results["library"] = library.measure(options.shrink, options.rounds)
     if "compile" in options.only:
         if has_twins:
             each("first_call", compile_times.first_call, 8, options.rounds // 20 + 1)
@@ -76,11 +97,14 @@ def _measure(options: argparse.Namespace) -> report.Results:
         _progress("overheads")
         results["overheads"] = overheads.measure()
     # Last, since Numba's thread pool complains at each new process once it has run.
-    if "kernels" in options.only:
+    if {"kernels", "tenfold"} & set(options.only):
         if options.dpex:
             _progress("numba-dpex")
             results["dpex"] = _run_dpex(options)
         each("kernels", kernel_times.measure, options.shrink, options.rounds)
+    if "tenfold" in options.only:
+        rounds = options.rounds // 10 + 1
+        each("tenfold", kernel_times.measure, options.shrink / 10**0.5, rounds, True)
     return results
 
 

@@ -67,8 +67,9 @@ def growth() -> dict[str, dict[str, float]]:
     sources = {f"{n} device functions": _with_functions(n) for n in (10, 100)}
     sources |= {f"{n} operations": _with_operations(n) for n in (500, 5000)}
     results = {}
+    _compile(_with_functions(1))
     for label, source in sources.items():
-        duration = min(seconds(_compile, source) for _ in range(2))
+        duration = seconds(_compile, source)
         tracemalloc.start()
         _compile(source)
         results[label] = {"seconds": duration, "peak_bytes": tracemalloc.get_traced_memory()[1]}

@@ -36,17 +36,23 @@ def checked_launchers(name: str, problem: Problem) -> dict[str, Callable[[], Non
     return launchers
 
 
-def checked_host_run(name: str, problem: Problem) -> Callable[[], None]:
+def host_run(name: str, problem: Problem) -> tuple[Callable[[], None], np.ndarray]:
+    """A function that runs the loops for a CPU, and what they gave the first time."""
     arguments = [*problem.arguments[:-1], problem.arguments[-1].copy()]
     function = getattr(parallel, name)
     function(*arguments)
-    problem.check(arguments[-1])
-    return lambda: function(*arguments)
+    return lambda: function(*arguments), arguments[-1].copy()
 
 
-def measure(name: str, problem: Problem, rounds: int) -> dict[str, float]:
+def measure(name: str, problem: Problem, rounds: int, large: bool = False) -> dict[str, float]:
+    """The answer to a `large` problem is Numba's, since NumPy's would take too long."""
+    on_host, result = host_run(name, problem)
+    if large:
+        problem.expected = lambda: result
+    else:
+        problem.check(result)
     times = interleave(checked_launchers(name, problem), rounds)
     if len(times) > 1:
         times["twin"] = min(times[index] for index in twins.INDEX_TYPES)
     # By itself, since each runtime's idle threads spin for a while and slow the other.
-    return times | interleave({"njit": checked_host_run(name, problem)}, rounds // 2 + 1)
+    return times | interleave({"njit": on_host}, max(rounds // 2 + 1, min(rounds, 5)))

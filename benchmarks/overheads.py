@@ -26,7 +26,7 @@ Pair = dict[str, float]
 _THREADS = 64
 _LAUNCHES = 1000
 _LAUNCH_ROUNDS = 30
-_PROCESS_ROUNDS = 5
+_PROCESS_ROUNDS = 3
 
 _IMPORT = """
 import time

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -24,17 +25,30 @@ class Problem:
     expected: Callable[[], np.ndarray]
     tolerance: float = 1e-4
 
+    @cached_property
+    def answer(self) -> np.ndarray:
+        return self.expected()
+
     def check(self, found: np.ndarray) -> None:
-        np.testing.assert_allclose(found, self.expected(), self.tolerance, self.tolerance)
+        # In pieces that stay in the cache, which is several times faster.
+        assert found.shape == self.answer.shape
+        parts = (np.array_split(x.ravel(), x.size // 2**16 + 1) for x in (found, self.answer))
+        for part, right in zip(*parts):
+            if not np.array_equal(part, right):
+                np.testing.assert_allclose(part, right, self.tolerance, self.tolerance)
 
 
-#: By name. Each takes the factor by which to shrink its data: 1 for timing, more for a check.
-PROBLEMS: dict[str, Callable[[int], Problem]] = {}
+#: By name. Each takes a number whose square divides its work: 1 for timing, more for a check.
+PROBLEMS: dict[str, Callable[[float], Problem]] = {}
 
 
-def problem(make: Callable[[int], Problem]) -> Callable[[int], Problem]:
+def problem(make: Callable[[float], Problem]) -> Callable[[float], Problem]:
     PROBLEMS[make.__name__] = make
     return make
+
+
+def _size(ideal: float, multiple: int = 1) -> int:
+    return max(round(ideal / multiple), 1) * multiple
 
 
 def _random(*shape: int, seed: int = 0) -> np.ndarray:
@@ -46,22 +60,22 @@ def _cover(*extents: int, block: tuple[int, ...] = (256,)) -> tuple[Any, Any]:
 
 
 @problem
-def axpy(shrink: int) -> Problem:
-    n = 2**23 // shrink**2
+def axpy(shrink: float) -> Problem:
+    n = _size(2**23 / shrink**2, 256)
     x, y = _random(n), _random(n, seed=1)
     return Problem(*_cover(n), [f32(1.5), x, y, np.zeros(n, f32)], (n,), lambda: 1.5 * x + y)
 
 
 @problem
-def grid_stride(shrink: int) -> Problem:
-    n = 2**22 // shrink**2
+def grid_stride(shrink: float) -> Problem:
+    n = _size(2**22 / shrink**2, 256)
     x, y = _random(n), _random(n, seed=1)
     return Problem((1024,), (256,), [x, y, np.zeros(n, f32)], (n,), lambda: x * y)
 
 
 @problem
-def black_scholes(shrink: int) -> Problem:
-    n = 2**21 // shrink**2
+def black_scholes(shrink: float) -> Problem:
+    n = _size(2**21 / shrink**2, 256)
     spot, strike, years = (
         5 + 25 * _random(n),
         1 + 99 * _random(n, seed=1),
@@ -82,16 +96,16 @@ def black_scholes(shrink: int) -> Problem:
 
 
 @problem
-def stencil_1d(shrink: int) -> Problem:
-    n = 2**23 // shrink**2
+def stencil_1d(shrink: float) -> Problem:
+    n = _size(2**23 / shrink**2, 256)
     a = _random(n)
     arguments = [a, np.zeros(n, f32)]
     return Problem(*_cover(n), arguments, (n,), lambda: np.pad(a[:-2] + a[1:-1] + a[2:], 1) / 3)
 
 
 @problem
-def stencil_2d(shrink: int) -> Problem:
-    n = 2048 // shrink
+def stencil_2d(shrink: float) -> Problem:
+    n = _size(2048 / shrink)
     a = _random(n, n)
 
     def expected() -> np.ndarray:
@@ -103,8 +117,8 @@ def stencil_2d(shrink: int) -> Problem:
 
 
 @problem
-def matmul(shrink: int) -> Problem:
-    n = 512 // shrink + 8
+def matmul(shrink: float) -> Problem:
+    n = _size(512 / shrink ** (2 / 3), 16) + 8
     a, b = _random(n, n), _random(n, n, seed=1)
     return Problem(
         *_cover(n, n, block=(16, 16)), [a, b, np.zeros_like(a)], (n, n, n), lambda: a @ b
@@ -112,32 +126,32 @@ def matmul(shrink: int) -> Problem:
 
 
 @problem
-def reduction(shrink: int) -> Problem:
-    n = 2**21 // shrink**2
+def reduction(shrink: float) -> Problem:
+    n = _size(2**21 / shrink**2, 256)
     a = _random(n)
     arguments = [a, np.zeros(n // 256, f32)]
     return Problem(*_cover(n), arguments, (n,), lambda: a.reshape(-1, 256).sum(axis=1))
 
 
 @problem
-def scan(shrink: int) -> Problem:
-    n = 2**20 // shrink**2
+def scan(shrink: float) -> Problem:
+    n = _size(2**20 / shrink**2, 256)
     a = _random(n)
     arguments = [a, np.zeros(n, f32)]
     return Problem(*_cover(n), arguments, (n,), lambda: a.reshape(-1, 256).cumsum(axis=1).ravel())
 
 
 @problem
-def histogram(shrink: int) -> Problem:
-    n = 2**21 // shrink**2
+def histogram(shrink: float) -> Problem:
+    n = _size(2**21 / shrink**2, 256)
     data = (_random(n) ** 2 * 256).astype(np.uint8)
     arguments = [data, np.zeros(256, i32)]
     return Problem((128,), (256,), arguments, (n,), lambda: np.bincount(data, minlength=256), 0)
 
 
 @problem
-def nbody(shrink: int) -> Problem:
-    n = 4096 // shrink
+def nbody(shrink: float) -> Problem:
+    n = _size(4096 / shrink)
     position, mass = _random(n, 3), _random(n, seed=1) / n
 
     def expected() -> np.ndarray:
@@ -150,8 +164,8 @@ def nbody(shrink: int) -> Problem:
 
 
 @problem
-def spmv(shrink: int) -> Problem:
-    n = 2**18 // shrink**2
+def spmv(shrink: float) -> Problem:
+    n = _size(2**18 / shrink**2, 256)
     rng = np.random.default_rng(0)
     starts = np.concatenate([[0], rng.integers(8, 24, n).cumsum()]).astype(i32)
     rows = np.repeat(np.arange(n), np.diff(starts))
@@ -162,8 +176,8 @@ def spmv(shrink: int) -> Problem:
 
 
 @problem
-def distances(shrink: int) -> Problem:
-    n, features = 1024 // shrink, 32
+def distances(shrink: float) -> Problem:
+    n, features = _size(1024 / shrink), 32
     a, b = _random(n, features), _random(n, features, seed=1)
 
     def expected() -> np.ndarray:
@@ -174,8 +188,8 @@ def distances(shrink: int) -> Problem:
 
 
 @problem
-def kmeans(shrink: int) -> Problem:
-    n, clusters, features = 2**17 // shrink**2, 16, 12
+def kmeans(shrink: float) -> Problem:
+    n, clusters, features = _size(2**17 / shrink**2, 256), 16, 12
     centres = _random(clusters, features)
     labels = np.random.default_rng(1).integers(0, clusters, n)
     points = centres[labels] + _random(n, features, seed=2) / 50
@@ -184,8 +198,8 @@ def kmeans(shrink: int) -> Problem:
 
 
 @problem
-def sliding_window(shrink: int) -> Problem:
-    n, width = 2**21 // shrink**2, 32
+def sliding_window(shrink: float) -> Problem:
+    n, width = _size(2**21 / shrink**2, 256), 32
     a = _random(n + width - 1)
 
     def expected() -> np.ndarray:
@@ -195,23 +209,23 @@ def sliding_window(shrink: int) -> Problem:
 
 
 @problem
-def vector_copy(shrink: int) -> Problem:
-    n = 2**23 // shrink**2
+def vector_copy(shrink: float) -> Problem:
+    n = _size(2**23 / shrink**2, 256)
     a = _random(n)
     return Problem(*_cover(n // 4), [a, np.zeros(n, f32)], (n // 4,), lambda: a, 0)
 
 
 @problem
-def register_gemm(shrink: int) -> Problem:
-    n = max(512 // shrink, 128)
+def register_gemm(shrink: float) -> Problem:
+    n = _size(512 / shrink ** (2 / 3), 128)
     a, b = _random(n, n), _random(n, n, seed=1)
     arguments = [a, b, np.zeros_like(a)]
     return Problem((n // 128, n // 128), (256, 1), arguments, (n, n), lambda: a @ b)
 
 
 @problem
-def softmax(shrink: int) -> Problem:
-    rows, columns = 2048 // shrink**2, 1000
+def softmax(shrink: float) -> Problem:
+    rows, columns = _size(2048 / shrink**2), 1000
     a = 10 * _random(rows, columns)
 
     def expected() -> np.ndarray:
@@ -223,8 +237,8 @@ def softmax(shrink: int) -> Problem:
 
 
 @problem
-def radix_pass(shrink: int) -> Problem:
-    n, shift = 2**20 // shrink**2, 8
+def radix_pass(shrink: float) -> Problem:
+    n, shift = _size(2**20 / shrink**2, 256), 8
     keys = np.random.default_rng(0).integers(0, 2**32, n, np.uint32)
     digits = (keys >> shift & 15).astype(np.uint8)
     counts = np.bincount(digits.astype(int) * (n // 256) + np.arange(n) // 256, minlength=n // 16)
@@ -234,8 +248,8 @@ def radix_pass(shrink: int) -> Problem:
 
 
 @problem
-def stencil_3d(shrink: int) -> Problem:
-    shape = (128 // shrink, 128 // shrink, 160)
+def stencil_3d(shrink: float) -> Problem:
+    shape = (_size(128 / shrink), _size(128 / shrink), 160)
     a = np.random.default_rng(0).random(shape)
 
     def expected() -> np.ndarray:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import statistics
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -23,35 +24,122 @@ def ratios(section: Results, top: str = "ours", bottom: str = "twin") -> dict[st
     return {name: row[top] / row[bottom] for name, row in section.items() if bottom in row}
 
 
-def _cells(values: dict[str, float], names: Iterable[str]) -> list[str]:
+def _cells(values: dict[str, float], names: Iterable[str], digits: int = 2) -> list[str]:
     """One for each name, and then the geometric mean."""
-    mean = f"**{statistics.geometric_mean(values.values()):.2f}**" if values else ""
-    return [*(f"{values[name]:.2f}" if name in values else "" for name in names), mean]
+    mean = f"**{statistics.geometric_mean(values.values()):.{digits}f}**" if values else ""
+    return [*(f"{values[name]:.{digits}f}" if name in values else "" for name in names), mean]
+
+
+def _over_the_faster(times: Results) -> dict[str, float]:
+    return {
+        name: row["ours"] / min(row[peer] for peer in ("twin", "njit") if peer in row)
+        for name, row in times.items()
+    }
+
+
+def _by_columns(title: str, names: Iterable[str], columns: dict[str, list[str]]) -> str:
+    first = [*names, "**Geometric mean**"]
+    return _table(
+        title, ["Workload", *columns], zip_longest(first, *columns.values(), fillvalue="")
+    )
 
 
 def _kernel_table(results: Results) -> str:
     times = results["kernels"]
     columns = {
-        "Workload": [*times, "**Geometric mean**"],
-        "Ours, ms": [*(_milliseconds(row["ours"]) for row in times.values()), ""],
-        "Twin, ms": [*(_milliseconds(row.get("twin")) for row in times.values()), ""],
-        "Ours / twin": _cells(ratios(times), times),
-        "Ours / njit": _cells(ratios(times, bottom="njit"), times),
+        f"{label}, ms": [_milliseconds(row.get(label.lower())) for row in times.values()]
+        for label in ("Ours", "Twin", "njit")
     }
+    columns["Ours / twin"] = _cells(ratios(times), times)
+    columns["Ours / njit"] = _cells(ratios(times, bottom="njit"), times)
+    columns["Ours / the faster"] = _cells(_over_the_faster(times), times)
     if "dpex" in results:
         columns["numba-dpex / twin"] = _cells(ratios(results["dpex"], top="dpex"), times)
-    return _table("Kernel time", list(columns), zip(*columns.values()))
+    return _by_columns("Kernel time", times, columns)
 
 
-def _arc_table(counts: Results) -> str:
-    def describe(row: Results, who: str) -> str:
-        return f"{row[who]} (SIMD{row[f'{who}_simd']}{', spills' * row[f'{who}_spills']})"
+def _tenfold_table(results: Results) -> str:
+    small, large = results["kernels"], results["tenfold"]
+    columns = {"Ours, ms": [_milliseconds(row["ours"]) for row in large.values()]}
+    for label, who in (("Our growth", "ours"), ("The twin's", "twin"), ("njit's", "njit")):
+        growth = {name: row[who] / small[name][who] for name, row in large.items() if who in row}
+        columns[label] = _cells(growth, large, digits=1)
+    columns["Ours / twin"] = _cells(ratios(large), large)
+    columns["Ours / njit"] = _cells(ratios(large, bottom="njit"), large)
+    return _by_columns("Ten times the work", large, columns)
 
-    rows = [[name, describe(row, "ours"), describe(row, "twin")] for name, row in counts.items()]
-    rows.append(["**Geometric mean**", "", ""])
-    cells = _cells(ratios(counts), counts)
-    header = ["Workload", "Ours", "Twin", "Ours / twin"]
-    return _table("Arc instructions", header, ([*row, cell] for row, cell in zip(rows, cells)))
+
+def _instruction_ratios(
+    counts: Results, product: str, key: str = "instructions"
+) -> dict[str, float]:
+    rows = {name: row[product] for name, row in counts.items() if product in row}
+    return {n: row["ours"][key] / row["twin"][key] for n, row in rows.items() if row["twin"][key]}
+
+
+def _products(counts: Results) -> list[str]:
+    return list(dict.fromkeys(product for row in counts.values() for product in row))
+
+
+def _arc_table(counts: Results, product: str) -> str:
+    rows = {name: row[product] for name, row in counts.items() if product in row}
+
+    def pairs(key: str) -> list[str]:
+        return [f"{row['ours'][key]} / {row['twin'][key]}" for row in rows.values()]
+
+    def with_mean(key: str) -> list[str]:
+        return pairs(key) + _cells(_instruction_ratios(counts, product, key), ())
+
+    columns = {
+        "Instructions": pairs("instructions"),
+        "Ratio": _cells(_instruction_ratios(counts, product), rows),
+        "In loops": with_mean("in_loops"),
+        "Memory messages": with_mean("messages"),
+        "SIMD": pairs("simd"),
+        "Spills": [", ".join(who for who in row if row[who]["spills"]) for row in rows.values()],
+    }
+    return _by_columns(f"Instructions for {product}, ours / the twin's", rows, columns)
+
+
+def _program_table(programs: Results) -> str:
+    rows = (
+        [
+            name,
+            *(_milliseconds(row[who]) for who in ("ours", "baseline")),
+            f"{row['ours'] / row['baseline']:.2f}",
+            *(f"{row[f'first_{who}']:.1f}" for who in ("ours", "baseline")),
+        ]
+        for name, row in programs.items()
+    )
+    header = ["Program", "CUDA path, ms", "CPU path, ms", "Ratio"]
+    return _table("Whole programs", [*header, "First call: CUDA path, s", "CPU path, s"], rows)
+
+
+def _summary_rows(results: Results) -> Iterator[tuple[str, str]]:
+    def mean(values: dict[str, float]) -> str:
+        return f"{statistics.geometric_mean(values.values()):.2f}"
+
+    def worst(values: dict[str, float]) -> str:
+        name = max(values, key=values.__getitem__)
+        return f"{values[name]:.2f} ({name})"
+
+    times = results.get("kernels", {})
+    # The driver vectorises that twin so badly that it would flatter the mean.
+    if usual := {name: x for name, x in ratios(times).items() if name != "histogram"}:
+        yield "Kernel time / twin, geometric mean without the histogram", mean(usual)
+        yield "The worst workload / its twin", worst(ratios(times))
+    if faster := _over_the_faster(times):
+        yield "Kernel time / the faster of twin and njit, geometric mean", mean(faster)
+        yield "The worst workload / the faster", worst(faster)
+    for product in _products(results.get("arc", {})):
+        counts = _instruction_ratios(results["arc"], product)
+        label = f"Instructions for {product} / the twin's, geometric mean and worst"
+        yield label, f"{mean(counts)}; {worst(counts)}"
+    for name, ratio in ratios(results.get("overheads", {}), bottom="baseline").items():
+        if name.startswith("launch"):
+            yield f"{name.capitalize()} / dpctl's `submit_async`", f"{ratio:.2f}"
+    if first := ratios(results.get("first_call", {}), bottom="baseline"):
+        label = "First call / building the twin, geometric mean and worst"
+        yield label, f"{mean(first)}; {worst(first)}"
 
 
 def _overhead_rows(section: Results) -> Iterator[list[str]]:
@@ -62,20 +150,33 @@ def _overhead_rows(section: Results) -> Iterator[list[str]]:
 
 def markdown(results: Results) -> str:
     parts = [f"Device: {results['device']}\n"]
+    if summary := list(_summary_rows(results)):
+        parts.append(_table("Summary", ["Measure", "Ratio"], summary))
     if "kernels" in results:
         parts.append(_kernel_table(results))
+    if "tenfold" in results:
+        parts.append(_tenfold_table(results))
+    if "programs" in results:
+        parts.append(_program_table(results["programs"]))
     if "arc" in results:
-        parts.append(_arc_table(results["arc"]))
-    header = ["Measure", "Ours, ms", "Baseline, ms", "Ratio"]
-    for key, title in (("first_call", "First call"), ("overheads", "Overheads")):
+        parts.append(f"GPU compiler: ocloc {results['ocloc']}\n")
+        parts += [_arc_table(results["arc"], product) for product in _products(results["arc"])]
+    for key, title, baseline in (
+        ("library", "Library functions on device arrays", "NumPy"),
+        ("first_call", "First call", "Building the twin"),
+        ("overheads", "Overheads", "Baseline"),
+    ):
         if key in results:
+            header = ["Measure", "Ours, ms", f"{baseline}, ms", "Ratio"]
             parts.append(_table(title, header, _overhead_rows(results[key])))
     if "growth" in results:
         rows = (
             [name, _milliseconds(row["seconds"]), f"{row['peak_bytes'] / 2**20:.1f}"]
             for name, row in results["growth"].items()
         )
-        parts.append(_table("Growth", ["Kernel", "To SPIR-V, ms", "Peak, MiB"], rows))
+        parts.append(
+            _table("Growth of compile time", ["Kernel", "To SPIR-V, ms", "Peak, MiB"], rows)
+        )
     return "\n".join(parts)
 
 
@@ -91,10 +192,15 @@ def draw(results: Results, path: Path) -> None:
     axes = figure.subplots()
     for shift, (label, values) in zip((-0.2, 0.2), series.items()):
         places = [list(times).index(name) + shift for name in values]
-        axes.bar_label(axes.barh(places, list(values.values()), 0.4, label=label), fmt=" %.2f")
+        bars = axes.barh(places, [x - 1 for x in values.values()], 0.4, left=1, label=label)
+        axes.bar_label(bars, [f"{x:.2f}" for x in values.values()], padding=3, fontsize=8)
+    # Bars start at parity, so that a gain and a loss of one factor are equally long.
+    axes.set_xscale("log", base=2)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.margins(x=0.08, y=0.01)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set(yticks=range(len(times)), yticklabels=list(times), title=results["device"])
-    axes.set_xlabel("numba-spirv's time over the other's (lower is better)")
+    axes.set_xlabel("numba-spirv's time over the other's (left is better)")
     axes.invert_yaxis()
     figure.legend(loc="outside lower center", ncols=2)
     figure.savefig(path, dpi=120)

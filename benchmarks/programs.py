@@ -1,0 +1,55 @@
+"""Times the CUDA paths of unmodified packages beside their own CPU paths, and prints JSON.
+
+It runs under `python -m numba_spirv run`, which redirects their numba.cuda.
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Callable
+
+import fast_select
+import numpy as np
+import stumpy
+
+from benchmarks.timing import interleave, seconds
+
+Program = Callable[[], np.ndarray]
+
+
+def compare(cuda: Program, cpu: Program, rounds: int) -> dict[str, float]:
+    """A first call includes the compilation of either path."""
+    answers: list[np.ndarray] = []
+    times = {
+        "first_ours": seconds(lambda: answers.append(cuda())),
+        "first_baseline": seconds(lambda: answers.append(cpu())),
+    }
+    np.testing.assert_allclose(*answers, rtol=1e-6, atol=1e-5)
+    # Not in turns, since each runtime's idle threads spin for a while and slow the other.
+    return times | interleave({"ours": cuda}, rounds) | interleave({"baseline": cpu}, rounds)
+
+
+def measure(shrink: int, rounds: int) -> dict[str, dict[str, float]]:
+    rng = np.random.default_rng(0)
+    series = rng.standard_normal(8192 // shrink).cumsum()
+    x = rng.standard_normal((800 // shrink, 400))
+    y = (x[:, 2] + x[:, 17] > 0).astype(int)
+
+    def scores(method: type, backend: str) -> Program:
+        return lambda: method(10, backend=backend).fit(x, y).feature_importances_
+
+    programs = {
+        f"stumpy, `gpu_stump` / `stump`, {series.size} points": (
+            lambda: stumpy.gpu_stump(series, 64).P_,
+            lambda: stumpy.stump(series, 64).P_,
+        )
+    }
+    for method in (fast_select.ReliefF, fast_select.MultiSURF):
+        name = f"fast-select, `{method.__name__}`, {len(x)} x {x.shape[1]}"
+        programs[name] = scores(method, "gpu"), scores(method, "cpu")
+    return {name: compare(*paths, rounds) for name, paths in programs.items()}
+
+
+if __name__ == "__main__":
+    print(json.dumps(measure(*map(int, sys.argv[1:]))))
