@@ -55,10 +55,15 @@ def _run_dpex(options: argparse.Namespace) -> Any:
     return json.loads(subprocess.check_output(command, env=environment))
 
 
-def _run_programs(options: argparse.Namespace) -> Any:
+def _start_programs(options: argparse.Namespace) -> subprocess.Popen[bytes] | None:
+    """They compile for a minute on one core, and then wait for their input to end."""
+    if not all(map(find_spec, ("stumpy", "fast_select"))):
+        _progress("Whole programs need stumpy and fast-select")
+        return None
     arguments = ["-m", "benchmarks.programs", str(options.shrink), str(options.rounds // 20 + 1)]
     command = [sys.executable, "-W", "ignore", "-m", "numba_spirv", "run", *arguments]
-    return json.loads(subprocess.check_output(command, cwd=Path(__file__).parent.parent))
+    root = Path(__file__).parent.parent
+    return subprocess.Popen(command, cwd=root, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
 
 def _measure(options: argparse.Namespace) -> report.Results:
@@ -73,18 +78,20 @@ def _measure(options: argparse.Namespace) -> report.Results:
     has_twins = twins.can_build(spirv.default_stream().sycl_queue)
     if not has_twins:
         _progress("Level Zero builds no OpenCL C. For twins, set ONEAPI_DEVICE_SELECTOR=opencl:gpu")
+    # Meanwhile another core counts instructions, which is no timing.
+    programs = _start_programs(options) if "programs" in options.only else None
     if "arc" in options.only:
         if version := arc.version_of(options.ocloc):
             results["ocloc"] = version
             each("arc", arc.measure, 8, options.ocloc)
         else:
             _progress("Arc instructions need an ocloc that knows Arc B: name one with --ocloc")
-    if "programs" in options.only:
+    if programs is not None:
         _progress("programs")
-        if all(map(find_spec, ("stumpy", "fast_select"))):
-            results["programs"] = _run_programs(options)
-        else:
-            _progress("Whole programs need stumpy and fast-select")
+        output, _ = programs.communicate()
+        if programs.returncode:
+            raise subprocess.CalledProcessError(programs.returncode, programs.args)
+        results["programs"] = json.loads(output)
     if "library" in options.only:
         _progress("library")
         results["library"] = library.measure(options.shrink, options.rounds)

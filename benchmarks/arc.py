@@ -6,8 +6,6 @@ import re
 import shutil
 import subprocess
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -100,11 +98,9 @@ def measure(name: str, problem: Problem, ocloc: str) -> dict[str, dict[str, dict
     for product, target in PRODUCTS.items():
         if uses_float64 and not target.fp64:
             continue
-        programs: list[bytes | str] = [binary_for(name, problem, target)]
-        programs += [twins.source_of(name, index) for index in twins.INDEX_TYPES]
         ours, theirs = options_for(name, target)
-        with ThreadPoolExecutor() as pool:
-            built = pool.map(partial(disassemble, ocloc, target), programs, [ours, theirs, theirs])
-        code, *forms = (count(*texts) for texts in built)
+        code = count(*disassemble(ocloc, target, binary_for(name, problem, target), ours))
+        sources = (twins.source_of(name, index) for index in twins.INDEX_TYPES)
+        forms = [count(*disassemble(ocloc, target, source, theirs)) for source in sources]
         results[product] = {"ours": code._asdict(), "twin": min(forms)._asdict()}
     return results
