@@ -9,19 +9,48 @@ import pkgutil
 import runpy
 import sys
 from importlib.machinery import SourceFileLoader, SourcelessFileLoader
+from pathlib import Path
 from types import ModuleType, TracebackType
 
 from numba_spirv.compat.redirect import redirect
+from numba_spirv.runtime.profile_report import profile_until_exit
 
 _USAGE = """\
-usage: python -m numba_spirv run (script.py | -m module | -c command | -) [args...]
+usage: python -m numba_spirv run [--profile] [--trace FILE.json]
+                                 (script.py | -m module | -c command | -) [args...]
 
 Runs a program as python does, with numba.cuda redirected to numba-spirv.
-Options for Python itself go before "-m numba_spirv"."""
+Options for Python itself go before "-m numba_spirv".
+
+  --profile          at exit, print each kernel's and copy's calls and time
+  --trace FILE.json  the same, and write a timeline in Chrome's trace format"""
+
+
+def _take_profile_options(argv: list[str]) -> tuple[bool, str | None, list[str]]:
+    """Whether to profile, the trace's file, and the words after those options."""
+    profiles, trace = False, None
+    while argv and (argv[0] == "--profile" or argv[0].partition("=")[0] == "--trace"):
+        profiles, (option, *argv) = True, argv
+        if option == "--trace":
+            trace, *argv = argv or [""]
+        elif option != "--profile":
+            trace = option.partition("=")[2]
+    return profiles, trace, argv
+
+
+def _writable_trace(name: str) -> Path:
+    """Checked before the program runs, or changes the current folder."""
+    # With the name left out, the script would be overwritten.
+    if not name.endswith(".json"):
+        raise ValueError("its name must end in .json")
+    path = Path(name).absolute()
+    path.open("a").close()
+    return path
 
 
 def run(argv: list[str]) -> int:
     """Run the program that `argv` names, as `__main__`. Its `SystemExit` passes through."""
+    profiles, trace, argv = _take_profile_options(argv)
     if argv[:1] == ["--"]:
         argv = argv[1:]
     if argv[:1] in (["-h"], ["--help"]):
@@ -42,6 +71,12 @@ def run(argv: list[str]) -> int:
             print(f"{sys.orig_argv[0]}: can't open file {path!r}: {reason}", file=sys.stderr)
             return 2
 
+    if profiles:
+        try:
+            profile_until_exit(None if trace is None else _writable_trace(trace))
+        except (OSError, ValueError) as error:
+            print(f"cannot write a trace to {trace!r}: {error}", file=sys.stderr)
+            return 2
     redirect()
     try:
         _execute(first, argv[1:])

@@ -7,7 +7,7 @@ import threading
 from collections import deque
 from typing import TYPE_CHECKING, Any
 
-from numba_spirv.runtime import sycl
+from numba_spirv.runtime import profiler, sycl
 from numba_spirv.runtime.report import Report
 from numba_spirv.runtime.sycl import Marker
 
@@ -29,8 +29,10 @@ class Queue:
 
     def __init__(self, context: Context, sycl_queue: Any = None) -> None:
         self.context = context
+        self._profile = profiler.active
+        properties = ["in_order", "enable_profiling"] if self._profile else ["in_order"]
         self.sycl_queue = sycl_queue or sycl.dpctl().SyclQueue(
-            context.sycl_context, context.device.sycl_device, property="in_order"
+            context.sycl_context, context.device.sycl_device, property=properties
         )
         self.handle: int = self.sycl_queue.addressof_ref()
         self.parameter = ctypes.c_void_p.from_param(self.handle)
@@ -124,14 +126,18 @@ class Queue:
         """Start a copy. The caller keeps host memory alive and unchanged until it ends."""
         if nbytes:
             self.order()
-            Marker(self._api.DPCTLQueue_Memcpy(self.handle, destination, source, nbytes))
+            done = Marker(self._api.DPCTLQueue_Memcpy(self.handle, destination, source, nbytes))
             self.count()
+            if self._profile:
+                self._profile.record_memcpy(done, self, destination, source, nbytes)
 
     def memset(self, destination: int, byte: int, nbytes: int) -> None:
         if nbytes:
             self.order()
-            Marker(self._api.DPCTLQueue_Memset(self.handle, destination, byte, nbytes))
+            done = Marker(self._api.DPCTLQueue_Memset(self.handle, destination, byte, nbytes))
             self.count()
+            if self._profile:
+                self._profile.record(done, self, profiler.FILL, nbytes)
 
     def is_idle(self) -> bool:
         sycl.refuse_after_fork()
