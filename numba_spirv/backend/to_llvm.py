@@ -51,6 +51,7 @@ def _describe(unit: Unit, function: ir.Operation, kernel: Kernel) -> None:
     """Add the attributes that the conversion would drop from a `gpu.func`."""
     if unit.runs_as_vectors:
         function.attributes["reqd_work_group_size"] = ir.DenseI32ArrayAttr.get([1, 1, 1])
+    if unit.runs_as_vectors or kernel.declines_vectorizer:
         # This tells the driver that the kernel is vector code already, so that it adds none.
         function.attributes["vec_type_hint"] = core.parse_attribute(_VECTOR_HINT)
     elif kernel.uses_warps:

@@ -43,6 +43,7 @@ class Kernel:
     uses_warps: bool = False
     sub_group_size: int = WARP_SIZE
     uses_dynamic_shared: bool = False
+    declines_vectorizer: bool = False
     flat_block: bool = False
     #: On the CPU device, the axis along which a work-item runs part of a row, and not a block.
     row_axis: int | None = None

@@ -16,6 +16,7 @@ from numba_spirv.backend.workarounds.cpu_fneg import avoid_negations
 from numba_spirv.backend.workarounds.cpu_loop_exits import hide_uniform_exits
 from numba_spirv.backend.workarounds.cpu_private_arrays import protect_local_arrays
 from numba_spirv.backend.workarounds.cpu_shifted_bound import hide_shifted_bounds
+from numba_spirv.backend.workarounds.cpu_vectorizer import decline_vectorizer
 from numba_spirv.backend.workarounds.igc_index_cycle import hide_index_cycles
 from numba_spirv.backend.workarounds.llvm_zext_trunc import mask_extensions
 from numba_spirv.backend.workarounds.single_latch import merge_latches
@@ -76,8 +77,12 @@ def _has_tiles(unit: Unit) -> bool:
 
 
 def _for_any_driver(unit: Unit) -> bool:
-    """Such a binary may meet the vectoriser of the CPU's driver, which no other does."""
+    """Such a binary may go to the CPU's driver with one work-item for each thread."""
     return unit.target.name == GENERIC.name and not unit.runs_as_vectors
+
+
+def _may_meet_vectorizer(unit: Unit) -> bool:
+    return _for_any_driver(unit) and not all(x.declines_vectorizer for x in unit.kernels)
 
 
 _CANONICALIZE = Pass("canonicalize", canonicalize)
@@ -122,9 +127,10 @@ TO_LLVM = (
     Pass("legalize-floats", legalize_floats),
     Pass("math-to-opencl", math_to_opencl),
     _upstream("symbol-dce"),
+    Pass("decline-vectorizer", decline_vectorizer, _for_any_driver),
     Pass("avoid-negations", avoid_negations, _for_any_driver),
-    Pass("protect-local-arrays", protect_local_arrays, _for_any_driver),
-    Pass("hide-uniform-exits", hide_uniform_exits, _for_any_driver),
+    Pass("protect-local-arrays", protect_local_arrays, _may_meet_vectorizer),
+    Pass("hide-uniform-exits", hide_uniform_exits, _may_meet_vectorizer),
     Pass("hide-shifted-bounds", hide_shifted_bounds, _for_any_driver),
     Pass("hide-index-cycles", hide_index_cycles, _for_gpu),
     Pass("merge-latches", merge_latches, lambda unit: unit.target.is_gpu or not _on_cpu(unit)),

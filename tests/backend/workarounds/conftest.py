@@ -16,6 +16,12 @@ def generic_target(monkeypatch):
     monkeypatch.delenv("NUMBA_SPIRV_TARGET", raising=False)
 
 
+@pytest.fixture(autouse=True)
+def meet_the_vectorizer(switch_off):
+    """As kernels with warp operations do, for which the workarounds are."""
+    switch_off("decline-vectorizer")
+
+
 @pytest.fixture(scope="session")
 def cpu():
     # This also tells the OpenCL loader where the CPU's driver is.
