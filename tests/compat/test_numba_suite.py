@@ -71,3 +71,25 @@ def test_command_prints_the_count(capsys):
     with pytest.raises(SystemExit):
         main(["test_event"])
     assert "no test matches 'test_event'" in capsys.readouterr().err
+
+
+def test_command_takes_the_tests_of_an_installed_numba_cuda(tmp_path, capsys):
+    folder = tmp_path / "numba_cuda" / "numba" / "cuda"
+    (folder / "tests").mkdir(parents=True)
+    (folder / "tests" / "__init__.py").touch()
+    (folder / "testing.py").write_text("import filecheck\nfrom unittest import TestCase as Case")
+    source = """
+        from numba import cuda
+        from numba.cuda.testing import Case
+
+        class Cases(Case):
+            def test_ours(self): self.assertEqual(cuda.implementation, "numba-spirv")
+            def test_ptx(self): cuda.compile_ptx()
+    """
+    (folder / "tests" / "test_theirs.py").write_text(textwrap.dedent(source))
+    for needed in ("filecheck", "cuda"):
+        (tmp_path / needed).mkdir()
+    assert main(["--site", str(tmp_path)]) == 1
+    failure, count = capsys.readouterr().out.splitlines()
+    assert failure.startswith("failed test_theirs.Cases.test_ptx: NotImplementedError")
+    assert count == "1 of 2 passed (50.0%), 1 failed"
