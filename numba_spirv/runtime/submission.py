@@ -39,7 +39,7 @@ _SOURCE = """\
         )
     if event is None:
         raise refusal()
-    {dispose}
+{record}    delete_event(event)
     queue.submitted += 1
     context.submitted += 1
     if not queue.submitted % {pace}:
@@ -80,7 +80,7 @@ class Submission:
             "submit": sycl.api().DPCTLQueue_SubmitNDRange,
             "delete_event": sycl.api().DPCTLEvent_Delete,
             "profile": profiler.active,
-            "Marker": Marker,
+            "marker_of": lambda event: Marker(sycl.api().DPCTLEvent_Copy(event)),
             "refusal": lambda: sycl.refusal(f"to launch kernel {program.name}"),
         }
 
@@ -100,9 +100,9 @@ class Submission:
             else:
                 table.append(str(first_value + _SLOT * len(values)))
                 values.append(argument)
-        record = f"profile.record(Marker(event), queue, program.name, {nbytes})"
+        record = f"    profile.record(marker_of(event), queue, program.name, {nbytes})\n"
         return _SOURCE.format(
-            dispose=record if self.names["profile"] else "delete_event(event)",
+            record=record if self.names["profile"] else "",
             locks="queue.report.lock, lock" if reports else "lock",
             values=", ".join(table + values),
             pace=PACE_INTERVAL,

@@ -49,6 +49,7 @@ _PROTOTYPES: dict[str, tuple[Any, list[Any] | None]] = {
     "DPCTLQueue_SubmitBarrier": (_P, [_P]),
     "DPCTLQueue_Wait": (None, [_P]),
     "DPCTLEvent_Wait": (None, [_P]),
+    "DPCTLEvent_Copy": (_P, [_P]),
     "DPCTLEvent_Delete": (None, [_P]),
     "DPCTLEvent_GetCommandExecutionStatus": (c_int, [_P]),
     "DPCTLEvent_GetProfilingInfoSubmit": (c_uint64, [_P]),

@@ -59,6 +59,26 @@ def test_the_tables_and_the_trace(tmp_path):
     assert sorted(order, key=lambda name: first[name]["ts"]) == order
 
 
+def test_launches_on_the_queue_of_dpnp_are_counted(tmp_path):
+    pytest.importorskip("dpnp")
+    program = """
+import dpnp
+from numba import cuda
+
+@cuda.jit
+def count(a):
+    a[0] += 1
+
+a = dpnp.zeros(1)
+for _ in range(3):
+    count[1, 1](a)
+print(a.asnumpy()[0])
+"""
+    done = run(tmp_path, "--profile", "-c", program)
+    assert done.stdout == "3.0\n", done.stderr
+    assert re.search(r"(?m)^count +3 ", done.stderr)
+
+
 def test_a_program_that_uses_no_device(tmp_path):
     assert "No kernel or copy ran" in run(tmp_path, "--profile", "-c", "pass").stderr
 
