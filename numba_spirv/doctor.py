@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from numba_spirv._version import __version__
+from numba_spirv.runtime import level_zero
 
 _REQUIRED = (
     "numba",
@@ -23,6 +24,10 @@ _REQUIRED = (
 _OPTIONAL = {"ml_dtypes": "bfloat16 arrays", "dpnp": "NumPy's functions on the device"}
 _VARIABLE_PREFIXES = ("NUMBA_SPIRV_", "ONEAPI_DEVICE_SELECTOR", "OCL_ICD_")
 _INTEL_VENDOR = "0x8086"
+_INSTALL_DRIVER = (
+    "Install Intel's compute runtime: on Debian or Ubuntu, the package intel-opencl-icd. Level "
+    "Zero also needs libze-intel-gpu1, and libze1 1.18 or later, which Debian 12 does not have."
+)
 
 
 def _version(package: str) -> str | None:
@@ -43,8 +48,13 @@ def _list_versions() -> None:
             print(f"  {name}={value}")
 
 
-def gpu_advice(drm: str = "/sys/class/drm", nodes: str = "/dev/dri") -> str:
+def gpu_advice(drm: str = "/sys/class/drm", nodes: str = "/dev/dri", wsl: str = "/dev/dxg") -> str:
     """Why no GPU was found, going by the kernel's list of render devices."""
+    if os.path.exists(wsl):
+        return (
+            f"This is WSL, where Windows offers its GPUs through {wsl}. If one is Intel's, update "
+            f"its Windows driver. Then, in Linux: {_INSTALL_DRIVER}"
+        )
     vendors = [Path(path) for path in glob.glob(f"{drm}/renderD*/device/vendor")]
     intel = [path.parents[1].name for path in vendors if path.read_text().strip() == _INTEL_VENDOR]
     if not intel:
@@ -53,10 +63,7 @@ def gpu_advice(drm: str = "/sys/class/drm", nodes: str = "/dev/dri") -> str:
         return (
             f"An Intel GPU is present, but you cannot open {nodes}/{intel[0]}: join group render."
         )
-    return (
-        "An Intel GPU is present, but no driver offers it. Install Intel's compute runtime: on "
-        "Debian or Ubuntu, the packages intel-opencl-icd, libze1 and libze-intel-gpu1."
-    )
+    return f"An Intel GPU is present, but no driver offers it. {_INSTALL_DRIVER}"
 
 
 def _run_kernel(spirv: Any) -> None:
@@ -82,6 +89,8 @@ def examine() -> bool:
         from numba_spirv import spirv
 
         spirv.detect()
+        if level_zero.has_old_loader():
+            print(level_zero.OLD_LOADER_ADVICE)
         if not any(device.sycl_device.is_gpu for device in spirv.gpus):
             print(gpu_advice())
         device = spirv.get_current_device()

@@ -64,7 +64,10 @@ class Variant:
             if context not in self._loaded:
                 binary = self.binary
                 name = self._function.py_func.__name__
-                program = Program(context, binary.spirv, binary.name, name)
+                fastmath = self._function.options.fastmath
+                program = Program(
+                    context, binary.spirv, binary.name, name, fastmath, binary.local_bytes
+                )
                 with context.device:
                     constants = [to_device(np.frombuffer(c, np.uint8)) for c in binary.constants]
                 self._loaded[context] = program, constants

@@ -42,6 +42,7 @@ class Context:
 
     def __init__(self, device: Device) -> None:
         self.device = device
+        sycl.owners.add(self)
         # The platform's default context is dpnp's too, so memory can be shared with it.
         self.sycl_context = device.sycl_device.sycl_platform.default_context
         self.handle: int = self.sycl_context.addressof_ref()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from numba_spirv.abi import MAX_GRID_BLOCKS
 from numba_spirv.errors import CudaSupportError
-from numba_spirv.runtime import discovery, sycl
+from numba_spirv.runtime import discovery, level_zero, sycl
 from numba_spirv.targets import MAX_BLOCK_THREADS, WARP_SIZE, Target, requested_target
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ class Device:
     ASYNC_ENGINE_COUNT = GPU_OVERLAP = 1
     COOPERATIVE_LAUNCH = COMPUTE_MODE = TCC_DRIVER = MULTI_GPU_BOARD = 0
     # The driver does not tell these. Programs print them, so they read as 0.
-    PCI_BUS_ID = PCI_DOMAIN_ID = INTEGRATED = ECC_ENABLED = KERNEL_EXEC_TIMEOUT = 0
+    PCI_BUS_ID = PCI_DOMAIN_ID = INTEGRATED = ECC_ENABLED = 0
     # Nominal, as `compute_capability` is. The driver spills registers and refuses no launch.
     MAX_REGISTERS_PER_BLOCK = MAX_REGISTERS_PER_MULTIPROCESSOR = 65536
 
@@ -97,6 +97,9 @@ class Device:
         #: In bytes, as numba.cuda's is.
         self.name: bytes = device.name.strip().encode()
         self.total_memory: int = device.global_mem_size
+        self.facts = level_zero.read_facts(sycl.api(), device)
+        # Linux and Windows both reset a GPU that a kernel holds for too long.
+        self.KERNEL_EXEC_TIMEOUT = int(device.is_gpu)
 
         threads = target.max_work_group_size
         self.MAX_THREADS_PER_BLOCK = threads
@@ -182,4 +185,6 @@ def no_device_error() -> CudaSupportError:
         )
     else:
         advice = "The OpenCL CPU runtime did not load: set OCL_ICD_ENABLE_TRACE=1 to see why."
+    if level_zero.has_old_loader():
+        advice += f" {level_zero.OLD_LOADER_ADVICE}"
     return CudaSupportError(f"no device to run kernels on. {advice}")

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import sys
 from importlib import metadata
 
 _LIBRARY = "libintelocl.so"
 _VARIABLE = "OCL_ICD_FILENAMES"
+#: In the order in which they need each other.
+_LOADER_DEPENDENCIES = ("libintlc.so.5", "libimf.so", "libsvml.so", "libirng.so")
 
 #: Whether dpctl was loaded first, and so may have listed the drivers before ours was named.
 registered_late = False
@@ -43,3 +46,13 @@ def register_cpu_runtime() -> None:
     if runtime := find_cpu_runtime():
         os.environ[_VARIABLE] = os.pathsep.join([*listed, runtime])
         registered_late = "dpctl" in sys.modules
+
+
+def load_loader_dependencies() -> None:
+    """The wheel's OpenCL loader has no search path, so it finds only libraries that are loaded.
+
+    SYCL's Level Zero adapter happens to load them, unless ONEAPI_DEVICE_SELECTOR leaves it out.
+    """
+    if runtime := find_cpu_runtime():
+        for name in _LOADER_DEPENDENCIES:
+            ctypes.CDLL(os.path.join(os.path.dirname(runtime), name))

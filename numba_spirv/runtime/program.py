@@ -16,47 +16,74 @@ _LARGE_BUFFER_OPTIONS = {
     "level_zero": "-ze-opt-greater-than-4GB-buffer-required",
     "opencl": "-cl-intel-greater-than-4GB-buffer-required",
 }
+_ROUNDING_OPTIONS = {
+    "level_zero": "-ze-fp32-correctly-rounded-divide-sqrt",
+    "opencl": "-cl-fp32-correctly-rounded-divide-sqrt",
+}
+#: Local arrays up to this size are not worth naming as the cause of a failed build.
+_SMALL_LOCAL_BYTES = 1024
 
 
-def build_options(device: Device) -> str:
-    """Intel's GPU compiler addresses a buffer with 32 bits unless it is told otherwise.
-
-    Every kernel gets the option, since a small array may be the far end of a large allocation.
-    """
-    gpu = device.sycl_device
+def build_options(device: Device, fastmath: bool) -> str:
+    """What Intel's GPU compiler must be told, if it is to compute what CUDA does."""
+    gpu, options = device.sycl_device, []
+    if gpu.is_gpu and not fastmath:
+        # Otherwise x / 7 becomes a product with 1/7, and 21 / 7 exceeds 3.
+        options.append(_ROUNDING_OPTIONS[device.backend])
+    # Otherwise a buffer has 32-bit offsets, and a small array may be the far end of a large one.
     if gpu.is_gpu and gpu.max_mem_alloc_size > 2**32:
-        return _LARGE_BUFFER_OPTIONS[device.backend]
-    return ""
+        options.append(_LARGE_BUFFER_OPTIONS[device.backend])
+    return " ".join(options)
+
+
+def _build_error(device: Device, name: str, reason: str, local_bytes: int) -> CudaAPIError:
+    message = f"the driver of {device.describe()} could not build kernel {name} ({reason}). "
+    if device.sycl_device.is_gpu and local_bytes > _SMALL_LOCAL_BYTES:
+        message += (
+            f"Its local arrays take {local_bytes} bytes, which the driver reserves for every "
+            "thread that the GPU can run at once: make them smaller, or pass a device array as "
+            "scratch space. "
+        )
+    # dpctl asks Level Zero for no build log.
+    backend = " and ONEAPI_DEVICE_SELECTOR=opencl:gpu" * (device.backend == "level_zero")
+    message += (
+        f"Set DPCTL_VERBOSITY=error{backend} to see the driver's log, and NUMBA_SPIRV_DUMP=folder "
+        "to write out every stage of the kernel."
+    )
+    return CudaAPIError(CudaAPIError.INVALID_IMAGE, message)
 
 
 class Program:
     """One entry point of a SPIR-V module, ready to launch. `name` is what errors call it."""
 
-    def __init__(self, context: Context, spirv: bytes, entry: str, name: str) -> None:
+    def __init__(
+        self,
+        context: Context,
+        spirv: bytes,
+        entry: str,
+        name: str,
+        fastmath: bool = False,
+        local_bytes: int = 0,
+    ) -> None:
         sycl.refuse_after_fork()
+        sycl.owners.add(self)
         self.context = context
         self.name = name
         device = context.device
         programs = sycl.dpctl().program
         build = getattr(programs, "create_kernel_bundle_from_spirv", None)
         build = build or programs.create_program_from_spirv
-        options = build_options(device)
+        options = build_options(device, fastmath)
         try:
             with profiler.compiling(name, "build"):
                 self._bundle = build(context.default_queue.sycl_queue, spirv, options)
-            if not self._bundle.has_sycl_kernel(entry):
-                raise LookupError(f"the built module has no kernel {entry!r}")
+            # `has_sycl_kernel` would make a second kernel, and never free its private memory.
             self.kernel = self._bundle.get_sycl_kernel(entry)
+            if not self.kernel.addressof_ref():
+                raise LookupError(f"the built module gives no kernel {entry!r}")
         except Exception as error:
-            # dpctl asks Level Zero for no build log.
-            backend = " and ONEAPI_DEVICE_SELECTOR=opencl:gpu" * (device.backend == "level_zero")
-            raise CudaAPIError(
-                CudaAPIError.INVALID_IMAGE,
-                f"the driver of {device.describe()} could not build kernel {name} "
-                f"({str(error) or type(error).__name__}). Set DPCTL_VERBOSITY=error{backend} to "
-                "see the driver's log, and NUMBA_SPIRV_DUMP=folder to write out every stage of the "
-                "kernel.",
-            ) from None
+            reason = str(error) or type(error).__name__
+            raise _build_error(device, name, reason, local_bytes) from None
         self.max_threads = device.target.max_work_group_size
         # A GPU allows fewer for a kernel that needs many registers. The CPU device reports fewer
         # for one with large local arrays and a barrier, but runs any block all the same.

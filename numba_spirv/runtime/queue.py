@@ -148,7 +148,11 @@ class Queue:
         sycl.refuse_after_fork()
         count = self.submitted
         # Even when our counts agree, since others can submit through `sycl_queue`.
-        self._api.DPCTLQueue_Wait(self.handle)
+        if self.context.device.KERNEL_EXEC_TIMEOUT:
+            # The quicker call below would end the process after a reset of the GPU.
+            self.mark().wait()
+        else:
+            self._api.DPCTLQueue_Wait(self.handle)
         self.completed = max(self.completed, count)
 
     def synchronize(self) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
@@ -62,9 +63,10 @@ class Stream:
         self.synchronize()
 
     def add_callback(self, callback: Callable[[Stream, int, Any], object], arg: Any = None) -> None:
-        """Call `callback(stream, 0, arg)` on another thread once the work so far has ended.
+        """Call `callback(stream, status, arg)` on another thread once the work so far has ended.
 
-        Later work on the stream is submitted only after the callback has returned.
+        `status` is 0 unless the device was lost. Later work on the stream is submitted only after
+        the callback has returned.
         """
         queue, previous = self.queue, self.queue.callback
         if previous is None or not previous.is_alive():
@@ -72,11 +74,15 @@ class Stream:
         marker = queue.mark()
 
         def run() -> None:
-            marker.wait()
+            status = 0
+            try:
+                marker.wait()
+            except CudaAPIError as error:
+                status = error.code
             if previous is not None:
                 previous.join()
             try:
-                callback(self, 0, arg)
+                callback(self, status, arg)
             except Exception as error:
                 warnings.warn(f"a stream's callback raised {error!r}", stacklevel=1)
 
@@ -155,12 +161,17 @@ class Event:
         self._timing = timing
         self._marker: Marker | None = None
         self._reporter: Queue | None = None
+        self._queue: Queue | None = None
+        # By the host's clock: when it was recorded, and roughly when the device reached it.
+        self._recorded_at = self._reached_at = 0
 
     def record(self, stream: StreamLike = 0) -> None:
         """Place the event after the work submitted to `stream` so far."""
         queue = queue_of(stream)
         queue.order()
         self._marker = queue.timestamp() if self._timing else queue.mark()
+        self._queue = queue
+        self._recorded_at = self._reached_at = time.monotonic_ns()
         default = queue.context.default_queue
         before = queue.context.queues if queue is default else [default, queue]
         self._reporter = queue if any(other.report.pending for other in before) else None
@@ -171,8 +182,7 @@ class Event:
 
     def synchronize(self) -> None:
         """Wait for the work before the event, and deliver what it printed or raised."""
-        if self._marker is not None:
-            self._marker.wait()
+        self._wait()
         reporter, self._reporter = self._reporter, None
         if reporter is not None:
             reporter.synchronize()
@@ -185,13 +195,25 @@ class Event:
     def elapsed_time(self, evtend: Event) -> float:
         """The milliseconds from this event to `evtend`, waiting for both if need be."""
         start = self._nanoseconds()
-        return (evtend._nanoseconds() - start) / 1e6
+        elapsed: float = evtend._nanoseconds() - start
+        if period := self._queue and self._queue.context.device.facts.clock_period:
+            # A 32-bit clock wraps every few minutes. The host's clock tells how often it has.
+            elapsed += period * round((evtend._reached_at - self._reached_at - elapsed) / period)
+            in_order = evtend._queue is self._queue and evtend._recorded_at > self._recorded_at
+            if in_order and elapsed < 0:
+                elapsed %= period
+        return elapsed / 1e6
+
+    def _wait(self) -> None:
+        if self._marker is not None and not self._marker.is_complete():
+            self._marker.wait()
+            self._reached_at = time.monotonic_ns()
 
     def _nanoseconds(self) -> int:
         if self._marker is None or not self._timing:
             reason = "was never recorded" if self._timing else "was made with timing=False"
             raise CudaAPIError(CudaAPIError.INVALID_HANDLE, f"cannot time an event that {reason}")
-        self._marker.wait()
+        self._wait()
         return self._marker.end_nanoseconds()
 
 

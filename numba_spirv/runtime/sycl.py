@@ -11,11 +11,13 @@ import ctypes
 import functools
 import os
 import sys
+import weakref
 from ctypes import c_bool, c_int, c_size_t, c_uint8, c_uint64, c_void_p
 from enum import IntEnum
 from typing import Any
 
 from numba_spirv.errors import CudaAPIError, CudaDriverError, CudaSupportError
+from numba_spirv.runtime import discovery, level_zero
 
 
 class ArgumentType(IntEnum):
@@ -38,7 +40,7 @@ class MemoryKind(IntEnum):
     HOST = 3
 
 
-_COMPLETE = 3
+_QUERY_FAILED, _COMPLETE = 0, 3
 _P = c_void_p
 _PROTOTYPES: dict[str, tuple[Any, list[Any] | None]] = {
     # Launchers pass arguments that are converted already.
@@ -75,6 +77,8 @@ class _Process:
 
 
 process = _Process()
+#: The objects that own queues and kernels, whose destructors wait for work in flight.
+owners: weakref.WeakSet[object] = weakref.WeakSet()
 
 
 def _before_fork() -> None:
@@ -90,6 +94,8 @@ def _before_fork() -> None:
 def _after_fork() -> None:
     if process.started and not process.forked:
         process.forked = True
+        for owner in owners:
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(owner))
         _skip_driver_shutdown()
 
 
@@ -116,12 +122,14 @@ def refuse_after_fork() -> None:
 @functools.cache
 def dpctl() -> Any:
     """The dpctl package."""
+    level_zero.hide_old_loader()
     try:
+        discovery.load_loader_dependencies()
         import dpctl as package
         import dpctl.memory
         import dpctl.program
         import dpctl.utils
-    except ImportError as error:
+    except (ImportError, OSError) as error:
         raise CudaSupportError(f"dpctl cannot be loaded ({error}): pip install dpctl") from error
     return package
 
@@ -147,6 +155,15 @@ def refusal(what: str) -> CudaAPIError:
     )
 
 
+def _device_lost() -> CudaAPIError:
+    return CudaAPIError(
+        CudaAPIError.LAUNCH_FAILED,
+        "the device was lost, with its work and its arrays. The system resets a GPU when a kernel "
+        "accesses a bad address (NUMBA_SPIRV_BOUNDSCHECK=1 finds it) or runs for longer than the "
+        "watchdog allows: see dmesg. Only a new process can use the device again.",
+    )
+
+
 class Marker:
     """A `sycl::event`: it completes when the command that returned it has."""
 
@@ -166,11 +183,17 @@ class Marker:
 
     def wait(self) -> None:
         refuse_after_fork()
+        # dpctl swallows the driver's error, but a command that was lost never completes.
         self._api.DPCTLEvent_Wait(self.handle)
+        if not self.is_complete():
+            raise _device_lost()
 
     def is_complete(self) -> bool:
         refuse_after_fork()
-        return self._api.DPCTLEvent_GetCommandExecutionStatus(self.handle) == _COMPLETE
+        status = self._api.DPCTLEvent_GetCommandExecutionStatus(self.handle)
+        if status == _QUERY_FAILED:
+            raise _device_lost()
+        return status == _COMPLETE
 
     def submit_nanoseconds(self) -> int:
         return self._api.DPCTLEvent_GetProfilingInfoSubmit(self.handle)
@@ -180,4 +203,6 @@ class Marker:
 
     def end_nanoseconds(self) -> int:
         """The device's clock when the command ended. Only profiling queues record it."""
-        return self._api.DPCTLEvent_GetProfilingInfoEnd(self.handle)
+        if nanoseconds := self._api.DPCTLEvent_GetProfilingInfoEnd(self.handle):
+            return nanoseconds
+        raise refusal("to tell the time of an event")

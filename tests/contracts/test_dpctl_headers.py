@@ -54,7 +54,9 @@ def test_enums(headers):
         assert member == argument_types[f"DPCTL_{spelled.get(member.name, f'{member.name}_T')}"]
     ours = {f"DPCTL_USM_{member.name}": member for member in sycl.MemoryKind}
     assert ours == enum(headers, "DPCTLSyclUSMType")
-    assert enum(headers, "DPCTLSyclEventStatusType")["DPCTL_COMPLETE"] == sycl._COMPLETE
+    statuses = enum(headers, "DPCTLSyclEventStatusType")
+    assert statuses["DPCTL_COMPLETE"] == sycl._COMPLETE
+    assert statuses["DPCTL_UNKNOWN_STATUS"] == sycl._QUERY_FAILED
 
 
 @pytest.mark.parametrize("name", sycl._PROTOTYPES)

@@ -45,6 +45,8 @@ class Stack(NamedTuple):
     products: tuple[str, ...]
     #: The driver's debug keys that make it run without hardware.
     settings: dict[str, str]
+    #: For a driver that does not know them by itself.
+    device_ids: dict[str, str]
     compiler_flags: tuple[str, ...] = ()
 
 
@@ -54,6 +56,7 @@ STACKS = {
         ("libze1", "libze-dev", "libze-intel-gpu1", "intel-opencl-icd", "intel-ocloc"),
         tuple(SHAPES),
         {"SetCommandStreamReceiver": "5", "UseAubStream": "0"},
+        {},
         ("-DHAS_LAUNCH_WITH_ARGUMENTS",),
     ),
     # The installed driver of Debian 12, with the loader of Debian 13. Neither changes any more.
@@ -61,7 +64,13 @@ STACKS = {
         "trixie",
         ("libze1", "libze-dev"),
         ("tgllp", "dg2", "pvc"),
-        {"SetCommandStreamReceiver": "1", "AUBDumpCaptureFileName": os.devnull},
+        {
+            "SetCommandStreamReceiver": "1",
+            "AUBDumpCaptureFileName": os.devnull,
+            # Revision 0 is a prototype, with lower limits.
+            "OverrideRevision": "8",
+        },
+        {"dg2": "0x4f80"},
     ),
 }
 
@@ -148,7 +157,7 @@ def build_driver(stack, root, output):
 def set_up(name):
     """Returns a folder with `bin/python` and `driver.so` for a stack."""
     root = CACHE / name / "root"
-    sources = [path.read_bytes() for path in (Path(__file__), *sorted(SOURCES.iterdir()))]
+    sources = [path.read_bytes() for path in sorted(SOURCES.iterdir())]
     folder = CACHE / name / hashlib.sha256(repr((sys.prefix, sources)).encode()).hexdigest()[:12]
     root.parent.mkdir(parents=True, exist_ok=True)
     with open(CACHE / name / "lock", "w") as lock:
@@ -167,6 +176,7 @@ def environment(options, folder):
         **DRIVER_SETTINGS,
         **STACKS[options.stack].settings,
         "ProductFamilyOverride": options.product,
+        "ForceDeviceId": STACKS[options.stack].device_ids.get(options.product, "unk"),
         "HardwareInfoOverride": SHAPES[options.product],
         "CreateMultipleRootDevices": str(options.gpus),
         "ZE_ENABLE_ALT_DRIVERS": str(folder / "driver.so"),

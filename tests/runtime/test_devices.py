@@ -51,17 +51,23 @@ def test_level_zero_gpus_come_first():
 def test_large_buffer_option(kind, allocation, expected):
     sycl_device = described(kind, "level_zero", allocation=allocation)
     device = SimpleNamespace(sycl_device=sycl_device, backend="level_zero")
-    assert build_options(device) == expected
+    assert build_options(device, fastmath=True) == expected
+
+
+@pytest.mark.parametrize(("backend", "prefix"), [("level_zero", "-ze"), ("opencl", "-cl")])
+def test_rounding_option(backend, prefix):
+    device = SimpleNamespace(sycl_device=described("gpu", backend), backend=backend)
+    assert build_options(device, fastmath=False) == f"{prefix}-fp32-correctly-rounded-divide-sqrt"
 
 
 def test_float_atomics_of_real_and_named_targets():
     def atomics(kind, fp64):
         abilities = {"has_aspect_fp64": fp64, "has_aspect_atomic64": True}
-        return _float_atomics(SimpleNamespace(is_gpu=kind == "gpu", vendor="Intel(R)", **abilities))
+        return _float_atomics(SimpleNamespace(is_cpu=kind == "cpu", vendor="Intel(R)", **abilities))
 
     assert atomics("gpu", False) == TARGETS["xe-hpg"].float_atomics
     assert atomics("gpu", True) == TARGETS["xe-hpc"].float_atomics
-    assert not atomics("cpu", True)
+    assert len(atomics("cpu", True)) == 4
     assert TARGETS["xe-lp"].held_to(TARGETS["xe-hpc"]).float_atomics == {"global32"}
 
 
@@ -127,8 +133,10 @@ def test_clearing_deallocations_frees_what_work_was_holding():
 
 
 def test_failed_build_says_how_to_look_into_it():
+    # Bytes that are not SPIR-V would end the process inside a GPU's compiler.
+    binary, _ = spirv.compile_spirv(lambda a: None, "void(int32[::1])", "xe-lp")
     with pytest.raises(spirv.CudaAPIError, match=r"kernel broken.*NUMBA_SPIRV_DUMP"):
-        Program(spirv.current_context(), b"not SPIR-V!!" * 4, "k", "broken")
+        Program(spirv.current_context(), binary, "no_such_entry", "broken")
 
 
 def test_doctor_says_what_to_install(monkeypatch, capsys):
@@ -143,8 +151,10 @@ def test_doctor_says_what_to_install(monkeypatch, capsys):
 
 
 def test_advice_for_a_gpu_without_a_driver(tmp_path):
-    assert "no Intel GPU" in gpu_advice(tmp_path, tmp_path)
+    assert "no Intel GPU" in gpu_advice(tmp_path, tmp_path, tmp_path / "dxg")
     (tmp_path / "renderD128/device").mkdir(parents=True)
     (tmp_path / "renderD128/device/vendor").write_text("0x8086\n")
-    assert "intel-opencl-icd" in gpu_advice(tmp_path, tmp_path)
-    assert "group render" in gpu_advice(tmp_path, tmp_path / "absent")
+    assert "intel-opencl-icd" in gpu_advice(tmp_path, tmp_path, tmp_path / "dxg")
+    assert "group render" in gpu_advice(tmp_path, tmp_path / "absent", tmp_path / "dxg")
+    (tmp_path / "dxg").touch()
+    assert "Windows driver" in gpu_advice(tmp_path, tmp_path, tmp_path / "dxg")

@@ -50,16 +50,15 @@ ze_result_t destroy_module(ze_module_handle_t handle) {
     return intels<destroy_module>(handle);
 }
 
-// The CPU driver's vectoriser has faults that only binaries for the CPU device work round.
+// The CPU driver's vectoriser has faults that only binaries for the CPU device work round. It is
+// kept out wherever it can be, but it is also how that driver makes sub-groups.
 cl_program build_on_cpu(const Words &original) {
-    bool sub_groups = uses_sub_groups(original);
-    Words words = sub_groups ? original : with_vector_hints(original);
+    Words words = uses_sub_groups(original) ? original : with_vector_hints(original);
     cl_int status;
     cl_program program =
         clCreateProgramWithIL(cpu().context, words.data(), words.size() * sizeof(uint32_t), &status);
     CL(status);
-    const char *options = sub_groups && getenv("LZ_O0") ? "-cl-opt-disable" : "";
-    if (clBuildProgram(program, 1, &cpu().device, options, nullptr, nullptr) == CL_SUCCESS)
+    if (clBuildProgram(program, 1, &cpu().device, "", nullptr, nullptr) == CL_SUCCESS)
         return program;
     char log[4096] = "";
     clGetProgramBuildInfo(program, cpu().device, CL_PROGRAM_BUILD_LOG, sizeof log, log, nullptr);

@@ -35,7 +35,8 @@ void wrap_for_version(ze_global_dditable_t &table, ze_api_version_t version) {
 template <class Table>
 ze_result_t get_table(const char *getter, ze_api_version_t version, Table *table) {
     void *symbol = dlsym(dlopen("libze_intel_gpu.so.1", RTLD_NOW), getter);
-    if (auto refusal = reinterpret_cast<ze_result_t (*)(ze_api_version_t, Table *)>(symbol)(version, table))
+    auto get_intels = reinterpret_cast<ze_result_t (*)(ze_api_version_t, Table *)>(symbol);
+    if (ze_result_t refusal = get_intels(version, table))
         return refusal;
     wrap_for_version(*table, version);
     return ZE_RESULT_SUCCESS;

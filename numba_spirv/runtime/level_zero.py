@@ -1,0 +1,94 @@
+"""What only Level Zero itself can tell: whether its loader is usable, and two facts of a device."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import os
+from ctypes import c_uint32, c_uint64, c_void_p
+from typing import Any, NamedTuple
+
+_LOADER = "libze_loader.so.1"
+_SELECTOR = "ONEAPI_DEVICE_SELECTOR"
+_NO_LEVEL_ZERO = "!level_zero:*"
+
+OLD_LOADER_ADVICE = (
+    f"Level Zero is not used: its loader, {_LOADER}, is older than 1.18, and SYCL crashes with "
+    "Debian 12's. Install a newer libze1, or use the GPU through OpenCL (intel-opencl-icd)."
+)
+
+
+@functools.cache
+def has_old_loader() -> bool:
+    """Old loaders tell their version only once started, so this goes by a function of 1.18."""
+    try:
+        return not hasattr(ctypes.CDLL(_LOADER), "zeInitDrivers")
+    except OSError:
+        return False
+
+
+def hide_old_loader() -> None:
+    """Keep SYCL from starting a loader with which it would end the process."""
+    filters = [term for term in os.environ.get(_SELECTOR, "").split(";") if term]
+    if has_old_loader() and _NO_LEVEL_ZERO not in filters:
+        os.environ[_SELECTOR] = ";".join([*filters, _NO_LEVEL_ZERO])
+
+
+class _DeviceProperties(ctypes.Structure):
+    """`ze_device_properties_t`, in the form whose timer resolution is a frequency."""
+
+    STYPE = 0x20006
+    _fields_ = (
+        ("stype", c_uint32),
+        ("pNext", c_void_p),
+        ("_before", c_uint32 * 16),
+        ("timerResolution", c_uint64),
+        ("timestampValidBits", c_uint32),
+        ("kernelTimestampValidBits", c_uint32),
+        ("_after", ctypes.c_char * 272),
+    )
+
+
+class _MemoryAccessProperties(ctypes.Structure):
+    """`ze_device_memory_access_properties_t`."""
+
+    STYPE = 8
+    ATOMIC = 2
+    _fields_ = (
+        ("stype", c_uint32),
+        ("pNext", c_void_p),
+        ("hostAllocCapabilities", c_uint32),
+        ("_after", c_uint32 * 4),
+    )
+
+
+class DeviceFacts(NamedTuple):
+    #: The nanoseconds after which the clock of events starts again from 0, if it ever does.
+    clock_period: float | None
+    #: Whether atomics work on USM host memory.
+    host_atomics: bool
+
+
+def _native_handle(library: ctypes.CDLL, device: Any) -> c_void_p:
+    """`sycl::device::getNative()`, which dpctl does not wrap."""
+    get_native = library["_ZNK4sycl3_V16device9getNativeEv"]
+    get_native.restype = c_void_p
+    return c_void_p(get_native(c_void_p(device.addressof_ref())))
+
+
+def read_facts(library: ctypes.CDLL, device: Any) -> DeviceFacts:
+    """Those of a `dpctl.SyclDevice`. `library` is one that links SYCL."""
+    if device.backend.name != "level_zero":
+        # OpenCL's drivers hide that their clock wraps.
+        return DeviceFacts(clock_period=None, host_atomics=device.is_cpu)
+    loader, handle = ctypes.CDLL(_LOADER), _native_handle(library, device)
+    properties = _DeviceProperties(_DeviceProperties.STYPE)
+    access = _MemoryAccessProperties(_MemoryAccessProperties.STYPE)
+    # A query that fails leaves zeros.
+    loader.zeDeviceGetProperties(handle, ctypes.byref(properties))
+    loader.zeDeviceGetMemoryAccessProperties(handle, ctypes.byref(access))
+    bits, hertz = properties.kernelTimestampValidBits, properties.timerResolution
+    return DeviceFacts(
+        clock_period=2**bits / hertz * 1e9 if 0 < bits < 64 and hertz else None,
+        host_atomics=bool(access.hostAllocCapabilities & access.ATOMIC),
+    )

@@ -1,0 +1,40 @@
+"""What the tests know of the test driver that `as_gpu.py` puts under them."""
+
+import ctypes
+import fnmatch
+import os
+from pathlib import Path
+
+import pytest
+
+from numba_spirv import spirv
+
+STACK, _, PRODUCT = os.environ.get("LEVEL_ZERO_STAND_IN", "").partition("/")
+needs_stand_in = pytest.mark.skipif(not STACK, reason="runs under tests/level_zero/as_gpu.py")
+
+
+def driver():
+    """The test driver's `FOR_TESTS` functions."""
+    spirv.current_context()
+    library = ctypes.CDLL(os.environ["ZE_ENABLE_ALT_DRIVERS"])
+    library.latest_build_options.restype = ctypes.c_char_p
+    library.latest_pointer_argument.restype = ctypes.c_void_p
+    return library
+
+
+def broken_tests():
+    """Yields the patterns of `broken_tests.txt` that apply to this run, each with its reason."""
+    for paragraph in Path(__file__).with_name("broken_tests.txt").read_text().split("\n\n")[1:]:
+        lines = paragraph.splitlines()
+        reason = " ".join(line.removeprefix("# ") for line in lines if line.startswith("#"))
+        for line in lines:
+            where, _, pattern = line.partition(" ")
+            if where != "#" and fnmatch.fnmatch(f"{STACK}/{PRODUCT}", where):
+                yield pattern, reason
+
+
+def pytest_collection_modifyitems(items):
+    for pattern, reason in broken_tests() if STACK else ():
+        for item in items:
+            if item.nodeid.startswith(f"tests/{pattern}"):
+                item.add_marker(pytest.mark.skip(reason=reason))
