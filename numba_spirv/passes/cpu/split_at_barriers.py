@@ -207,6 +207,9 @@ class _RegionFunction:
 
     def _store(self, slot: Slot, value: ir.Value) -> None:
         slot.store(self.b, value, self._parameter(slot.memory), self.thread)
+        if slot.is_uniform and slot is not self.splitter.next and self.splitter.alive is not None:
+            # The driver vectorises a loop in which only some turns store this, and loses the value.
+            llvm.make_volatile(core.terminator(self.b.block))
 
     def _load(self, slot: Slot) -> ir.Value:
         if slot.is_uniform:
