@@ -12,6 +12,7 @@ from numba_spirv.backend.broadcast_conditions import broadcast_conditions
 from numba_spirv.backend.legalize_floats import legalize_floats
 from numba_spirv.backend.lower_accesses import lower_accesses
 from numba_spirv.backend.math_to_opencl import math_to_opencl
+from numba_spirv.backend.workarounds.cpu_float_order import keep_float_order
 from numba_spirv.backend.workarounds.cpu_fneg import avoid_negations
 from numba_spirv.backend.workarounds.cpu_loop_exits import hide_uniform_exits
 from numba_spirv.backend.workarounds.cpu_private_arrays import protect_local_arrays
@@ -144,6 +145,7 @@ TO_LLVM = (
     Pass("privatize-shared-memory", privatize_shared_memory, _on_cpu),
     _upstream("symbol-dce")._replace(applies=_on_cpu),
     _CANONICALIZE._replace(applies=_on_cpu),
+    Pass("keep-float-order", keep_float_order, _on_cpu),
     Pass("broadcast-conditions", broadcast_conditions),
     Pass("mask-extensions", mask_extensions),
     Pass("drop-unused-arguments", to_llvm.drop_unused_arguments, lambda unit: unit.private_abi),
