@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import hashlib
+import math
 import struct
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any, NamedTuple
+
+import numpy as np
 
 #: A kernel argument's position, followed by its positions in the tuples that hold it.
 ArgumentPath = tuple[int, ...]
@@ -19,6 +22,9 @@ MAX_SUBMITTED_THREADS = 2**31 - 2048
 
 #: The most threads of one row that a work-item of the CPU device runs.
 MAX_ROW_SPAN = 4096
+
+#: The most elements of an array that a kernel makes, unless its shape is constant.
+MAX_TEMPORARY_ELEMENTS = 1024
 
 SMALL_GRID_BLOCKS = 2**20
 SMALL_ARRAY_BYTES = 2**31
@@ -64,6 +70,11 @@ class LaunchFacts:
     #: The launch gives no dynamic shared memory, so each access to it raises. Only a kernel that
     #: has such accesses gets such a variant, which serves no other launch.
     no_shared_bytes: bool = False
+    #: Whether the compiler may raise `AxisBoundsWanted`, to be run again with `axis_bounds`.
+    can_bound_axes: bool = False
+    #: The dimensions that size the kernel's temporary arrays, each with a length that it does not
+    #: exceed. Such a variant serves no launch that has other bounds.
+    axis_bounds: frozenset[tuple[Parameter, int]] = frozenset()
     #: A block has a multiple of 32 threads.
     whole_warps: bool = False
     #: `blockDim`, of a block that is not linear.
@@ -72,6 +83,14 @@ class LaunchFacts:
     def for_any_block(self) -> LaunchFacts:
         """Less the facts that only a work-item which runs a block gains from."""
         return replace(self, whole_warps=False, block_shape=None)
+
+
+class AxisBoundsWanted(Exception):
+    """The compiler asks the dispatcher for `LaunchFacts.axis_bounds`. No user sees it."""
+
+    def __init__(self, axes: frozenset[Parameter]) -> None:
+        super().__init__(axes)
+        self.axes = axes
 
 
 class Role(Enum):
@@ -153,6 +172,7 @@ REPORT_ERROR_VALUES = 8
 REPORT_HEADER_WORDS = 64
 REPORT_PRINT_WORDS = 2**20
 REPORT_WORDS = REPORT_HEADER_WORDS + REPORT_PRINT_WORDS + 1
+MAX_PRINTED_ELEMENTS = 256
 
 
 class Slot(Enum):
@@ -167,17 +187,39 @@ class Slot(Enum):
     def decode(self, word: int) -> Any:
         return struct.unpack_from(self.value, (word % 2**64).to_bytes(8, "little"))[0]
 
+    def read(self, words: Iterator[int]) -> Any:
+        return self.decode(next(words))
+
+
+class ArraySlot(NamedTuple):
+    """How to read a printed array: its shape, and then its first elements in C order."""
+
+    ndim: int
+    #: The one word of an element, or the two of a complex one.
+    parts: tuple[Slot, ...]
+
+    def read(self, words: Iterator[int]) -> str:
+        shape = [next(words) for _ in range(self.ndim)]
+        count = min(math.prod(shape), MAX_PRINTED_ELEMENTS)
+        numbers = [part.decode(next(words)) for _ in range(count) for part in self.parts]
+        array = np.array(numbers, self.parts[0].value)
+        if len(self.parts) == 2:
+            array = array.view(self.parts[0].value.upper())
+        if count < math.prod(shape):
+            return f"{str(array)[:-1]} ...] of shape {tuple(shape)}"
+        return str(array.reshape(shape))
+
 
 @dataclass(frozen=True)
 class Message:
     """A `str.format` template, whose fields are filled from the words of a report."""
 
     template: str
-    slots: tuple[Slot, ...] = ()
+    slots: tuple[Slot | ArraySlot, ...] = ()
 
     def format(self, words: Iterator[int]) -> str:
-        """Consume one word for each slot."""
-        return self.template.format(*(slot.decode(next(words)) for slot in self.slots))
+        """Consume the words of each slot."""
+        return self.template.format(*(slot.read(words) for slot in self.slots))
 
 
 @dataclass(frozen=True)
@@ -218,7 +260,7 @@ def site_identity(*site: object) -> int:
 def _fill(argument: Any, words: Iterator[int]) -> Any:
     if isinstance(argument, Message):
         return argument.format(words)
-    return argument.decode(next(words)) if isinstance(argument, Slot) else argument
+    return argument.read(words) if isinstance(argument, Slot) else argument
 
 
 @dataclass(frozen=True)

@@ -9,20 +9,32 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from mlir import ir
-from numba.core import sigutils, types
+from numba.core import types
+from numba.core.errors import ForceLiteralArg
 
-from numba_spirv.abi import KernelBinary, LaunchFacts, Parameter, Role, WorkItem
+from numba_spirv.abi import (
+    MAX_TEMPORARY_ELEMENTS,
+    AxisBoundsWanted,
+    KernelBinary,
+    LaunchFacts,
+    Parameter,
+    Role,
+    WorkItem,
+)
+from numba_spirv.analysis import temporaries
 from numba_spirv.backend import emit
-from numba_spirv.errors import CompileError, warn_of_demotion
-from numba_spirv.frontend.diagnostics import first_line
+from numba_spirv.dtypes import parse_signature
+from numba_spirv.errors import CompileError, ConstantsNeededError, warn_of_demotion
+from numba_spirv.frontend.diagnostics import first_line, source_line
 from numba_spirv.frontend.function import DeviceFunction
 from numba_spirv.frontend.pipeline import TypedFunction
 from numba_spirv.frontend.target import compiling
 from numba_spirv.ir import core
 from numba_spirv.ir.markers import REPORT
 from numba_spirv.ir.unit import Kernel, Unit
-from numba_spirv.lowering.module import ModuleLowering, lower_kernel
+from numba_spirv.lowering.module import Hints, ModuleLowering, lower_kernel
 from numba_spirv.lowering.rules.python import captured
+from numba_spirv.lowering.temporaries import StoragePlan
 from numba_spirv.options import CompileOptions
 from numba_spirv.passes import pipeline
 from numba_spirv.targets import Target, offline_target
@@ -31,11 +43,25 @@ from numba_spirv.targets import Target, offline_target
 _MAX_LOCAL_BYTES = 512 * 1024
 
 
+def _constants_needed(function: DeviceFunction, request: ForceLiteralArg) -> ConstantsNeededError:
+    positions, names = frozenset(request.requested_args), list(function.parameters.parameters)
+    listed = " and ".join(repr(names[position]) for position in sorted(positions))
+    error = ConstantsNeededError(
+        f"literally() needs the value of {listed}, which must be an int or a bool at a launch",
+        source_line(request.loc) if request.loc else first_line(function.py_func),
+    )
+    error.positions = positions
+    return error
+
+
 @contextlib.contextmanager
 def _typed(function: DeviceFunction, argtypes: Sequence[types.Type]) -> Iterator[TypedFunction]:
     """Holds the compiler's lock, and gives every failure inside a line of the user's code."""
     with compiling(), core.CONTEXT:
-        typed = function.typed(argtypes)
+        try:
+            typed = function.typed(argtypes)
+        except ForceLiteralArg as request:
+            raise _constants_needed(function, request) from None
         try:
             yield typed
         except ir.MLIRError as error:
@@ -47,12 +73,48 @@ def _typed(function: DeviceFunction, argtypes: Sequence[types.Type]) -> Iterator
             raise CompileError(error.reason, typed.where) from None
 
 
+def _revise_plan(plan: StoragePlan, trial: Unit) -> bool:
+    """Learn from a trial lowering, which this uses up. Returns whether another is needed."""
+    facts, decided = trial.facts, plan.decisions()
+    inlined = [step.name for step in pipeline.TO_FLAT].index("renew-local-arrays")
+    pipeline.run(trial, pipeline.TO_FLAT[:inlined])
+    for site, arguments in temporaries.hazards(trial):
+        if arguments is None:
+            plan.required[site] = "an operand can change before it is read"
+        elif facts.prechecked or site in plan.unbounded:
+            # A launch that fails the check gets a variant that is not prechecked.
+            plan.apart.setdefault(arguments, site)
+        else:
+            plan.preferred.add(site)
+    if plan.decisions() != decided:
+        return True
+    pipeline.run(trial, pipeline.TO_FLAT[inlined:])
+    wanted: set[Parameter] = set()
+    for site, (least, most), axes in temporaries.sizes(trial):
+        if least == most or most <= MAX_TEMPORARY_ELEMENTS:
+            plan.capacities[site] = max(most, plan.capacities.get(site, 0))
+        else:
+            plan.unbounded.add(site)
+            wanted |= axes - dict(facts.axis_bounds).keys()
+    if wanted and facts.can_bound_axes:
+        raise AxisBoundsWanted(frozenset(wanted))
+    return plan.decisions() != decided
+
+
 class Compilation:
     """One run of the compiler."""
 
     def __init__(self, typed: TypedFunction, target: Target, facts: LaunchFacts) -> None:
         self.typed = typed
-        self.lowered: ModuleLowering = lower_kernel(typed)
+        hints = Hints()
+        self._lower(hints, target, facts)
+        while hints.storage.sites and hints.storage.is_trial:
+            hints.storage.is_trial = _revise_plan(hints.storage, self.unit)
+            self._lower(hints, target, facts)
+
+    def _lower(self, hints: Hints, target: Target, facts: LaunchFacts) -> None:
+        typed = self.typed
+        self.lowered: ModuleLowering = lower_kernel(typed, hints)
         externals = {REPORT: Parameter(Role.REPORT)}
         for index, name in enumerate(self.lowered.buffers):
             externals[name] = Parameter(Role.CONSTANT, axis=index)
@@ -140,15 +202,15 @@ def show_stage(
 
 def check_kernel(function: DeviceFunction, argtypes: Sequence[types.Type]) -> None:
     """Raise if no target could run the kernel."""
-    with _typed(function, argtypes) as typed:
-        lower_kernel(typed)
+    with contextlib.suppress(ConstantsNeededError), _typed(function, argtypes) as typed:
+        lower_kernel(typed, Hints())
 
 
 def compile_spirv(pyfunc: Any, sig: Any, target: str | None) -> tuple[bytes, types.Type]:
     function = pyfunc
     if not isinstance(pyfunc, DeviceFunction):
         function = DeviceFunction(getattr(pyfunc, "py_func", pyfunc), CompileOptions.from_jit({}))
-    argtypes, return_type = sigutils.normalize_signature(sig)
+    argtypes, return_type = parse_signature(sig)
     if return_type not in (None, types.none):
         raise TypeError(f"a kernel must have void return type, not {return_type}")
     binary = compile_kernel(function, argtypes, offline_target(target), LaunchFacts())

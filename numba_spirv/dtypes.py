@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numba.core import types
+from numba.core import sigutils, types
 from numba.core.errors import TypingError
 from numba.core.typeconv import Conversion
 from numba.np import numpy_support
@@ -123,3 +123,11 @@ def named_dtype(spelling: types.Type) -> types.Type:
     if getattr(spelling, "typing_key", None) in _PYTHON_DTYPES:
         return _PYTHON_DTYPES[spelling.typing_key]
     raise TypingError(f"expected a dtype such as numba.float32, but got a value of type {spelling}")
+
+
+def parse_signature(signature: Any) -> tuple[tuple[types.Type, ...], types.Type | None]:
+    """The argument types and the result, if given. A string may also name `bfloat16`."""
+    if isinstance(signature, str):
+        # This is how Numba reads such a string.
+        signature = eval(signature, {"bfloat16": bfloat16}, vars(types))
+    return sigutils.normalize_signature(signature)

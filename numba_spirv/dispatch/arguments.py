@@ -11,7 +11,14 @@ from numba import typeof
 from numba.core import types
 from numba.core.errors import NumbaError, TypingError
 
-from numba_spirv.abi import SMALL_INT, ArgumentPath, LaunchFacts, Parameter, Role
+from numba_spirv.abi import (
+    MAX_TEMPORARY_ELEMENTS,
+    SMALL_INT,
+    ArgumentPath,
+    LaunchFacts,
+    Parameter,
+    Role,
+)
 from numba_spirv.dispatch.transfer_hints import ArgHint
 from numba_spirv.dtypes import from_dtype
 from numba_spirv.frontend.function import DeviceFunction
@@ -78,6 +85,13 @@ def type_of(value: Any) -> types.Type:
             advice = "a NumPy or dpnp array, since this one is in NVIDIA memory"
         raise TypeError(f"a kernel cannot take a value of type {type_name(value)}: pass {advice}")
     return found
+
+
+def literal_type(value: Any, argtype: types.Type) -> types.Type:
+    """The type that stands for just this integer or truth value. Other types stay as they are."""
+    if isinstance(argtype, types.Integer | types.Boolean):
+        return types.literal(bool(value) if argtype == types.boolean else int(value))
+    return argtype
 
 
 def _array_type(signature: Any) -> types.Type:
@@ -150,9 +164,15 @@ def facts_of(
         prechecked,
         all(all(shape) for shape, _ in arrays.values()),
         frozenset(_extents(arrays)),
+        can_bound_axes=True,
         whole_warps=config.whole_warps,
         block_shape=None if config.linear_block else config.blockdim,
     )
+
+
+def axis_bound(length: int) -> int:
+    """A power of two, so that few variants serve all lengths."""
+    return 2**62 if length > MAX_TEMPORARY_ELEMENTS else 2 ** max(length - 1, 3).bit_length()
 
 
 def common_facts(one: LaunchFacts, other: LaunchFacts) -> LaunchFacts:
@@ -168,6 +188,8 @@ def common_facts(one: LaunchFacts, other: LaunchFacts) -> LaunchFacts:
         # Shapes that have changed once will change again, so all of them go together.
         one.extents if one.extents <= other.extents else frozenset(),
         no_shared_bytes=one.no_shared_bytes,
+        can_bound_axes=one.can_bound_axes,
+        axis_bounds=one.axis_bounds,
         whole_warps=one.whole_warps and other.whole_warps,
         block_shape=one.block_shape if one.block_shape == other.block_shape else None,
     )

@@ -16,10 +16,17 @@ from numba.core import serialize, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.typing import Signature
 
-from numba_spirv.abi import ArgumentPath, SourceLine
+from numba_spirv.abi import ArgumentPath, AxisBoundsWanted, LaunchFacts, Parameter, SourceLine
 from numba_spirv.cache.kernels import CacheStats, KernelCache
 from numba_spirv.dispatch import signatures
-from numba_spirv.dispatch.arguments import ArgumentTypeError, facts_of, leaves, type_of
+from numba_spirv.dispatch.arguments import (
+    ArgumentTypeError,
+    axis_bound,
+    facts_of,
+    leaves,
+    literal_type,
+    type_of,
+)
 from numba_spirv.dispatch.configuration import ConfiguredKernel, ForAll
 from numba_spirv.dispatch.dpnp_launch import launch_with_dpnp
 from numba_spirv.dispatch.inspection import InspectableFunction
@@ -28,7 +35,12 @@ from numba_spirv.dispatch.launcher import Launcher, check_limits, write_launcher
 from numba_spirv.dispatch.overload import Overload, Variant
 from numba_spirv.dispatch.signatures import ArgumentTypes
 from numba_spirv.dispatch.transfer_hints import ArgHint, InOut
-from numba_spirv.errors import ForeignMemoryError, quote_line, warn_of_demotion
+from numba_spirv.errors import (
+    ConstantsNeededError,
+    ForeignMemoryError,
+    quote_line,
+    warn_of_demotion,
+)
 from numba_spirv.options import CompileOptions
 from numba_spirv.runtime import sycl
 from numba_spirv.runtime.arrays import DeviceNDArrayBase
@@ -36,6 +48,7 @@ from numba_spirv.runtime.memory import Memory, turn_with_peers
 from numba_spirv.runtime.queue import Queue
 from numba_spirv.runtime.staging import Staging
 from numba_spirv.runtime.streams import StreamLike
+from numba_spirv.targets import Target
 
 _MAX_CONFIGURATIONS = 256
 _MAX_LAUNCHERS = 64
@@ -68,6 +81,10 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
         #: Tried in order. Earlier ones come first, since their variants assume more.
         self.launchers: list[Launcher] = []
         self._configurations: dict[Any, ConfiguredKernel] = {}
+        #: The positions of the arguments that the kernel calls `literally` on.
+        self._constant_arguments: set[int] = set()
+        #: The dimensions that the compiler has asked bounds for.
+        self._sizing_axes: dict[ArgumentTypes, set[Parameter]] = {}
         self._warned_of_demotion = False
         self._identity = uuid.uuid4().hex
 
@@ -273,12 +290,22 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
                 return variant
         # Only a variant's precondition can turn away the launch that its launcher was written for.
         for prechecked in (True, False):
-            launcher = self._prepare(config, queue, args, prechecked)
+            launcher = self._specialise(config, queue, args, prechecked)
             self.launchers.append(launcher)
             del self.launchers[:-_MAX_LAUNCHERS]
             if variant := launcher(config, queue, args, True):
                 return variant
         raise AssertionError("a launcher refused the launch that it was written for")
+
+    def _specialise(self, *launch: Any) -> Launcher:
+        """`_prepare`, with the arguments made constant that the kernel turns out to need so."""
+        while True:
+            try:
+                return self._prepare(*launch)
+            except ConstantsNeededError as error:
+                if error.positions <= self._constant_arguments:
+                    raise
+                self._constant_arguments |= error.positions
 
     def _prepare(
         self, config: ConfiguredKernel, queue: Queue, args: tuple[Any, ...], prechecked: bool
@@ -291,6 +318,11 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
         if self.declared:
             key = self._choose(argtypes)
             argtypes = tuple(map(signatures.compiled_type, key, argtypes))
+        argtypes = tuple(
+            literal_type(value, argtype) if position in self._constant_arguments else argtype
+            for position, (value, argtype) in enumerate(zip(args, argtypes))
+        )
+        key = key if self.declared else argtypes
         arrays = {p: v for p, v, _ in leaves(args, argtypes) if isinstance(v, DeviceNDArrayBase)}
         for path, array in arrays.items():
             if array._memory.context is not context:
@@ -309,10 +341,11 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
         facts = facts_of(args, argtypes, config, prechecked)
         with safe_interrupts(), global_compiler_lock:
             overload = self.overloads.get(key) or self._overload(key)
-            variant = overload.variant_for(argtypes, context.device.target, facts)
+            target = context.device.target
+            variant = self._variant_for(overload, argtypes, target, facts, arrays)
             if variant.binary.uses_dynamic_shared and not config.sharedmem:
                 facts = replace(facts, no_shared_bytes=True)
-                variant = overload.variant_for(argtypes, context.device.target, facts)
+                variant = self._variant_for(overload, argtypes, target, facts, arrays)
             self.overloads[key] = overload
         for path, line in variant.binary.written.items():
             if path in arrays and arrays[path]._signature.readonly:
@@ -321,6 +354,23 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
         check_limits(config, variant, context)
         self._warn_of_demotion(variant)
         return write_launcher(overload, variant, context, args)
+
+    def _variant_for(
+        self,
+        overload: Overload,
+        argtypes: ArgumentTypes,
+        target: Target,
+        facts: LaunchFacts,
+        arrays: Mapping[ArgumentPath, DeviceNDArrayBase],
+    ) -> Variant:
+        """Adds to the facts a bound for each dimension that sizes a temporary array."""
+        axes = self._sizing_axes.setdefault(argtypes, set())
+        while True:
+            bounds = frozenset((x, axis_bound(arrays[x.path].shape[x.axis])) for x in axes)
+            try:
+                return overload.variant_for(argtypes, target, replace(facts, axis_bounds=bounds))
+            except AxisBoundsWanted as request:
+                axes |= request.axes
 
     def _type_of(self, position: int, value: Any) -> types.Type:
         try:

@@ -117,7 +117,9 @@ class _Writer:
             self.require(f"{name} is {self.bind(value)}")
             return
         self.require(f"type({name}) is {self.bind(type(value))}")
-        if isinstance(value, tuple):
+        if isinstance(argtype, types.Literal):
+            self.require(f"{name} == {self.bind(value)}")
+        elif isinstance(value, tuple):
             self.check_items(name, value, argtype.types, path)
         elif isinstance(value, DeviceNDArrayBase):
             self.require(f"{name}._signature is {self.bind(value._signature)}")
@@ -152,6 +154,8 @@ class _Writer:
         for size, known in self.variant.facts.extents:
             expected = known if isinstance(known, int) else self.integer(known)
             self.require(f"{self.integer(size)} == {expected}")
+        for size, bound in self.variant.facts.axis_bounds:
+            self.require(f"{self.integer(size)} <= {bound}")
         if binary.precondition is not None:
             values = map(self.integer, binary.precondition.parameters)
             self.require(binary.precondition.expression.format(*values))

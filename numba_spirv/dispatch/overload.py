@@ -110,7 +110,12 @@ class Overload:
     def variant_for(self, argtypes: ArgumentTypes, target: Target, facts: LaunchFacts) -> Variant:
         """A variant that assumes no more than `facts`, compiled if there is none yet."""
         with global_compiler_lock:
-            least = LaunchFacts(in_pieces=facts.in_pieces, no_shared_bytes=facts.no_shared_bytes)
+            least = LaunchFacts(
+                in_pieces=facts.in_pieces,
+                no_shared_bytes=facts.no_shared_bytes,
+                can_bound_axes=facts.can_bound_axes,
+                axis_bounds=facts.axis_bounds,
+            )
             known = self.variants.setdefault((argtypes, target, least), [])
             for variant in known:
                 if common_facts(variant.facts, facts) == variant.facts:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from numba.core import sigutils, types
+from numba.core import types
 from numba.core.typing import Signature
 
+from numba_spirv.dtypes import parse_signature
 from numba_spirv.frontend.target import descriptor
 
 ArgumentTypes = tuple[types.Type, ...]
@@ -15,7 +16,7 @@ ArgumentTypes = tuple[types.Type, ...]
 
 def parse(signature: Any, device: bool) -> Signature:
     """A signature from a string, a tuple of types or a `Signature`."""
-    args, result = sigutils.normalize_signature(signature)
+    args, result = parse_signature(signature)
     if device:
         return Signature(result, args, None)
     if result not in (None, types.void):
@@ -27,7 +28,7 @@ def parse(signature: Any, device: bool) -> Signature:
 
 
 def argument_types(signature: Any) -> ArgumentTypes:
-    return tuple(sigutils.normalize_signature(signature)[0])
+    return tuple(parse_signature(signature)[0])
 
 
 def _number_rank(argtype: types.Type) -> int | None:

@@ -19,6 +19,7 @@ from numba_spirv.language.builtin import METHOD_TYPERS, TYPERS
 from numba_spirv.language.captured import as_captured
 from numba_spirv.language.math_polyfills import POLYFILLS
 from numba_spirv.language.matrix import Tile
+from numba_spirv.language.scalars import uniform_numbers
 from numba_spirv.language.threads import Dim3Type, Register
 from numba_spirv.language.vectors import COMPONENTS, VectorConstructor
 
@@ -122,6 +123,8 @@ class TypingContext(typing.BaseContext):
             return self._remembered(self._resolve_call, function, args, tuple(dict(kws).items()))
         if isinstance(function, types.NumberClass) and len(args) == 1 and isinstance(args[0], Tile):
             return signature(Tile(args[0].shape, function.dtype), *args)
+        if function == "getiter" and (uniform := uniform_numbers(args[0])) is not None:
+            return signature(uniform.iterator_type, args[0])
         if isinstance(function, str) and all(isinstance(arg, types.Type) for arg in args):
             return self._remembered(super().resolve_function_type, function, args, ())
         if isinstance(function, types.Dispatcher | types.Function | BuiltinMethod):

@@ -46,6 +46,14 @@ TILE = "numba_spirv.tile."
 #: `lower-tiles` to `loop-over-threads`.
 ONCE_FOR_WARP = "once_for_warp."
 
+#: Calls that only a trial lowering makes, for `analysis/temporaries.py`. The first gives the token
+#: of a lazy array, the second takes that and the pointer of an operand, the third takes a site and
+#: a token where the array is read, and the last takes a site and the elements that it stores.
+LAZY_ARRAY = "numba_spirv.lazy_array"
+LAZY_OPERAND = "numba_spirv.lazy_operand"
+LAZY_READ = "numba_spirv.lazy_read"
+STORAGE_SIZE = "numba_spirv.storage_size"
+
 #: The external global that stands for the stream's report buffer. From lowering to
 #: `flatten-memrefs`, which makes it an argument.
 REPORT = "numba_spirv.report"

@@ -12,7 +12,9 @@ from numba_spirv.language import (
     datetimes,  # noqa: F401
     fp16,
     libdevice,
+    linalg,  # noqa: F401
     local,
+    new_arrays,  # noqa: F401
     numpy_scalars,  # noqa: F401
     reductions,  # noqa: F401
     scalars,  # noqa: F401

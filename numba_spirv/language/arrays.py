@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numba.core import types
 from numba.core.typing.arraydecl import get_array_index_type
 
-from numba_spirv.dtypes import itemsize, named_dtype
+from numba_spirv.dtypes import from_dtype, itemsize, named_dtype, to_dtype
 from numba_spirv.language.builtin import Signature, TypingError, method, signature, typer
 
 ALLOCATION_ADVICE = (
@@ -108,15 +109,78 @@ def fill(array: types.Array, value: types.Type) -> Signature:
 
 
 def tuple_shape(items: types.Type) -> tuple[int, ...]:
-    """The shape of the array that NumPy makes of nested tuples."""
-    if isinstance(items, types.Array):
-        raise TypingError("a tuple of arrays cannot be assigned to a slice. Assign each in turn")
+    """The lengths of nested tuples."""
     if not isinstance(items, types.BaseTuple):
         return ()
     inner = set(map(tuple_shape, items))
     if len(inner) > 1:
         raise TypingError(f"the tuples in {items} differ in length, so they fill no array")
     return len(items), *(inner.pop() if inner else ())
+
+
+def _innermost(items: types.Type) -> list[types.Type]:
+    if not isinstance(items, types.BaseTuple):
+        return [types.unliteral(items)]
+    return [leaf for item in items for leaf in _innermost(item)]
+
+
+def rank_of(items: types.Type) -> int:
+    """Of the array that NumPy makes of nested tuples, which hold numbers or arrays."""
+    inner = {leaf.ndim if isinstance(leaf, types.Array) else 0 for leaf in _innermost(items)}
+    if len(inner) > 1:
+        raise TypingError(f"the items of {items} differ in their dimensions, so they fill no array")
+    return len(tuple_shape(items)) + sum(inner)
+
+
+def common_type(elements: Sequence[types.Type]) -> types.Type:
+    """NumPy's promotion of the elements of arrays."""
+    if len(set(elements)) == 1:
+        return elements[0]
+    try:
+        return from_dtype(np.result_type(*map(to_dtype, elements)))
+    except TypeError:
+        raise TypingError(f"no array holds {' and '.join(map(str, elements))}") from None
+
+
+def as_array(given: types.Type) -> types.Type:
+    """A tuple of numbers or arrays as the array that NumPy makes of it, and all else unchanged."""
+    if not isinstance(given, types.BaseTuple):
+        return given
+    elements = [x.dtype if isinstance(x, types.Array) else x for x in _innermost(given)]
+    if not all(isinstance(x, types.Number | types.Boolean) for x in elements):
+        return given
+    return types.Array(common_type(elements or [types.float64]), rank_of(given), "C")
+
+
+def constant_axis(axis: types.Type, ndim: int) -> int:
+    number = getattr(axis, "literal_value", None)
+    if type(number) is not int or not -ndim <= number < ndim:
+        raise TypingError(
+            f"the axis of a {ndim}-D array must be a constant from {-ndim} to {ndim - 1}"
+        )
+    return number % ndim
+
+
+@typer(np.flip)
+def _flip(m: types.Type, axis: types.Type = types.none) -> Signature | None:
+    m = as_array(m)
+    if not isinstance(m, types.Array):
+        return None
+    if axis != types.none:
+        constant_axis(axis, m.ndim)
+    return signature(_view_of(m, m.dtype, m.ndim, "A"), m, axis)
+
+
+typer(np.flipud)(lambda m: _flip(m, types.literal(0)))
+typer(np.fliplr)(lambda m: _flip(m, types.literal(1)))
+
+
+@typer(np.diagonal)
+@method(types.Array, "diagonal")
+def _diagonal(a: types.Type) -> Signature | None:
+    if not isinstance(a, types.Array) or a.ndim != 2:
+        return None
+    return signature(a.copy(ndim=1, layout="A", readonly=True), a)
 
 
 def _require_mutable(array: types.Array) -> None:
@@ -141,7 +205,7 @@ def _assign(target: types.Type, index: types.Type, value: types.Type) -> Signatu
     elif isinstance(target, types.Array) and isinstance(value, types.BaseTuple):
         selected = get_array_index_type(target, index)
         if selected and isinstance(selected.result, types.Array):
-            tuple_shape(value)
+            rank_of(value)
             return signature(types.none, target, selected.index, value)
     return None
 
@@ -160,11 +224,10 @@ def _refusal(name: str) -> Any:
 
 
 _ALLOCATING_FUNCTIONS = (
-    "array empty zeros ones full empty_like zeros_like ones_like full_like arange linspace eye "
-    "identity copy concatenate stack hstack vstack append sort argsort cumsum cumprod unique "
-    "repeat outer nonzero diff"
+    "append unique repeat tile nonzero flatnonzero argwhere percentile quantile nanmedian "
+    "nanpercentile nanquantile"
 )
 for _name in _ALLOCATING_FUNCTIONS.split():
     typer(getattr(np, _name))(_refusal(f"np.{_name}"))
-for _name in ("copy", "astype", "flatten", "argsort", "cumsum", "cumprod", "nonzero", "repeat"):
+for _name in ("nonzero", "repeat"):
     method(types.Array, _name)(_refusal(_name))

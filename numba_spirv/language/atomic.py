@@ -18,6 +18,7 @@ __all__ = [
 _UNSIGNED = (types.uint32, types.uint64)
 _INTEGERS = (types.int32, types.int64, *_UNSIGNED)
 _NUMBERS = (*_INTEGERS, types.float32, types.float64)
+_SUMMABLE = (*_NUMBERS, types.complex64, types.complex128)
 
 
 def _element(name: str, ary: types.Type, allowed: tuple[types.Type, ...]) -> types.Type:
@@ -46,8 +47,8 @@ def _update(name: str, doc: str, allowed: tuple[types.Type, ...]) -> Callable[..
     return define(__name__, name, doc, update)
 
 
-add = _update("add", "`ary[idx] += val`", _NUMBERS)
-sub = _update("sub", "`ary[idx] -= val`", _NUMBERS)
+add = _update("add", "`ary[idx] += val`", _SUMMABLE)
+sub = _update("sub", "`ary[idx] -= val`", _SUMMABLE)
 and_ = _update("and_", "`ary[idx] &= val`", _INTEGERS)
 or_ = _update("or_", "`ary[idx] |= val`", _INTEGERS)
 xor = _update("xor", "`ary[idx] ^= val`", _INTEGERS)
@@ -62,14 +63,14 @@ nanmin = _update("nanmin", "`min`, with NaN as a missing value.", _NUMBERS)
 
 @builtin
 def cas(ary: types.Type, idx: types.Type, old: types.Type, val: types.Type) -> Signature:
-    """Store `val` in `ary[idx]` if that equals `old`."""
-    element = _element("cas", ary, _INTEGERS)
+    """Store `val` in `ary[idx]` if that has the bits of `old`."""
+    element = _element("cas", ary, _NUMBERS)
     return signature(element, ary, _index("cas", ary, idx), element, element)
 
 
 @builtin
 def compare_and_swap(ary: types.Type, old: types.Type, val: types.Type) -> Signature:
-    """Store `val` in the first element of a 1-D array if that equals `old`."""
-    element = _element("compare_and_swap", ary, _INTEGERS)
+    """Store `val` in the first element of a 1-D array if that has the bits of `old`."""
+    element = _element("compare_and_swap", ary, _NUMBERS)
     _index("compare_and_swap", ary, types.intp)
     return signature(element, ary, element, element)

@@ -1,4 +1,4 @@
-"""The NumPy functions that are no ufuncs, where they take scalars or describe an array or type."""
+"""The NumPy functions that are no ufuncs, where they act on each element or describe something."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ import numpy as np
 from numba.core import types
 
 from numba_spirv.dtypes import bfloat16, named_dtype, to_dtype
-from numba_spirv.language.builtin import Signature, signature, typer, typing_context
+from numba_spirv.language.builtin import Signature, method, signature, typer, typing_context
 from numba_spirv.language.complex_math import closeness_signature, complex_type
 from numba_spirv.language.intrinsics import real_signature
-from numba_spirv.language.ufuncs import check_outputs, element_type, refuse_new_array, scalar_loop
+from numba_spirv.language.ufuncs import check_outputs, element_type, elementwise, scalar_loop
 
 _NUMBERS = (types.Number, types.Boolean)
 
@@ -62,8 +62,9 @@ def _finfo(dtype: types.Type) -> Signature | None:
 
 
 @typer(np.round, np.around)
+@method(types.Array, "round")
+@elementwise
 def _round(a: types.Type, decimals: types.Type | None = None) -> Signature | None:
-    refuse_new_array("np.round", [a], takes_output=False)
     if not isinstance(a, types.Number) or not isinstance(decimals, types.Integer | None):
         return None
     a = types.unliteral(a)
@@ -82,21 +83,31 @@ def clipped_type(*operands: types.Type) -> types.Type | None:
     return numba_type
 
 
-@typer(np.clip)
-def _clip(a: types.Type, a_min: types.Type, a_max: types.Type, out: Any = None) -> Signature | None:
+@elementwise
+def _clipped(a: types.Type, a_min: types.Type, a_max: types.Type) -> Signature | None:
     numba_type = clipped_type(a, a_min, a_max)
-    if numba_type is None:
-        return None
-    if out is not None:
-        check_outputs("np.clip", numba_type, [out])
-        return signature(out, a, a_min, a_max, out)
-    refuse_new_array("np.clip", [a, a_min, a_max])
-    return signature(numba_type, *map(element_type, (a, a_min, a_max)))
+    return numba_type and signature(numba_type, *map(element_type, (a, a_min, a_max)))
+
+
+@typer(np.clip)
+@method(types.Array, "clip")
+def _clip(a: types.Type, a_min: types.Type, a_max: types.Type, out: Any = None) -> Signature | None:
+    sig = _clipped(a, a_min, a_max)
+    if sig is None or out is None:
+        return sig
+    check_outputs("np.clip", element_type(sig.return_type), [out])
+    return signature(out, *sig.args, out)
+
+
+@method(types.Array, "conj")
+@method(types.Array, "conjugate")
+def _conjugate(a: types.Array) -> Signature:
+    return signature(types.Array(a.dtype, a.ndim, "C"), a)
 
 
 @typer(np.where)
+@elementwise
 def _where(condition: types.Type, x: types.Type, y: types.Type) -> Signature | None:
-    refuse_new_array("np.where", [condition, x, y], takes_output=False)
     if not all(isinstance(operand, _NUMBERS) for operand in (condition, x, y)):
         return None
     numba_type = typing_context().unify_types(types.unliteral(x), types.unliteral(y))
@@ -105,12 +116,15 @@ def _where(condition: types.Type, x: types.Type, y: types.Type) -> Signature | N
 
 @typer(np.real, np.imag)
 def _part(val: types.Type) -> Signature | None:
+    if isinstance(val, types.Array) and isinstance(val.dtype, types.Complex):
+        return signature(val.copy(dtype=val.dtype.underlying_float, layout="A"), val)
     if not isinstance(val, _NUMBERS):
         return None
     return signature(getattr(val, "underlying_float", types.unliteral(val)), val)
 
 
 @typer(np.angle)
+@elementwise
 def _angle(z: types.Type, deg: types.Type | None = None) -> Signature | None:
     numba_type = complex_type(z)
     return numba_type and signature(
@@ -119,28 +133,33 @@ def _angle(z: types.Type, deg: types.Type | None = None) -> Signature | None:
 
 
 @typer(np.sinc, np.fix)
+@elementwise
 def _real_function(x: types.Type) -> Signature | None:
     return real_signature(x)
 
 
 @typer(np.nan_to_num)
+@elementwise
 def _nan_to_num(x: types.Type) -> Signature | None:
     return signature(types.unliteral(x), x) if isinstance(x, _NUMBERS) else None
 
 
 @typer(np.isposinf, np.isneginf)
+@elementwise
 def _is_signed_infinity(x: types.Type) -> Signature | None:
     sig = real_signature(x)
     return sig and signature(types.boolean, *sig.args)
 
 
 @typer(np.isreal, np.iscomplex)
+@elementwise
 def _has_imaginary_part(x: types.Type) -> Signature | None:
     numba_type = complex_type(x)
     return numba_type and signature(types.boolean, numba_type)
 
 
 @typer(np.isclose)
+@elementwise
 def _isclose(
     a: types.Type,
     b: types.Type,
@@ -148,10 +167,21 @@ def _isclose(
     atol: types.Type = types.none,
     equal_nan: types.Type = types.none,
 ) -> Signature | None:
-    refuse_new_array("np.isclose", [a, b], takes_output=False)
     sig = closeness_signature(a, b, rtol, atol)
     flag = equal_nan if equal_nan == types.none else types.boolean
     return sig and signature(sig.return_type, *sig.args, flag)
+
+
+@typer(np.allclose)
+def _allclose(
+    a: types.Type,
+    b: types.Type,
+    rtol: types.Type = types.none,
+    atol: types.Type = types.none,
+    equal_nan: types.Type = types.none,
+) -> Signature | None:
+    sig = _isclose(a, b, rtol, atol, equal_nan)
+    return sig and signature(types.boolean, *sig.args)
 
 
 @typer(np.shape)

@@ -1,4 +1,4 @@
-"""Functions that turn arrays into one value, and so need no memory. Result types are Numba's."""
+"""Functions that reduce arrays, whole or along an axis. Result types are Numba's."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numba.core import types
 
-from numba_spirv.dtypes import from_dtype, named_dtype, to_dtype
-from numba_spirv.language.arrays import ALLOCATION_ADVICE
+from numba_spirv.dtypes import named_dtype
+from numba_spirv.language.arrays import as_array, common_type, constant_axis
 from numba_spirv.language.builtin import (
     Signature,
     TypingError,
@@ -20,7 +20,7 @@ from numba_spirv.language.builtin import (
     typing_context,
 )
 from numba_spirv.language.datetimes import TIMES
-from numba_spirv.language.ufuncs import check_outputs, refuse_new_array, scalar_loop
+from numba_spirv.language.ufuncs import check_outputs, rank, scalar_loop
 
 NUMBERS = (types.Number, types.Boolean)
 _WHOLE = (types.Integer, types.Boolean)
@@ -28,14 +28,14 @@ _WHOLE = (types.Integer, types.Boolean)
 Result = Callable[[types.Type], types.Type | None]
 
 
-def _total(element: types.Type) -> types.Type | None:
+def total_type(element: types.Type) -> types.Type | None:
     if isinstance(element, _WHOLE):
         return types.int64 if getattr(element, "signed", True) else types.uint64
     return element if isinstance(element, types.Number | types.NPTimedelta) else None
 
 
-def _average(element: types.Type) -> types.Type | None:
-    return types.float64 if isinstance(element, _WHOLE) else _total(element)
+def average_type(element: types.Type) -> types.Type | None:
+    return types.float64 if isinstance(element, _WHOLE) else total_type(element)
 
 
 def _wide_average(element: types.Type) -> types.Type | None:
@@ -50,9 +50,9 @@ def _fixed(result: types.Type | None, accepted: Any = NUMBERS) -> Result:
 
 
 _RESULTS: dict[str, Result] = {
-    "sum nansum": _total,
-    "prod nanprod": lambda element: _total(element) if isinstance(element, NUMBERS) else None,
-    "mean": _average,
+    "sum nansum": total_type,
+    "prod nanprod": lambda element: total_type(element) if isinstance(element, NUMBERS) else None,
+    "mean": average_type,
     "nanmean": _wide_average,
     "var std nanvar nanstd": _fixed(types.float64),
     "min max amin amax nanmin nanmax": _fixed(None, NUMBERS + TIMES),
@@ -67,23 +67,34 @@ METHODS = ("sum", "prod", "mean", "var", "std", "min", "max", "argmin", "argmax"
 
 def _as_uniform(source: types.Type) -> types.Type:
     """An array or a scalar as it is, and a tuple with one type for its items."""
+    if rank(as_array(source)) > 1:
+        return as_array(source)
     if isinstance(source, types.BaseTuple) and len(source):
         common = typing_context().unify_types(*map(types.unliteral, source))
         return types.UniTuple(common, len(source)) if common else source
     return types.unliteral(source)
 
 
+def reduced_type(element: types.Type, a: types.Type, axis: Any, keepdims: Any) -> types.Type:
+    """What is left of `a` once it is reduced along an axis, or with `none` along all."""
+    if axis != types.none:
+        constant_axis(axis, max(rank(a), 1))
+    if keepdims != types.none and not isinstance(keepdims, types.BooleanLiteral):
+        raise TypingError("keepdims must be a constant True or False")
+    ndim = rank(a) - (rank(a) if axis == types.none else 1)
+    ndim = rank(a) if getattr(keepdims, "literal_value", False) else ndim
+    return types.Array(element, ndim, "C") if ndim > 0 else element
+
+
 def _reduction(name: str, result_of: Result) -> Any:
     def reduce(
-        a: types.Type, axis: Any = types.none, dtype: Any = types.none, *, ddof: Any = types.none
+        a: types.Type,
+        axis: Any = types.none,
+        dtype: Any = types.none,
+        *,
+        ddof: Any = types.none,
+        keepdims: Any = types.none,
     ) -> Signature | None:
-        if axis != types.none:
-            if getattr(a, "ndim", 0) > 1:
-                raise TypingError(
-                    f"{name}() along an axis makes a new array, but {ALLOCATION_ADVICE}"
-                )
-            if getattr(axis, "literal_value", None) not in (0, -1):
-                raise TypingError(f"the axis of {name}() on a 1-D array must be 0, -1 or None")
         a = _as_uniform(a)
         result = result_of(a.dtype if isinstance(a, types.Array | types.UniTuple) else a)
         if dtype != types.none:
@@ -94,14 +105,11 @@ def _reduction(name: str, result_of: Result) -> Any:
             if not name.endswith(("var", "std")) or not isinstance(ddof, types.Integer):
                 return None
             ddof = types.intp
-        return result and signature(result, a, axis, dtype, ddof)
+        return result and signature(
+            reduced_type(result, a, axis, keepdims), a, axis, dtype, ddof, keepdims
+        )
 
     return reduce
-
-
-@typer(np.median, np.percentile, np.quantile, np.nanmedian, np.nanpercentile, np.nanquantile)
-def _order_statistic(*args: types.Type, **kwargs: types.Type) -> Signature:
-    raise TypingError(f"a median or quantile needs a sorted copy, but {ALLOCATION_ADVICE}")
 
 
 for _names, _result in _RESULTS.items():
@@ -162,30 +170,37 @@ def _contains(array: types.Type, item: types.Type) -> Signature | None:
     return signature(types.boolean, array, item)
 
 
-def _are_arrays(*operands: types.Type) -> bool:
+def are_arrays(*operands: types.Type) -> bool:
     return all(isinstance(x, types.Array) and isinstance(x.dtype, NUMBERS) for x in operands)
 
 
 def product_type(a: types.Array, b: types.Array) -> types.Type:
-    return from_dtype(np.result_type(to_dtype(a.dtype), to_dtype(b.dtype)))
+    return common_type([a.dtype, b.dtype])
 
 
-@typer(np.dot, np.vdot, np.inner, np.matmul, operator.matmul)
+@typer(np.vdot, np.inner)
+def _of_vectors(a: types.Type, b: types.Type) -> Signature | None:
+    sig = _dot(a, b)
+    if sig is not None and rank(*sig.args) > 1:
+        raise TypingError("in a kernel, np.vdot and np.inner take vectors. Use np.dot or @")
+    return sig
+
+
+@typer(np.dot, np.matmul, operator.matmul)
 @method(types.Array, "dot")
 def _dot(a: types.Type, b: types.Type) -> Signature | None:
-    if not _are_arrays(a, b):
+    a, b = as_array(a), as_array(b)
+    if not are_arrays(a, b):
         return None
-    if (a.ndim, b.ndim) != (1, 1):
-        raise TypingError(
-            f"a product with a matrix makes a new array, but {ALLOCATION_ADVICE}. "
-            "np.dot(a, b, out) also fills an array"
-        )
-    return signature(product_type(a, b), a, b)
+    if not {a.ndim, b.ndim} <= {1, 2}:
+        raise TypingError("in a kernel, a product takes vectors and matrices. Loop over the rest")
+    element, ndim = product_type(a, b), a.ndim + b.ndim - 2
+    return signature(types.Array(element, ndim, "C") if ndim else element, a, b)
 
 
 @typer(np.dot, np.matmul)
 def _product_into(a: types.Type, b: types.Type, out: types.Type) -> Signature | None:
-    if not _are_arrays(a, b, out):
+    if not are_arrays(a, b, out):
         return None
     if not {a.ndim, b.ndim} <= {1, 2} or out.ndim != a.ndim + b.ndim - 2:
         raise TypingError(
@@ -195,27 +210,24 @@ def _product_into(a: types.Type, b: types.Type, out: types.Type) -> Signature | 
     return signature(out, a, b, out)
 
 
-@typer(np.linalg.norm)
-def _norm(x: types.Type) -> Signature | None:
-    if not _are_arrays(x):
-        return None
-    return signature(_average(getattr(x.dtype, "underlying_float", x.dtype)), x)
-
-
 @typer(np.trace)
+@method(types.Array, "trace")
 def _trace(a: types.Type) -> Signature | None:
-    return signature(_total(a.dtype), a) if _are_arrays(a) and a.ndim == 2 else None
+    return signature(total_type(a.dtype), a) if are_arrays(a) and a.ndim == 2 else None
 
 
 @typer(np.array_equal)
 def _array_equal(a1: types.Type, a2: types.Type) -> Signature | None:
-    return signature(types.boolean, a1, a2) if _are_arrays(a1, a2) else None
+    a1, a2 = as_array(a1), as_array(a2)
+    return signature(types.boolean, a1, a2) if are_arrays(a1, a2) else None
 
 
 @typer(np.searchsorted)
 @method(types.Array, "searchsorted")
 def _searchsorted(a: types.Type, v: types.Type, side: Any = None) -> Signature | None:
-    refuse_new_array("np.searchsorted", [v], takes_output=False)
+    if rank(v):
+        raise TypingError("in a kernel, searchsorted() looks for one value. Call it in a loop")
+    a = as_array(a)
     if not isinstance(a, types.Array) or a.ndim != 1 or not isinstance(v, NUMBERS + TIMES):
         return None
     if side is None:

@@ -22,6 +22,7 @@ from numba_spirv.language.builtin import (
 from numba_spirv.language.intrinsics import real_signature
 
 STRING = (types.StringLiteral, types.UnicodeType)
+FIXED_LISTS = "a kernel cannot change a list. Use np.array, np.zeros or spirv.local.array"
 _REAL = (types.Integer, types.Float, types.Boolean)
 
 
@@ -65,6 +66,11 @@ def _truth(x: types.Type) -> Signature | None:
 @typer(str)
 def _str(x: types.Type) -> Signature:
     return signature(types.unicode_type, x)
+
+
+@typer(format)
+def _format(value: types.Type, specification: types.Type, /) -> Signature:
+    return signature(types.unicode_type, getattr(value, "type", value), specification)
 
 
 @typer(len)
@@ -137,6 +143,43 @@ def _constant_item(items: types.Type, index: types.Type) -> Signature | None:
     if isinstance(items, types.BaseTuple) and isinstance(index, types.IntegerLiteral):
         if -len(items) <= index.literal_value < len(items):
             return signature(items[index.literal_value], items, index)
+    return None
+
+
+def uniform_numbers(items: types.Type) -> types.UniTuple | None:
+    """A tuple of mixed numbers, or of equal tuples of them, with one type for its items."""
+
+    def is_numeric(item: types.Type) -> bool:
+        is_tuple = isinstance(item, types.BaseTuple)
+        return all(map(is_numeric, item)) if is_tuple else isinstance(item, (*_REAL, types.Complex))
+
+    if (
+        not isinstance(items, types.Tuple | types.NamedTuple)
+        or not len(items)
+        or not is_numeric(items)
+    ):
+        return None
+    common = typing_context().unify_types(*dict.fromkeys(map(types.unliteral, items)))
+    return None if common is None else types.UniTuple(common, len(items))
+
+
+@typer(operator.getitem)
+def _mixed_item(items: types.Type, index: types.Type) -> Signature | None:
+    uniform = isinstance(index, types.Integer) and uniform_numbers(items)
+    return signature(uniform.dtype, uniform, index) if uniform else None
+
+
+@typer(operator.setitem)
+def _refuse_change(items: types.Type, index: types.Type, value: types.Type) -> None:
+    if isinstance(items, types.BaseTuple):
+        raise TypingError(f"a tuple cannot change, and {FIXED_LISTS}")
+
+
+@typer(operator.mul)
+def _repeated(items: types.Type, count: types.Type) -> Signature | None:
+    if isinstance(items, types.BaseTuple) and isinstance(count, types.IntegerLiteral):
+        repeated = list(map(types.unliteral, items)) * count.literal_value
+        return signature(types.BaseTuple.from_types(repeated), items, count)
     return None
 
 

@@ -1,10 +1,11 @@
-"""NumPy's ufuncs, on scalars or into an output array, and the in-place operators of arrays."""
+"""NumPy's ufuncs, on scalars and arrays, and the operators of arrays."""
 
 from __future__ import annotations
 
+import inspect
 import operator
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, wraps
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from numba.core import types
 from numba.np.numpy_support import ufunc_find_matching_loop
 
 from numba_spirv.dtypes import HALF_TYPES
-from numba_spirv.language.arrays import ALLOCATION_ADVICE
+from numba_spirv.language.arrays import as_array
 from numba_spirv.language.builtin import (
     Signature,
     Typer,
@@ -133,20 +134,57 @@ def check_outputs(name: str, result: types.Type, outputs: Sequence[types.Type]) 
             )
 
 
-def refuse_new_array(name: str, inputs: Sequence[types.Type], takes_output: bool = True) -> None:
-    if any(isinstance(x, types.Array) and x.ndim for x in inputs):
-        other_way = f". {name}(..., out) also fills an array" if takes_output else ""
-        raise TypingError(
-            f"{name}() of an array makes a new array, but {ALLOCATION_ADVICE}{other_way}"
-        )
+def rank(*operands: types.Type) -> int:
+    """Of the result of an elementwise function. It is 0 for scalars."""
+    return max((x.ndim for x in operands if isinstance(x, types.Array)), default=0)
+
+
+def elementwise(scalar_typer: Typer) -> Typer:
+    """Makes the typer of a function of scalars take arrays too, which broadcast."""
+
+    @wraps(scalar_typer)
+    def on_arrays(*args: types.Type, **kws: types.Type) -> Signature | None:
+        bound = inspect.signature(scalar_typer).bind(*args, **kws).arguments
+        given = {name: as_array(x) for name, x in bound.items()}
+        if not (ndim := rank(*given.values())):
+            return scalar_typer(*args, **kws)
+        sig = scalar_typer(**{name: element_type(x) for name, x in given.items()})
+        if sig is None:
+            return None
+        names = inspect.signature(scalar_typer).parameters
+        operands = (given[x] if rank(given.get(x)) else y for x, y in zip(names, sig.args))
+        return signature(types.Array(sig.return_type, ndim, "C"), *operands)
+
+    return on_arrays
+
+
+def _new_array(ufunc: np.ufunc, *operands: types.Type) -> Signature | None:
+    inputs = list(map(as_array, operands))
+    loop = scalar_loop(ufunc, list(map(element_type, inputs)))
+    if loop is None or not rank(*inputs):
+        return loop
+    if ufunc.nout > 1:
+        raise TypingError(f"in a kernel, np.{ufunc.__name__}() of an array needs output arrays")
+    result = types.Array(loop.return_type, rank(*inputs), "C")
+    return signature(result, *(x if rank(x) else element_type(x) for x in inputs))
+
+
+def _operator_on_arrays(ufunc: np.ufunc, *operands: types.Type) -> Signature | None:
+    if not rank(*operands) or len(operands) != ufunc.nin:
+        return None
+    sig = _new_array(ufunc, *operands)
+    if sig is None and not any(isinstance(x, types.Optional) for x in operands):
+        listed = " and ".join(str(types.unliteral(x)) for x in operands)
+        raise TypingError(f"np.{ufunc.__name__} does not apply to {listed}")
+    return sig
 
 
 def _call(ufunc: np.ufunc, *operands: types.Type | None) -> Signature | None:
     given = [x for x in operands if x is not None]
+    given[: ufunc.nin] = map(as_array, given[: ufunc.nin])
     name, inputs, outputs = f"np.{ufunc.__name__}", given[: ufunc.nin], given[ufunc.nin :]
     if not outputs:
-        refuse_new_array(name, inputs)
-        return scalar_loop(ufunc, list(map(element_type, inputs)))
+        return _new_array(ufunc, *inputs)
     loop = array_loop(ufunc, inputs, outputs[0])
     if loop is None or len(outputs) != ufunc.nout:
         return None
@@ -168,12 +206,13 @@ def _typer(ufunc: np.ufunc) -> Typer:
 
 def _in_place(ufunc: np.ufunc, array: types.Type, other: types.Type) -> Signature | None:
     if not isinstance(array, types.Array):
-        return None
+        # As in `total = 0.0` and `total += row`, which makes a new array.
+        return _operator_on_arrays(ufunc, array, other)
     sig = _call(ufunc, array, other, array)
     if sig is None and not isinstance(other, types.Optional):
         name, other = ufunc.__name__, types.unliteral(other)
         raise TypingError(f"an array of {array.dtype} has no in-place np.{name} with {other}")
-    return sig and signature(array, array, other)
+    return sig and signature(array, array, as_array(other))
 
 
 def _refuse_keywords(*operands: types.Type, **keywords: types.Type) -> None:
@@ -187,3 +226,5 @@ for _ufunc in UFUNCS:
     typer(_ufunc)(_refuse_keywords)
 for _operator, _ufunc in IN_PLACE.items():
     typer(_operator)(partial(_in_place, _ufunc))
+for _ufunc, _operator in OPERATORS.items():
+    typer(_operator)(partial(_operator_on_arrays, _ufunc))

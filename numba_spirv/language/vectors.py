@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from dataclasses import dataclass
 from typing import Any
@@ -104,7 +105,7 @@ def _on_elements(element_class: type, *operands: types.Type) -> Signature | None
     sig = _elementwise(*operands)
     if sig is not None and not isinstance(sig.return_type.element, element_class):
         raise TypingError(
-            f"this operator needs a vector of {element_class.__name__}, not {sig.return_type}"
+            f"this operation needs a vector of {element_class.__name__}, not {sig.return_type}"
         )
     return sig
 
@@ -122,3 +123,25 @@ INTEGER_OPERATORS = [*_operators("and_", "or_", "xor", "lshift", "rshift"), oper
 typer(*ANY_OPERATORS)(_elementwise)
 typer(*FLOAT_OPERATORS)(lambda *operands: _on_elements(types.Float, *operands))
 typer(*INTEGER_OPERATORS)(lambda *operands: _on_elements(types.Integer, *operands))
+
+_MATH = (
+    "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh degrees erf erfc exp exp2 "
+    "expm1 fabs floor fmod gamma hypot lgamma log log10 log1p log2 pow radians sin sinh sqrt tan "
+    "tanh trunc"
+)
+MATH_FUNCTIONS = [getattr(math, name) for name in _MATH.split()]
+typer(*MATH_FUNCTIONS)(lambda *operands: _on_elements(types.Float, *operands))
+
+
+@typer(operator.getitem)
+def _component(vector: types.Type, index: types.Type) -> Signature | None:
+    if not isinstance(vector, Vector) or not isinstance(index, types.Integer):
+        return None
+    if not -vector.count <= getattr(index, "literal_value", 0) < vector.count:
+        raise TypingError(f"index {index.literal_value} is out of range for {vector}")
+    return signature(vector.element, vector, index)
+
+
+@typer(len)
+def _length(vector: types.Type) -> Signature | None:
+    return signature(types.intp, vector) if isinstance(vector, Vector) else None

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numba.core import serialize, sigutils, types
+from numba.core import serialize, types
 from numba.core.typing import Signature
 
-from numba_spirv.dtypes import to_dtype
+from numba_spirv.dtypes import parse_signature, to_dtype
 from numba_spirv.library.kernel_factory import Core, kernel_options, python_function
 
 Dtypes = tuple[np.dtype, ...]
@@ -70,7 +70,7 @@ class UFuncBase(serialize.ReduceMixin):
         return f"<device ufunc {self.__name__!r}>"
 
     def _parse(self, sig: Any) -> tuple[tuple[types.Type, ...], types.Type | None]:
-        args, result = sigutils.normalize_signature(sig)
+        args, result = parse_signature(sig)
         count = self.py_func.__code__.co_argcount
         if len(args) != count:
             raise TypeError(

@@ -30,6 +30,7 @@ from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.markers import RAISE
 from numba_spirv.language.arrays import ALLOCATION_ADVICE
 from numba_spirv.lowering.registry import find_rule
+from numba_spirv.lowering.temporaries import FUSING_RULES
 from numba_spirv.lowering.values import Tree, Typed, Unsupported, leaves, rebuild
 from numba_spirv.options import CompileOptions
 
@@ -45,6 +46,7 @@ class LoweringContext(Builder):
     ) -> None:
         super().__init__(module_lowering.module)
         self.module_lowering = module_lowering
+        self.storage_plan = module_lowering.hints.storage
         self.options = options
         self.fastmath = options.fastmath
         self.move_to(where)
@@ -97,7 +99,10 @@ class LoweringContext(Builder):
                 if len(args) < len(sig.args):
                     # The signature lists every parameter, with `none` for those left out.
                     args = [bound.get(x, Typed(None, types.none)) for x in sig.pysig.parameters]
-            return lower(self, sig, *(self.cast(*arg, to) for arg, to in zip(args, sig.args)))
+            values = tuple(self.cast(*arg, to) for arg, to in zip(args, sig.args))
+            if getattr(lower, "func", lower) not in FUSING_RULES:
+                self.storage_plan.require_memory(values, f"{_name_of(key)} takes it")
+            return lower(self, sig, *values)
         keyword_types = {name: arg.type for name, arg in kws.items()}
         callee = find_callee(numba_type, [arg.type for arg in args], keyword_types)
         if callee is None:
@@ -152,8 +157,12 @@ class LoweringContext(Builder):
             self.at_end(rest)
 
 
+def _name_of(key: Any) -> str:
+    return getattr(key, "__name__", None) or (key[1] if isinstance(key, tuple) else str(key))
+
+
 def _no_rule(numba_type: types.Type, key: Any, sig: Signature) -> str:
-    name = getattr(key, "__name__", None) or (key[1] if isinstance(key, tuple) else str(key))
+    name = _name_of(key)
     if is_llvm_intrinsic(numba_type):
         return (
             f"{name} is an llvmlite @intrinsic, which cannot be compiled to SPIR-V. "

@@ -21,6 +21,7 @@ from numba_spirv.lowering.phis import UNDEFINED, Join
 from numba_spirv.lowering.registry import find_rule
 from numba_spirv.lowering.rules.arrays import records
 from numba_spirv.lowering.rules.python import constants, iterators, print_and_raise, tuples
+from numba_spirv.lowering.temporaries import FUSING_RULES
 from numba_spirv.lowering.values import Tree, Typed, Unsupported
 from numba_spirv.options import CompileOptions
 
@@ -132,6 +133,8 @@ class FunctionLowering(LoweringContext):
         if not isinstance(statement, ir.SetItem | ir.StaticSetItem | ir.SetAttr):
             raise Unsupported("a kernel cannot use this statement")
         target, value = self.present(self._get(statement.target)), self._get(statement.value)
+        if isinstance(statement, ir.SetAttr) or isinstance(target.type, types.Record):
+            self.storage_plan.require_memory((target, value), "a field is assigned")
         if isinstance(statement, ir.SetAttr):
             records.set_field(self, target, statement.attr, value)
         elif isinstance(statement, ir.StaticSetItem) and isinstance(target.type, types.Record):
@@ -222,6 +225,8 @@ class FunctionLowering(LoweringContext):
         # `records["size"]` is a field, even though `records.size` is not.
         named = None if is_item else find_rule(("getattr", name), [owner.type])
         get = named or find_rule(("getattr", None), [owner.type])
+        if get is not None and get not in FUSING_RULES:
+            self.storage_plan.require_memory(owner.value, f"its attribute {name} is read")
         result = get and get(self, owner, name)
         if result is None and (getter := find_attribute(owner.type, name)) is not None:
             result = Typed(self.call_function(getter, [owner], {}), getter.signature.return_type)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -19,9 +20,18 @@ from numba_spirv.language.captured import CapturedArray
 from numba_spirv.lowering import kernel_entry
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.function import FunctionLowering
-from numba_spirv.lowering.phis import Restart
 from numba_spirv.lowering.recursion import remove_recursion
-from numba_spirv.lowering.values import Tree, Unsupported, leaves, map_leaves, rebuild, zero
+from numba_spirv.lowering.rules.arrays.overlapping_map import require_arguments_apart
+from numba_spirv.lowering.temporaries import StoragePlan
+from numba_spirv.lowering.values import (
+    Restart,
+    Tree,
+    Unsupported,
+    leaves,
+    map_leaves,
+    rebuild,
+    zero,
+)
 
 
 @dataclass
@@ -34,6 +44,7 @@ class Hints:
     constants_in_buffers: bool = False
     #: The functions that are built anew for each set of constant arguments, to size an array.
     need_constants: set[TypedFunction] = field(default_factory=set)
+    storage: StoragePlan = field(default_factory=StoragePlan)
 
 
 class Callee(NamedTuple):
@@ -65,6 +76,7 @@ class ModuleLowering:
         #: The names of the callees being lowered.
         self._open: dict[Any, str] = {}
         self._recursive = False
+        self._site_counts: Counter[tuple[int, ...]] = Counter()
         self._name_counts: dict[str, int] = {}
         # The prefix keeps a kernel called `main`, `sin` or `step` apart from OpenCL's names.
         self.name = self.unique_name(f"kernel_{kernel.py_func.__name__}")
@@ -77,6 +89,14 @@ class ModuleLowering:
         stem = re.sub(r"\W", "_", stem, flags=re.ASCII)
         count = self._name_counts[stem] = self._name_counts.get(stem, 0) + 1
         return stem if count == 1 else f"{stem}.{count}"
+
+    def new_site(self, where: SourceLine) -> int:
+        """The number of a place that makes an array, which is the same in every attempt."""
+        calls, plan = tuple(id(ctx.statement) for ctx in self.stack), self.hints.storage
+        self._site_counts[calls] += 1
+        site = plan.sites.setdefault((calls, self._site_counts[calls]), len(plan.sites))
+        plan.lines[site] = where
+        return site
 
     def add_error(self, site: ErrorSite) -> int:
         self.errors[site.identity] = site
@@ -101,6 +121,7 @@ class ModuleLowering:
         except Unsupported as error:
             raise CompileError(str(error), kernel.where) from None
         self.stack.append(ctx)
+        require_arguments_apart(ctx, arguments, kernel.signature.args)
         ctx.lower(arguments)
         self.stack.pop()
         ctx.op("gpu.return")
@@ -122,7 +143,9 @@ class ModuleLowering:
         )
         caller_line = caller.where if is_library(typed.py_func) else None
         constants = ()
-        if typed in self.hints.need_constants and all(x.typed is not typed for x in self.stack):
+        if any(x.typed is typed for x in self.stack):
+            self.hints.storage.require_memory(arguments, "a recursive call takes it")
+        elif typed in self.hints.need_constants:
             constants = tuple(map(evaluate, leaves(arguments)))
         key = typed, options, caller_line, constants, map_leaves(lambda x: str(x.type), arguments)
         if key in self._open:
@@ -171,9 +194,8 @@ class ModuleLowering:
                 raise Restart
 
 
-def lower_kernel(kernel: TypedFunction) -> ModuleLowering:
+def lower_kernel(kernel: TypedFunction, hints: Hints) -> ModuleLowering:
     """Call it inside `compiling()` and the MLIR context."""
-    hints = Hints()
     while True:
         try:
             return ModuleLowering(kernel, hints)

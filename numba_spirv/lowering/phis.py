@@ -11,12 +11,15 @@ from numba.core import types
 from numba_spirv.ir import core, memrefs
 from numba_spirv.ir.memrefs import Space
 from numba_spirv.lowering.context import LoweringContext
-from numba_spirv.lowering.values import Tree, Unsupported, leaves, map_leaves, rebuild, zero
-
-
-class Restart(Exception):
-    """The module has to be lowered again, with what its `Hints` now know."""
-
+from numba_spirv.lowering.values import (
+    Restart,
+    Tree,
+    Unsupported,
+    leaves,
+    map_leaves,
+    rebuild,
+    zero,
+)
 
 #: Stands for a variable that has not been assigned on an edge.
 UNDEFINED = object()
@@ -56,6 +59,7 @@ class Join:
         template = tuple(self._first_defined(index) for index in range(len(self.numba_types)))
         if len(self.edges) == 1 and not is_loop:
             return template
+        ctx.storage_plan.require_memory(template, "a branch or a loop chooses it")
         arrivals = []
         for block, values in self.edges:
             ctx.at_end(block)
@@ -85,6 +89,7 @@ class Join:
             zero(self.ctx, numba_type) if value is UNDEFINED else value
             for value, numba_type in zip(values, self.numba_types)
         )
+        self.ctx.storage_plan.require_memory(filled, "a branch or a loop chooses it")
         if map_leaves(lambda _: None, filled) != map_leaves(lambda _: None, template):
             raise Unsupported("a kernel cannot choose between strings or iterators at run time")
         return list(leaves(filled))

@@ -10,6 +10,7 @@ A value is a tree. Its leaves are MLIR values, and what is known at compile time
                             a whole number of elements apart (see `storage_type`)
     pointer                 the 0-D array of its first element
     matrix tile             one `!gpu.mma_matrix`
+    array expression        a `temporaries.LazyArray`, unless it needs memory
     optional                (is present, value)
     slice, range            (start, stop, step)
     iterator                a tuple that holds its state in a private memref
@@ -48,6 +49,10 @@ class Unsupported(Exception):
     """Raised by a rule. The lowering loop adds the user's line."""
 
 
+class Restart(Exception):
+    """The module has to be lowered again, with what its `Hints` now know."""
+
+
 def leaves(tree: Tree) -> Iterator[ir.Value]:
     if isinstance(tree, tuple):
         for branch in tree:
@@ -58,7 +63,7 @@ def leaves(tree: Tree) -> Iterator[ir.Value]:
 
 def map_leaves(function: Callable[[ir.Value], Any], tree: Tree) -> Tree:
     if isinstance(tree, tuple):
-        return tuple(map_leaves(function, branch) for branch in tree)
+        return tuple.__new__(type(tree), [map_leaves(function, branch) for branch in tree])
     return function(tree) if isinstance(tree, ir.Value) else tree
 
 

@@ -32,9 +32,8 @@ NAMES = {
     "DICT": {1: 2},
 }
 REFUSED = {
-    "b = a + 1": "makes a new array.*spirv.local.array",
-    "b = np.zeros(3)": "makes a new array.*spirv.local.array",
-    "b = a.copy()": "makes a new array",
+    "b = np.zeros(i)": "makes a new array.*spirv.local.array",
+    "b = np.unique(a)": "makes a new array",
     "b = [1, i]": "cannot build a list. Use a tuple",
     "b = [j for j in range(i)]": "cannot build a list",
     "b = list(range(i))": "needs a heap.*Use a tuple",
@@ -61,7 +60,7 @@ REFUSED = {
     "return i": "cannot return a value.*array argument",
     "with a: pass": "cannot use `with`",
     "import math": "cannot import",
-    "print(a)": "cannot print",
+    "print(range(i))": "cannot print",
     "for b in ('a', 'b'): print(b)": "choose between strings",
     "a[0] = len(f'{i}')": "can only be printed or raised",
     "raise": "only raise an exception class",
@@ -117,7 +116,7 @@ def test_an_assert_that_pytest_rewrote_is_explained():
 
 
 @pytest.mark.parametrize("jit", [spirv.jit(device=True), register_jitable])
-@pytest.mark.parametrize("faulty", [lambda a: a.colour, lambda a: (a + 1)[0]], ids=["type", "rule"])
+@pytest.mark.parametrize("faulty", [lambda a: a.colour, lambda a: hash(a[0])], ids=["type", "rule"])
 def test_an_error_in_a_callee_lists_the_calls(jit, faulty):
     inner = jit(faulty)
 

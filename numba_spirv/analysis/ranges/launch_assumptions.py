@@ -55,7 +55,8 @@ def parameter_bounds(unit: Unit, kernel: Kernel, parameter: Parameter) -> Interv
     facts = unit.facts
     match parameter.role:
         case Role.SIZE:
-            return extent_bounds(unit, kernel.arrays[parameter.path])
+            least, most = extent_bounds(unit, kernel.arrays[parameter.path])
+            return least, min(most, dict(facts.axis_bounds).get(parameter, most))
         case Role.STRIDE if facts.small_arrays:
             return -SMALL_INT, SMALL_INT
         case Role.SCALAR if is_small_int(unit, parameter):

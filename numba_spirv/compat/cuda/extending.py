@@ -9,9 +9,10 @@ from __future__ import annotations
 import functools
 from typing import Any, NamedTuple, NoReturn
 
-from numba.core import datamodel, extending, imputils, sigutils, types
+from numba.core import datamodel, extending, imputils, types
 from numba.core.typing import templates
 
+from numba_spirv.dtypes import parse_signature
 from numba_spirv.language.builtin import Signature, TypingError, typer
 from numba_spirv.language.vectors import CONSTRUCTORS, VectorConstructor
 
@@ -46,7 +47,7 @@ class ExternFunction:
 
 def declare_device(name: str, sig: Any, link: Any = None, **options: Any) -> ExternFunction:
     """Declare an external function, as packages do while they are imported."""
-    args, return_type = sigutils.normalize_signature(sig)
+    args, return_type = parse_signature(sig)
     if return_type is None:
         raise TypeError(f"Return type missing from the signature of {name}")
     return ExternFunction(name, templates.signature(return_type, *args))

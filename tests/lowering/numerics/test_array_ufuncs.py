@@ -140,9 +140,11 @@ def test_matrix_products():
     def product(a, b, out):
         np.dot(a, b, out)
 
-    square = np.eye(2)
+    square, large = np.array([[1.0, 2.0], [3.0, 4.0]]), np.eye(40)
+    product[1, 1](square, square, square)
+    assert square.tolist() == [[7, 10], [15, 22]]
     with pytest.raises(ValueError, match="needs a temporary array"):
-        product[1, 1](square, square, square)
+        product[1, 1](large, large, large)
     with pytest.raises(ValueError, match="wrong shape"):
         product[1, 1](square, square, np.eye(3))
 
@@ -152,14 +154,6 @@ def test_shapes_that_do_not_broadcast():
     with pytest.raises(ValueError, match=r"could not broadcast .*\(4,\).*\(3,\)"):
         subtract[1, 1](np.ones(4), 1.0, out)
     assert not out.any()
-
-
-def no_output(a):
-    a[0] = np.sin(a)[0]
-
-
-def expression(a):
-    a[:] = a * 2
 
 
 def float_into_integer(a):
@@ -178,23 +172,16 @@ def with_a_mask(a):
     np.add(a, 1, a, where=False)
 
 
-def with_a_tuple(a):
-    a += (1, 2, 3)
-
-
 TABLE = np.arange(3)
 
 
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (no_output, "cannot allocate memory"),
-        (expression, "cannot allocate memory"),
         (float_into_integer, "an array of int64 cannot hold"),
         (into_a_constant, "read-only"),
         (into_a_scalar, "must be an array"),
         (with_a_mask, "cannot take where="),
-        (with_a_tuple, "no in-place np.add"),
     ],
 )
 def test_refusals(function, message):

@@ -12,43 +12,32 @@ from numba.core.typing import Signature
 
 from numba_spirv.ir import memrefs
 from numba_spirv.ir.memrefs import Space
-from numba_spirv.language.arrays import tuple_shape
+from numba_spirv.language.arrays import rank_of, tuple_shape
 from numba_spirv.lowering.context import LoweringContext
-from numba_spirv.lowering.registry import ANY, rule
-from numba_spirv.lowering.rules.arrays import elements, indexing, records
+from numba_spirv.lowering.registry import ANY, conversion, rule
+from numba_spirv.lowering.rules.arrays import elements, fused_assignment, indexing, lazy, records
+from numba_spirv.lowering.rules.arrays.broadcasting import broadcast
 from numba_spirv.lowering.rules.arrays.elements import each_position
 from numba_spirv.lowering.rules.arrays.overlapping_copy import Overlap
-from numba_spirv.lowering.values import Tree, Typed
-
-
-def broadcast(ctx: LoweringContext, ref: ir.Value, shape: Sequence[ir.Value]) -> ir.Value:
-    """A view of `ref` with this shape, or a ValueError where NumPy would raise one."""
-    given = memrefs.shape(ctx, ref)
-    missing = len(shape) - len(given)
-    sizes = [ctx.const(1)] * missing + given
-    steps = [ctx.const(0)] * missing + memrefs.strides(ctx, ref)
-    wanted = [ctx.const(1)] * -missing + list(shape)
-    fits = [ctx.or_(ctx.cmp("eq", x, y), ctx.cmp("eq", x, 1)) for x, y in zip(sizes, wanted)]
-    template = (
-        f"could not broadcast input array from shape {indexing.shape_template(len(given))} "
-        f"into shape {indexing.shape_template(len(shape))}"
-    )
-    ctx.fail_if(ctx.not_(ctx.all(fits)), ValueError, template, *given, *shape)
-    steps = [ctx.select(ctx.cmp("eq", x, y), step, 0) for x, y, step in zip(sizes, wanted, steps)]
-    return memrefs.restride(ctx, ref, shape, steps[len(steps) - len(shape) :])
+from numba_spirv.lowering.temporaries import LazyArray, fuses
+from numba_spirv.lowering.values import Tree, Typed, Unsupported
 
 
 def assign(ctx: LoweringContext, target: ir.Value, dtype: types.Type, source: Typed) -> None:
     """`target[...] = source`"""
     shape, is_tuple = memrefs.shape(ctx, target), isinstance(source.type, types.BaseTuple)
     if is_tuple:
-        source = _stored_tuple(ctx, source, dtype)
+        array = types.Array(dtype, rank_of(source.type), "C")
+        source = Typed(ctx.cast(*source, array), array)
     if not isinstance(source.type, types.Array):
         value = ctx.cast(*source, dtype)
         with each_position(ctx, shape) as position:
             elements.store(ctx, value, target, dtype, position)
         return
     written = Typed(target, types.Array(dtype, len(shape), "A"))
+    if isinstance(source.value, LazyArray):
+        fused_assignment.assign(ctx, written, source)
+        return
     read = Typed(broadcast(ctx, source.value, shape), written.type.copy(dtype=source.type.dtype))
     spaces = {memrefs.space_of(ref.type) for ref in (target, read.value)}
     apart = Space.CONSTANT in spaces or (len(spaces) == 2 and Space.GENERIC not in spaces)
@@ -74,22 +63,64 @@ def _tuple_items(items: Typed, *position: int) -> Iterator[tuple[Sequence[int], 
         yield from _tuple_items(item, *position, index)
 
 
-def _stored_tuple(ctx: LoweringContext, items: Typed, dtype: types.Type) -> Typed:
-    """A tuple as a private array. Its loops are short, so the driver keeps it in registers."""
-    ref = elements.allocate(ctx, dtype, tuple_shape(items.type), partial(memrefs.alloca, ctx))
-    for position, item in _tuple_items(items):
-        elements.store(ctx, ctx.cast(*item, dtype), ref, dtype, position)
-    return Typed(ref, types.Array(dtype, ref.type.rank, "C"))
+@conversion(types.BaseTuple, types.Array)
+def _stored_tuple(
+    ctx: LoweringContext, items: Tree, source: types.Type, target: types.Array
+) -> ir.Value:
+    """A new local array of nested tuples, whose innermost items are numbers or arrays."""
+    found, dtype = list(_tuple_items(Typed(items, source))), target.dtype
+    inner = lazy.shape_of(ctx, found[0][1].value) if found else []
+    shape = [*map(ctx.const, tuple_shape(source)), *inner][: target.ndim]
+    site = ctx.module_lowering.new_site(ctx.where) if inner else lazy.NO_SITE
+    ref = (
+        lazy.reserve(ctx, site, dtype, shape, "it joins several") if found else _empty(ctx, target)
+    )
+    for outer, part in found:
+        if len(outer) == target.ndim:
+            elements.store(ctx, ctx.cast(*part, dtype), ref, dtype, outer)
+            continue
+        same = [ctx.cmp("eq", x, y) for x, y in zip(inner, lazy.shape_of(ctx, part.value))]
+        ctx.fail_if(ctx.not_(ctx.all(same)), ValueError, "all arrays must have the same shape")
+        with each_position(ctx, inner) as at:
+            value = ctx.cast(*lazy.item(ctx, part, at), dtype)
+            elements.store(ctx, value, ref, dtype, [*outer, *at])
+    return ref
+
+
+def _empty(ctx: LoweringContext, array: types.Array) -> ir.Value:
+    return memrefs.restride(ctx, lazy.local_array(ctx, array.dtype, [1]), [0], [1])
+
+
+def _assign_where(ctx: LoweringContext, array: Typed, mask: Typed, value: Typed) -> None:
+    """`array[mask] = value`"""
+    if isinstance(value.type, types.Array | types.BaseTuple) or mask.type.ndim != array.type.ndim:
+        raise Unsupported("a mask must have the array's shape, and be assigned one number")
+    shapes = (lazy.shape_of(ctx, x.value) for x in (array, mask))
+    same = ctx.all(list(map(partial(ctx.cmp, "eq"), *shapes)))
+    ctx.fail_if(ctx.not_(same), IndexError, "the mask does not have the array's shape")
+    dtype, number = array.type.dtype, ctx.cast(*value, array.type.dtype)
+
+    def store(chosen: Typed, position: Sequence[ir.Value]) -> None:
+        with ctx.when(chosen.value):
+            elements.store(ctx, number, array.value, dtype, position)
+
+    same_mask = lazy.mapped(ctx, partial(lazy.unchanged), types.boolean, [mask])
+    fused_assignment.for_each_element(ctx, array, lazy.typed(same_mask), store)
 
 
 @rule(operator.setitem, types.Array, ANY, ANY)
+@fuses
 def _setitem(ctx: LoweringContext, sig: Signature, ref: ir.Value, index: Tree, value: Tree) -> None:
     array, items = sig.args[0], indexing.index_items(Typed(index, sig.args[1]))
+    ctx.storage_plan.require_memory(ref, "it is written to")
     if isinstance(index, str):
+        ctx.storage_plan.require_memory(value, "it fills a field")
         records.set_field(ctx, Typed(ref, array), index, Typed(value, sig.args[2]))
     elif indexing.selects_element(array, items):
         position = indexing.position(ctx, memrefs.shape(ctx, ref), items)
         elements.store(ctx, ctx.cast(value, sig.args[2], array.dtype), ref, array.dtype, position)
+    elif indexing.is_mask(items):
+        _assign_where(ctx, Typed(ref, array), items[0], Typed(value, sig.args[2]))
     else:
         assign(ctx, indexing.select_view(ctx, ref, items), array.dtype, Typed(value, sig.args[2]))
 

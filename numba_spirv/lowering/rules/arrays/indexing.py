@@ -9,15 +9,17 @@ from mlir import ir
 from numba.core import types
 from numba.core.typing import Signature
 
-from numba_spirv.abi import Message, Slot
+from numba_spirv.abi import MAX_TEMPORARY_ELEMENTS, Message, Slot
 from numba_spirv.ir import core, memrefs
 from numba_spirv.ir.markers import INDEX_WRAP
 from numba_spirv.language.arrays import ALLOCATION_ADVICE
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.registry import ANY, rule
-from numba_spirv.lowering.rules.arrays import elements, records
+from numba_spirv.lowering.rules.arrays import elements, lazy, records
+from numba_spirv.lowering.rules.arrays.lazy import shape_template
 from numba_spirv.lowering.rules.python import constants, iterators, objects
 from numba_spirv.lowering.rules.scalars.conversions import is_signed
+from numba_spirv.lowering.temporaries import LazyArray, fuses
 from numba_spirv.lowering.values import Tree, Typed, Unsupported
 
 
@@ -28,16 +30,13 @@ def index_items(index: Typed) -> list[Typed]:
     return [index]
 
 
-def shape_template(rank: int) -> str:
-    """A message template that shows `rank` numbers as a tuple."""
-    return "({},)" if rank == 1 else f"({', '.join(['{}'] * rank)})"
-
-
 def _integer(ctx: LoweringContext, index: Typed) -> tuple[ir.Value, bool]:
     """The index as an i64, and whether it can be negative."""
     numba_type = index.type
     if isinstance(numba_type, types.Array) and numba_type.ndim:
-        raise Unsupported(f"indexing with an array makes a new array, but {ALLOCATION_ADVICE}")
+        raise Unsupported(
+            f"indexing with an array in this way needs a copy, but {ALLOCATION_ADVICE}"
+        )
     return ctx.cast(*index, types.int64), is_signed(getattr(numba_type, "dtype", numba_type))
 
 
@@ -110,6 +109,15 @@ def _slice_bounds(
     return clamp(bounds[0]), clamp(bounds[1])
 
 
+def _with_offset(number: ir.Value) -> tuple[ir.Value | None, int]:
+    """The number as a value, unless it is constant, plus a constant."""
+    op = core.producer(number)
+    if op is not None and op.name in ("arith.addi", "arith.subi"):
+        if (offset := core.constant_of(op.operands[1])) is not None:
+            return op.operands[0], offset if op.name == "arith.addi" else -offset
+    return (number, 0) if core.constant_of(number) is None else (None, 0)
+
+
 def _slice(
     ctx: LoweringContext, bounds: Tree, extent: ir.Value
 ) -> tuple[ir.Value, ir.Value, ir.Value]:
@@ -119,6 +127,10 @@ def _slice(
     if core.constant_of(step) != 1:
         return start, iterators.count_steps(ctx, start, stop, step), step
     length = ctx.arith("maxsi", ctx.sub(stop, start), 0)
+    (base, first), (same, last) = map(_with_offset, bounds[:2])
+    if base is not None and base == same and 0 <= last - first <= MAX_TEMPORARY_ELEMENTS:
+        # This changes nothing, but shows how much room a copy of the window `a[i : i + 3]` takes.
+        length = ctx.arith("minsi", length, last - first)
     # A slice that starts past the end is empty, so its address does not matter. Without that
     # clamp the address stays linear in the bound, which vectorisers and alignments need.
     return ctx.select(ctx.cmp("slt", bounds[0], 0), start, bounds[0]), length, step
@@ -132,12 +144,17 @@ def _indices(ctx: LoweringContext, sig: Signature, bounds: Tree, extent: ir.Valu
 
 def selects_element(array: types.Array, items: Sequence[Typed]) -> bool:
     views = (types.SliceType, types.NoneType, types.EllipsisType)
-    return len(items) == array.ndim and not any(isinstance(x.type, views) for x in items)
+    several = any(isinstance(x.type, views) or getattr(x.type, "ndim", 0) for x in items)
+    return len(items) == array.ndim and not several
 
 
-def select_view(ctx: LoweringContext, ref: ir.Value, items: Sequence[Typed]) -> ir.Value:
+def is_mask(items: Sequence[Typed]) -> bool:
+    return len(items) == 1 and getattr(items[0].type, "dtype", None) == types.boolean
+
+
+def select_view(ctx: LoweringContext, ref: Tree, items: Sequence[Typed]) -> Tree:
     """The view that basic indexing gives. It is 0-D when every axis has an integer."""
-    shape = memrefs.shape(ctx, ref)
+    shape = lazy.shape_of(ctx, ref)
     spare = len(shape) - sum(x.type not in (types.none, types.ellipsis) for x in items)
     expanded: list[Typed | None] = []
     for item in items:
@@ -156,6 +173,8 @@ def select_view(ctx: LoweringContext, ref: ir.Value, items: Sequence[Typed]) -> 
             axes.append(_slice(ctx, part.value, shape[axis]))
         else:
             axes.append((_axis_position(ctx, shape, axis, part), None, 1))
+    if isinstance(ref, LazyArray):
+        return _lazy_view(ctx, ref, axes, new_axes)
     view = memrefs.subview(ctx, ref, *zip(*axes)) if axes else ref
     if not new_axes:
         return view
@@ -164,6 +183,30 @@ def select_view(ctx: LoweringContext, ref: ir.Value, items: Sequence[Typed]) -> 
         sizes.insert(axis, 1)
         steps.insert(axis, 0)
     return memrefs.restride(ctx, view, sizes, steps)
+
+
+def _lazy_view(
+    ctx: LoweringContext, base: LazyArray, axes: list[Tree], new_axes: list[int]
+) -> LazyArray:
+    sizes = [size for _, size, _ in axes if size is not None]
+    for axis in new_axes:
+        sizes.insert(axis, 1)
+    kept = (axis for axis in range(len(sizes)) if axis not in new_axes)
+    sources = [(None if size is None else next(kept), start, step) for start, size, step in axes]
+    return lazy.view(ctx, base, sizes, sources)
+
+
+def _gathered(ctx: LoweringContext, array: LazyArray, at: Sequence[ir.Value]) -> Typed:
+    base, indices = array.operands
+    index = lazy.item(ctx, indices, at[: indices.type.ndim])
+    row = position(ctx, lazy.shape_of(ctx, base.value), [index])
+    return lazy.item(ctx, base, [*row, *at[indices.type.ndim :]])
+
+
+def _gather(ctx: LoweringContext, base: Typed, indices: Typed) -> Tree:
+    """`base[indices]`, for an array of integers."""
+    shape = [*lazy.shape_of(ctx, indices.value), *lazy.shape_of(ctx, base.value)[1:]]
+    return lazy.define(ctx, _gathered, base.type.dtype, shape, [base, indices])
 
 
 def _element(
@@ -179,13 +222,21 @@ def _element(
 
 
 @rule(operator.getitem, types.Array, ANY)
-def _getitem(ctx: LoweringContext, sig: Signature, ref: ir.Value, index: Tree) -> Tree:
+@fuses
+def _getitem(ctx: LoweringContext, sig: Signature, ref: Tree, index: Tree) -> Tree:
     array, items = sig.args[0], index_items(Typed(index, sig.args[1]))
     if isinstance(index, str):
         return records.field_of_array(ctx, Typed(ref, array), index).value  # type: ignore[union-attr]
     if selects_element(array, items):
-        return _element(ctx, ref, array.dtype, position(ctx, memrefs.shape(ctx, ref), items))
+        at = position(ctx, lazy.shape_of(ctx, ref), items)
+        if isinstance(ref, LazyArray):
+            return lazy.item(ctx, Typed(ref, array), at).value
+        return _element(ctx, ref, array.dtype, at)
+    if isinstance(sig.args[1], types.Array) and sig.args[1].ndim and not is_mask(items):
+        return _gather(ctx, Typed(ref, array), items[0])
     view = select_view(ctx, ref, items)
+    if not getattr(sig.return_type, "ndim", 0):
+        ctx.storage_plan.require_memory(view, "a 0-D view of it is taken")
     if isinstance(sig.return_type, types.Array):
         return view
     return elements.load(ctx, view, array.dtype, [])

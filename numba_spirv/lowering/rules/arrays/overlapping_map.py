@@ -8,23 +8,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from operator import and_, or_
+from operator import and_, getitem, or_
 from typing import Any
 
 from mlir import ir
 from numba.core import types
 
+from numba_spirv.abi import ArgumentPath
 from numba_spirv.ir import memrefs
 from numba_spirv.ir.markers import UNRELATED
 from numba_spirv.ir.memrefs import Space
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.mathlib.expressions import Term, branch, cases, repeat, where, wrap
-from numba_spirv.lowering.rules.arrays import elements
-from numba_spirv.lowering.rules.arrays.assignment import broadcast
+from numba_spirv.lowering.rules.arrays import elements, lazy
+from numba_spirv.lowering.rules.arrays.broadcasting import broadcast
 from numba_spirv.lowering.rules.arrays.overlapping_copy import Overlap
 from numba_spirv.lowering.values import Tree, Typed
 
-_NEEDS_COPY = "the output overlaps an input in a way that needs a temporary array"
+NEEDS_COPY = "the output overlaps an input in a way that needs a temporary array"
 # The passes over the elements: one to check, then for those that read places later in the output,
 # for those that read earlier ones (in reverse), and for the rest.
 _CHECK, _FORWARDS, _BACKWARDS, _REST = range(4)
@@ -51,7 +52,7 @@ def map_elements(
     ]
 
     def result_at(position: Sequence[ir.Value]) -> Typed:
-        return compute(*(_item(ctx, operand, position) for operand in inputs))
+        return compute(*(lazy.item(ctx, operand, position) for operand in inputs))
 
     def store(result: Typed, position: Sequence[ir.Value]) -> None:
         parts = map(Typed, *result) if len(outputs) > 1 else [result]
@@ -67,45 +68,54 @@ def map_elements(
         Overlap(ctx, output, source)
         for source, other in zip(inputs, apart)
         for output in outputs
-        if shape and (other or output is not outputs[0]) and _may_share(output, source)
+        if shape and (other or output is not outputs[0]) and may_share(output, source)
     ]
     if not overlaps:
         in_order()
         return
-    crossed = reduce(or_, map(_crosses, overlaps))
+    crossed = reduce(or_, map(crosses, overlaps))
     if len(outputs) > 1:
-        ctx.fail_if(crossed.value, ValueError, _NEEDS_COPY)
+        ctx.fail_if(crossed.value, ValueError, NEEDS_COPY)
         in_order()
     else:
-        branch(crossed, lambda: _readers_first(ctx, overlaps, result_at, store), in_order)
+        branch(crossed, lambda: readers_first(ctx, overlaps, result_at, store), in_order)
 
 
-def _item(ctx: LoweringContext, operand: Typed, position: Sequence[ir.Value]) -> Typed:
-    if not isinstance(operand.type, types.Array):
-        return operand
-    dtype = operand.type.dtype
-    return Typed(elements.load(ctx, operand.value, dtype, position), dtype)
-
-
-def _may_share(output: Typed, source: Typed) -> bool:
+def may_share(output: Typed, source: Typed) -> bool:
     if not isinstance(source.type, types.Array):
         return False
     spaces = {memrefs.space_of(array.value.type) for array in (output, source)}
     return Space.CONSTANT not in spaces and (len(spaces) == 1 or Space.GENERIC in spaces)
 
 
-def refuse_overlap(ctx: LoweringContext, output: Typed, source: Typed) -> None:
-    """Raise if the spans of two arrays of any shapes meet."""
-    if _may_share(output, source):
-        overlap = Overlap(ctx, output, source)
-        sides = zip((overlap.written, overlap.read), (output, source))
-        first, second = (wrap(ctx, x.bounds(ctx, memrefs.shape(ctx, y.value))) for x, y in sides)
-        related = Term(ctx, overlap.between_bases) != UNRELATED
-        meet = related & (first[0] < second[1]) & (second[0] < first[1])
-        ctx.fail_if(meet.value, ValueError, _NEEDS_COPY)
+def spans_meet(ctx: LoweringContext, output: Typed, source: Typed) -> Term:
+    """For two arrays of any shapes."""
+    overlap = Overlap(ctx, output, source)
+    sides = zip((overlap.written, overlap.read), (output, source))
+    first, second = (wrap(ctx, x.bounds(ctx, memrefs.shape(ctx, y.value))) for x, y in sides)
+    related = Term(ctx, overlap.between_bases) != UNRELATED
+    return related & (first[0] < second[1]) & (second[0] < first[1])
 
 
-def _crosses(overlap: Overlap) -> Term:
+def require_arguments_apart(
+    ctx: LoweringContext, arguments: Tree, argtypes: Sequence[types.Type]
+) -> None:
+    """Raise at the start of a kernel if its lazy arrays would be changed through an alias."""
+
+    def argument(path: ArgumentPath) -> Typed:
+        ref, numba_type = (reduce(getitem, path, tree) for tree in (arguments, argtypes))
+        is_record = isinstance(numba_type, types.Record)
+        return Typed(ref, types.Array(numba_type, 0, "C") if is_record else numba_type)
+
+    start = ctx.where
+    for paths, site in sorted(ctx.storage_plan.apart.items()):
+        ctx.move_to(ctx.storage_plan.lines[site])
+        problem = "an argument that is written overlaps an operand, so this needs a temporary array"
+        ctx.fail_if(spans_meet(ctx, *map(argument, paths)).value, ValueError, problem)
+    ctx.move_to(start)
+
+
+def crosses(overlap: Overlap) -> Term:
     """Whether an element of the input may lie under an element of the output at another index."""
     ctx, written, read = overlap.ctx, overlap.written, overlap.read
     same = (Term(ctx, x) == y for x, y in zip(written.steps, read.steps))
@@ -189,7 +199,7 @@ class _Reads:
         return repeat(self.ctx, start, lambda at, *_: at >= 0, look)[2:]
 
 
-def _readers_first(
+def readers_first(
     ctx: LoweringContext,
     overlaps: list[Overlap],
     result_at: Callable[..., Typed],
@@ -201,7 +211,7 @@ def _readers_first(
         now = Term(ctx, turn)
         number = where(now == _BACKWARDS, reads.count - 1 - step, step)
         due, unsafe, partner = reads.plan(number)
-        ctx.fail_if(unsafe.value, ValueError, _NEEDS_COPY)
+        ctx.fail_if(unsafe.value, ValueError, NEEDS_COPY)
         with ctx.when(((due == now) & (partner >= number)).value):
             positions = [elements.unravel(ctx, x.value, reads.shape) for x in (number, partner)]
             for result, position in zip(list(map(result_at, positions)), positions):

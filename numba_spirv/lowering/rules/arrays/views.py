@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import accumulate
 
 import numpy as np
@@ -15,13 +15,14 @@ from numba.core.typing import Signature
 from numba_spirv import dtypes
 from numba_spirv.ir import core, memrefs
 from numba_spirv.ir.core import I1, I8
-from numba_spirv.language.arrays import ALLOCATION_ADVICE
+from numba_spirv.language.arrays import ALLOCATION_ADVICE, constant_axis
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.registry import ANY, attribute, rule
-from numba_spirv.lowering.rules.arrays import elements
-from numba_spirv.lowering.rules.arrays.assignment import broadcast
-from numba_spirv.lowering.rules.arrays.indexing import shape_template
-from numba_spirv.lowering.rules.python import tuples
+from numba_spirv.lowering.rules.arrays import elements, indexing, lazy
+from numba_spirv.lowering.rules.arrays.broadcasting import broadcast
+from numba_spirv.lowering.rules.arrays.lazy import shape_template
+from numba_spirv.lowering.rules.python import objects, tuples
+from numba_spirv.lowering.temporaries import LazyArray, fuses
 from numba_spirv.lowering.values import Tree, Typed, Unsupported, storage_type
 
 
@@ -29,30 +30,34 @@ def _numbers(values: Sequence[ir.Value]) -> Typed:
     return Typed(tuple(values), types.UniTuple(types.intp, len(values)))
 
 
-def _size(ctx: LoweringContext, ref: ir.Value) -> ir.Value:
-    return ctx.product(memrefs.shape(ctx, ref))
+def _size(ctx: LoweringContext, ref: Tree) -> ir.Value:
+    return ctx.product(lazy.shape_of(ctx, ref))
 
 
-attribute(Array, "shape")(lambda ctx, a, _: _numbers(memrefs.shape(ctx, a.value)))
+attribute(Array, "shape")(fuses(lambda ctx, a, _: _numbers(lazy.shape_of(ctx, a.value))))
 attribute(Array, "strides")(lambda ctx, a, _: _numbers(memrefs.byte_strides(ctx, a.value)))
-attribute(Array, "size")(lambda ctx, a, _: Typed(_size(ctx, a.value), types.intp))
-attribute(Array, "ndim")(lambda ctx, a, _: Typed(ctx.const(a.type.ndim), types.intp))
+attribute(Array, "size")(fuses(lambda ctx, a, _: Typed(_size(ctx, a.value), types.intp)))
+attribute(Array, "ndim")(fuses(lambda ctx, a, _: Typed(ctx.const(a.type.ndim), types.intp)))
 attribute(Array, "flags")(lambda ctx, a, _: Typed(a.value, types.ArrayFlags(a.type)))
-attribute(Array, "T")(lambda ctx, a, _: Typed(_reversed(ctx, a.value), a.type.copy(layout="A")))
+attribute(Array, "T")(
+    fuses(lambda ctx, a, _: Typed(_reversed(ctx, a.value), a.type.copy(layout="A")))
+)
 
 
 @attribute(Array, "itemsize")
 @attribute(Array, "nbytes")
+@fuses
 def _bytes(ctx: LoweringContext, array: Typed, name: str) -> Typed:
     count = _size(ctx, array.value) if name == "nbytes" else 1
     return Typed(ctx.mul(count, dtypes.itemsize(array.type.dtype)), types.intp)
 
 
 @rule(len, Array)
+@fuses
 def _length(ctx: LoweringContext, sig: Signature, ref: ir.Value) -> ir.Value:
     if sig.args[0].ndim == 0:
         raise Unsupported("a 0-D array has no len()")
-    return memrefs.size(ctx, ref, 0)
+    return lazy.shape_of(ctx, ref)[0]
 
 
 @rule("array.item", Array)
@@ -76,7 +81,10 @@ def _flag(ctx: LoweringContext, flags: Typed, name: str) -> Typed:
     return Typed(_is_contiguous(ctx, ref, flags.type.array_type.dtype), types.boolean)
 
 
-def _reversed(ctx: LoweringContext, ref: ir.Value) -> ir.Value:
+def _reversed(ctx: LoweringContext, ref: Tree) -> Tree:
+    if isinstance(ref, LazyArray):
+        axes = [(axis, 0, 1) for axis in reversed(range(len(ref.shape)))]
+        return lazy.view(ctx, ref, ref.shape[::-1], axes)
     return memrefs.restride(
         ctx, ref, memrefs.shape(ctx, ref)[::-1], memrefs.strides(ctx, ref)[::-1]
     )
@@ -87,9 +95,11 @@ def _integers(given: tuple[Tree, ...]) -> list[ir.Value]:
 
 
 @rule([(Array, "transpose"), np.transpose], Array, ...)
+@fuses
 def _transpose(ctx: LoweringContext, sig: Signature, ref: ir.Value, *given: Tree) -> ir.Value:
     if not given or given[0] is None:
         return _reversed(ctx, ref)
+    ctx.storage_plan.require_memory(ref, "its axes are permuted")
     return _permuted(ctx, ref, _axes(ctx, ref, _integers(given)))
 
 
@@ -225,7 +235,7 @@ def _view(ctx: LoweringContext, sig: Signature, ref: ir.Value, spelling: None) -
 
 @attribute(Array, "real")
 @attribute(Array, "imag")
-def _complex_part(ctx: LoweringContext, array: Typed, name: str) -> Typed:
+def complex_part(ctx: LoweringContext, array: Typed, name: str) -> Typed:
     ref, numba_type = array
     if not isinstance(numba_type.dtype, types.Complex):
         if name == "imag":
@@ -238,3 +248,28 @@ def _complex_part(ctx: LoweringContext, array: Typed, name: str) -> Typed:
         ctx, ref, part, shape, steps, core.byte_size(ref.type.element_type), shift
     )
     return Typed(view, numba_type.copy(dtype=part, layout="A"))
+
+
+@fuses
+def _flip(
+    only: int | None, ctx: LoweringContext, sig: Signature, ref: Tree, axis: Tree = None
+) -> Tree:
+    rank = sig.args[0].ndim
+    if axis is not None:
+        only = constant_axis(sig.args[1], rank)
+    steps = (ctx.const(-1 if only in (None, each) else 1) for each in range(rank))
+    slices = [Typed(objects.make_slice(ctx, None, None, x), types.slice3_type) for x in steps]
+    return indexing.select_view(ctx, ref, slices)
+
+
+for _function, _axis in {np.flip: None, np.flipud: 0, np.fliplr: 1}.items():
+    rule(_function, Array, ...)(partial(_flip, _axis))
+
+
+@rule([np.diagonal, (Array, "diagonal")], Array)
+@fuses
+def diagonal(ctx: LoweringContext, sig: Signature, ref: Tree) -> Tree:
+    length = ctx.arith("minsi", *lazy.shape_of(ctx, ref))
+    if isinstance(ref, LazyArray):
+        return lazy.view(ctx, ref, [length], [(0, 0, 1)] * 2)
+    return memrefs.restride(ctx, ref, [length], [ctx.add(*memrefs.strides(ctx, ref))])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 from mlir import ir
@@ -11,17 +10,14 @@ from numba.core.typing import Signature
 
 from numba_spirv import dtypes
 from numba_spirv.ir import memrefs
-from numba_spirv.ir.builder import segments
 from numba_spirv.ir.constant_folding import evaluate
 from numba_spirv.ir.core import I8
 from numba_spirv.ir.memrefs import Space
 from numba_spirv.language import const, local, shared
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.registry import ANY, rule
-from numba_spirv.lowering.rules.arrays import elements, indexing
+from numba_spirv.lowering.rules.arrays import elements, indexing, lazy
 from numba_spirv.lowering.values import Tree, Typed, Unsupported, storage_type
-
-_MAX_ELEMENTS = 2**31
 
 rule(const.array_like, types.Array)(lambda ctx, sig, ref: ref)
 
@@ -32,21 +28,14 @@ def _constant_shape(ctx: LoweringContext, sig: Signature, shape: Tree, advice: s
     if None in extents:
         ctx.module_lowering.ask_for_constants()
         raise Unsupported(f"the shape of this array must be known at compile time. {advice}")
-    if any(extent < 0 for extent in extents) or math.prod(extents) >= _MAX_ELEMENTS:
-        raise Unsupported(f"an array in a kernel cannot have the shape {tuple(extents)}")
+    lazy.require_possible_shape(extents)
     return extents
 
 
 @rule(local.array, ANY, ...)
 def _local(ctx: LoweringContext, sig: Signature, shape: Tree, *in_type: Tree) -> ir.Value:
     extents = _constant_shape(ctx, sig, shape, "Use a constant, a global or a closure value")
-
-    def reserve(sizes: Sequence[int], element: ir.Type) -> ir.Value:
-        # Here and not in the entry block, since each run of this line makes a new array.
-        ir_type = memrefs.plain_type(sizes, element, Space.PRIVATE)
-        return ctx.value("memref.alloca", [], ir_type, operandSegmentSizes=segments(0, 0))
-
-    return elements.allocate(ctx, sig.return_type.dtype, extents, reserve)
+    return lazy.local_array(ctx, sig.return_type.dtype, extents)
 
 
 @rule(shared.array, ANY, ...)

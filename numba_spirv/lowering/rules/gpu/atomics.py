@@ -9,12 +9,12 @@ from mlir import ir
 from numba.core import types
 from numba.core.typing import Signature
 
-from numba_spirv.ir import memrefs
+from numba_spirv.ir import core, memrefs
 from numba_spirv.ir.memrefs import Space
 from numba_spirv.language import atomic
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.registry import ANY, rule
-from numba_spirv.lowering.rules.arrays import elements, indexing
+from numba_spirv.lowering.rules.arrays import elements, indexing, views
 from numba_spirv.lowering.values import Tree, Typed, Unsupported
 
 Update = Callable[[LoweringContext, ir.Value, ir.Value], ir.Value]
@@ -80,6 +80,14 @@ def _update(
     return memrefs.atomic_update(ctx, element, lambda old: update(ctx, old, value))
 
 
+@rule(atomic.add, ANY, ANY, types.Complex)
+def _add_parts(ctx: LoweringContext, sig: Signature, ref: ir.Value, index: Tree, z: Tree) -> Tree:
+    """Each part is updated by itself, so the two old ones need not belong together."""
+    parts = (views.complex_part(ctx, Typed(ref, sig.args[0]), name) for name in ("real", "imag"))
+    places = [_element(ctx, part.type, part.value, Typed(index, sig.args[1])) for part in parts]
+    return tuple(memrefs.atomic(ctx, "addf", x, place) for x, place in zip(z, places))
+
+
 for _function in _UPDATES:
     rule(_function, ANY, ANY, ANY)(partial(_update, _function))
 
@@ -88,7 +96,18 @@ for _function in _UPDATES:
 def _subtract(
     ctx: LoweringContext, sig: Signature, ref: ir.Value, index: Tree, x: ir.Value
 ) -> ir.Value:
+    if isinstance(x, tuple):
+        return _add_parts(ctx, sig, ref, index, tuple(map(ctx.neg, x)))
     return _update(atomic.add, ctx, sig, ref, index, ctx.neg(x))
+
+
+def _exchange_bits(ctx: LoweringContext, element: ir.Value, *values: ir.Value) -> ir.Value:
+    """Floats compare by their bits, or a loop that retries would never get past a NaN."""
+    number, bits = values[0].type, core.bits_type(values[0].type)
+    if number != bits:
+        element = memrefs.view(ctx, element, bits)
+    old = memrefs.compare_exchange(ctx, element, *(ctx.bitcast(x, bits) for x in values))
+    return ctx.bitcast(old, number)
 
 
 @rule(atomic.cas, ANY, ANY, ANY, ANY)
@@ -96,10 +115,10 @@ def _cas(
     ctx: LoweringContext, sig: Signature, ref: ir.Value, index: Tree, *values: ir.Value
 ) -> ir.Value:
     element = _element(ctx, sig.args[0], ref, Typed(index, sig.args[1]))
-    return memrefs.compare_exchange(ctx, element, *values)
+    return _exchange_bits(ctx, element, *values)
 
 
 @rule(atomic.compare_and_swap, ANY, ANY, ANY)
 def _cas_first(ctx: LoweringContext, sig: Signature, ref: ir.Value, *values: ir.Value) -> ir.Value:
     element = _element(ctx, sig.args[0], ref, Typed(ctx.const(0), types.intp))
-    return memrefs.compare_exchange(ctx, element, *values)
+    return _exchange_bits(ctx, element, *values)

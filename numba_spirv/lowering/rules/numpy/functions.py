@@ -1,4 +1,4 @@
-"""The NumPy functions that are no ufuncs, where they take scalars or describe an array or type."""
+"""The NumPy functions that are no ufuncs, where they act on each element or describe something."""
 
 from __future__ import annotations
 
@@ -13,27 +13,35 @@ from numba.core import types
 from numba.core.types import Array, Complex, Float, Integer
 from numba.core.typing import Signature
 
-from numba_spirv.ir import core, memrefs
+from numba_spirv.ir import core
+from numba_spirv.language.datetimes import TIMES
 from numba_spirv.language.numpy_scalars import described_type, limits
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.mathlib import complex_functions
 from numba_spirv.lowering.mathlib import expressions as f
 from numba_spirv.lowering.mathlib.expressions import Term, cases, formula, where
 from numba_spirv.lowering.registry import ANY, rule
-from numba_spirv.lowering.rules.arrays.overlapping_map import map_elements
+from numba_spirv.lowering.rules.arrays import fused_assignment, lazy, views
 from numba_spirv.lowering.rules.python.constants import constant
 from numba_spirv.lowering.rules.scalars.conversions import REAL, WHOLE
+from numba_spirv.lowering.temporaries import fuses
 from numba_spirv.lowering.values import Tree, Typed
 
 _NUMBERS = (types.Number, types.Boolean)
 
-rule(np.shape, Array)(lambda ctx, sig, ref: tuple(memrefs.shape(ctx, ref)))
-rule(np.size, Array)(lambda ctx, sig, ref: ctx.product(memrefs.shape(ctx, ref)))
-rule(np.ndim, Array)(lambda ctx, sig, ref: ctx.const(ref.type.rank))
+rule(np.shape, Array)(fuses(lambda ctx, sig, a: tuple(lazy.shape_of(ctx, a))))
+rule(np.size, Array)(fuses(lambda ctx, sig, a: ctx.product(lazy.shape_of(ctx, a))))
+rule(np.ndim, Array)(fuses(lambda ctx, sig, a: ctx.const(sig.args[0].ndim)))
 
 rule(np.where, types.Boolean, _NUMBERS, _NUMBERS)(formula(where))
 rule(np.real, Complex)(formula(lambda z: z[0]))
 rule(np.imag, Complex)(formula(lambda z: z[1]))
+rule(np.real, Array)(
+    lambda ctx, sig, z: views.complex_part(ctx, Typed(z, sig.args[0]), "real").value
+)
+rule(np.imag, Array)(
+    lambda ctx, sig, z: views.complex_part(ctx, Typed(z, sig.args[0]), "imag").value
+)
 rule(np.real, REAL)(formula(lambda x: x))
 rule(np.imag, REAL)(formula(lambda x: x.like(0)))
 rule(np.isreal, Complex)(formula(lambda z: z[1] == 0))
@@ -130,15 +138,16 @@ def _clipped(ctx: LoweringContext, x: Typed, low: Typed, high: Typed) -> Typed:
     return x
 
 
-@rule(np.clip, ANY, ANY, ANY)
+@rule(np.clip, *[(*_NUMBERS, *TIMES, types.NoneType)] * 3)
 def _clip(ctx: LoweringContext, sig: Signature, *values: Tree) -> Tree:
     return ctx.cast(*_clipped(ctx, *map(Typed, values, sig.args)), sig.return_type)
 
 
-@rule(np.clip, ANY, ANY, ANY, Array)
+@rule([np.clip, (Array, "clip")], ANY, ANY, ANY, Array)
+@fuses
 def _clip_into(ctx: LoweringContext, sig: Signature, *values: Tree) -> Tree:
     *inputs, output = map(Typed, values, sig.args)
-    map_elements(ctx, partial(_clipped, ctx), inputs, [output])
+    fused_assignment.fill(ctx, partial(_clipped), output.type.dtype, inputs, [output])
     return output.value
 
 
@@ -172,3 +181,27 @@ def _isclose(x: Tree, y: Tree, rtol: Any = None, atol: Any = None, equal_nan: An
 def _cmath_isclose(x: Tree, y: Tree, relative: Any = None, absolute: Any = None) -> Term:
     allowed = f.fmax(_size(x), _size(y)) * (1e-9 if relative is None else relative)
     return _is_within(x, y, allowed if absolute is None else f.fmax(allowed, absolute))
+
+
+def _apply(function: Any, ctx: LoweringContext, *items: Typed) -> Typed:
+    return ctx.apply(function, *items)
+
+
+@fuses
+def _on_each_element(function: Any, ctx: LoweringContext, sig: Signature, *values: Tree) -> Tree:
+    operands = list(map(Typed, values, sig.args))
+    return lazy.elementwise(ctx, partial(_apply, function), sig.return_type.dtype, operands)
+
+
+# The rules for scalars above have come first.
+_ELEMENTWISE = (
+    "round around clip where angle sinc fix nan_to_num isposinf isneginf isreal iscomplex isclose"
+)
+for _name in _ELEMENTWISE.split():
+    rule([getattr(np, _name), (Array, _name)], ...)(partial(_on_each_element, getattr(np, _name)))
+
+
+@rule(np.allclose, ...)
+@fuses
+def _allclose(ctx: LoweringContext, sig: Signature, *values: Tree) -> Tree:
+    return ctx.apply(np.all, ctx.apply(np.isclose, *map(Typed, values, sig.args))).value

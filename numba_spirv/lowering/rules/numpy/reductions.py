@@ -12,20 +12,22 @@ import numpy as np
 from mlir import ir
 from numba.core import types
 from numba.core.types import Array
-from numba.core.typing import Signature, signature
+from numba.core.typing import Signature
 
 from numba_spirv.dtypes import HALF_TYPES
 from numba_spirv.ir import memrefs
 from numba_spirv.ir.core import I1
+from numba_spirv.language.arrays import constant_axis
 from numba_spirv.language.datetimes import TIMES
-from numba_spirv.language.reductions import METHODS, product_type
+from numba_spirv.language.reductions import METHODS
+from numba_spirv.language.ufuncs import element_type
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.mathlib import expressions
 from numba_spirv.lowering.mathlib.expressions import Term, where
 from numba_spirv.lowering.registry import ANY, rule
-from numba_spirv.lowering.rules.arrays import elements
-from numba_spirv.lowering.rules.arrays.overlapping_map import refuse_overlap
+from numba_spirv.lowering.rules.arrays import elements, lazy
 from numba_spirv.lowering.rules.python import iterators
+from numba_spirv.lowering.temporaries import LazyArray, fuses
 from numba_spirv.lowering.values import Tree, Typed, leaves, map_leaves, zero
 
 _ITERABLES = (Array, types.RangeType, types.IteratorType)
@@ -65,15 +67,11 @@ def _unrounded(numba_type: types.Type) -> types.Type:
     return types.float32 if numba_type in HALF_TYPES else numba_type
 
 
-def _at(ctx: LoweringContext, array: Typed, position: Any) -> Typed:
-    return Typed(elements.load(ctx, array.value, array.type.dtype, position), array.type.dtype)
-
-
 def _visit(ctx: LoweringContext, source: Typed, body: Callable[[Typed], None]) -> None:
     """Build `body` for each scalar of an array, tuple or other iterable, or for a lone scalar."""
     if isinstance(source.type, Array):
-        with elements.each_position(ctx, memrefs.shape(ctx, source.value)) as position:
-            body(_at(ctx, source, position))
+        with elements.each_position(ctx, lazy.shape_of(ctx, source.value)) as position:
+            body(lazy.item(ctx, source, position))
     elif isinstance(source.type, types.BaseTuple):
         for value, numba_type in zip(*source):
             body(Typed(value, types.unliteral(numba_type)))
@@ -248,12 +246,53 @@ _REDUCTIONS: dict[str, Callable[..., Typed]] = {
 }
 
 
+def _along(ctx: LoweringContext, array: LazyArray, position: lazy.Position) -> Typed:
+    axis, function, *fixed = array.detail
+    source, *others = array.operands
+    if len(position) == source.type.ndim:
+        position = [*position[:axis], *position[axis + 1 :]]
+    return function(*fixed, ctx, lazy.line(ctx, source, axis, position), *others)
+
+
+def along_axis(
+    ctx: LoweringContext,
+    function: partial,
+    result: types.Type,
+    axis: types.Type,
+    source: Typed,
+    *others: Typed,
+) -> Tree:
+    """`function(ctx, line, *others)` for each line along the axis, or with `none` of the whole."""
+    if not isinstance(result, Array):
+        return _as(ctx, function(ctx, source, *others), result).value
+    if axis == types.none:
+        whole = _as(ctx, function(ctx, source, *others), result.dtype)
+        return lazy.filled(ctx, whole, [ctx.const(1)] * result.ndim)
+    shape, number = lazy.shape_of(ctx, source.value), constant_axis(axis, source.type.ndim)
+    shape[number : number + 1] = [ctx.const(1)] * (result.ndim == len(shape))
+    detail = number, function.func, *function.args
+    return lazy.define(ctx, _along, result.dtype, shape, [source, *others], detail, costly=True)
+
+
+def _reduced(
+    name: str,
+    skips_nan: bool,
+    element: types.Type,
+    ctx: LoweringContext,
+    source: Typed,
+    *ddof: Typed,
+) -> Typed:
+    return _REDUCTIONS[name](ctx, source, element, skips_nan, *(x.value for x in ddof))
+
+
+@fuses
 def _reduce(
     name: str, skips_nan: bool, ctx: LoweringContext, sig: Signature, *values: Tree
 ) -> Tree:
-    source, ddof = Typed(values[0], sig.args[0]), [x for x in values[3:] if x is not None]
-    result = _REDUCTIONS[name](ctx, source, sig.return_type, skips_nan, *ddof)
-    return ctx.cast(*result, sig.return_type)
+    ddof = [Typed(x, types.intp) for x in values[3:4] if x is not None]
+    function = partial(_reduced, name, skips_nan, element_type(sig.return_type))
+    axis = sig.args[1] if len(sig.args) > 1 else types.none
+    return along_axis(ctx, function, sig.return_type, axis, Typed(values[0], sig.args[0]), *ddof)
 
 
 for _name in _REDUCTIONS:
@@ -267,12 +306,14 @@ rule(all, _ITERABLES)(partial(_reduce, "all", False))
 
 
 @rule(sum, (*_ITERABLES, types.BaseTuple), ...)
+@fuses
 def _builtin_sum(ctx: LoweringContext, sig: Signature, iterable: Tree, start: Tree = None) -> Tree:
     total = _Variable(ctx, sig.return_type, start)
     _visit(ctx, Typed(iterable, sig.args[0]), partial(total.update, np.add))
     return total.get().value
 
 
+@fuses
 def _builtin_extreme(name: str, ctx: LoweringContext, sig: Signature, iterable: Tree) -> Tree:
     beats = partial(_holds, ctx, np.less if name == "min" else np.greater)
     return _best(ctx, Typed(iterable, sig.args[0]), beats, name)[0].value
@@ -283,83 +324,54 @@ for _builtin in (min, max):
 
 
 @rule(operator.contains, Array, ANY)
+@fuses
 def _contains(ctx: LoweringContext, sig: Signature, ref: ir.Value, value: Tree) -> ir.Value:
     array, wanted = map(Typed, (ref, value), sig.args)
     return _found(ctx, array, lambda item: ctx.apply(operator.eq, item, wanted).value)
 
 
-def _dot(conjugate: bool, ctx: LoweringContext, sig: Signature, *refs: ir.Value) -> Tree:
-    lengths = [memrefs.size(ctx, ref, 0) for ref in refs]
-    message = "shapes ({},) and ({},) are not aligned for a dot product"
-    ctx.fail_if(ctx.cmp("ne", *lengths), ValueError, message, *lengths)
-    total = _Variable(ctx, _unrounded(sig.return_type))
-    with ctx.for_range(lengths[0]) as index:
-        x, y = (
-            _as(ctx, _at(ctx, v, [index]), total.numba_type) for v in map(Typed, refs, sig.args)
-        )
+def dot(
+    ctx: LoweringContext, a: Typed, b: Typed, numba_type: types.Type, conjugate: bool = False
+) -> Typed:
+    """Of two vectors of one length."""
+    total = _Variable(ctx, _unrounded(numba_type))
+    with ctx.for_range(lazy.shape_of(ctx, a.value)[0]) as index:
+        x, y = (_as(ctx, lazy.item(ctx, v, [index]), total.numba_type) for v in (a, b))
         x = ctx.apply(np.conjugate, x) if conjugate else x
         total.update(np.add, ctx.apply(np.multiply, x, y))
-    return ctx.cast(*total.get(), sig.return_type)
+    return total.get()
 
 
-rule([np.dot, np.inner, np.matmul, operator.matmul, (Array, "dot")], Array, Array)(
-    partial(_dot, False)
-)
-rule(np.vdot, Array, Array)(partial(_dot, True))
-
-
-@rule([np.dot, np.matmul], Array, Array, Array)
-def _product_into(ctx: LoweringContext, sig: Signature, *refs: ir.Value) -> ir.Value:
-    (a, b, out), (left, right, output) = refs, map(Typed, refs, sig.args)
-    shape = [*memrefs.shape(ctx, a)[:-1], *memrefs.shape(ctx, b)[1:]]
-    fits = ctx.all(list(map(partial(ctx.cmp, "eq"), shape, memrefs.shape(ctx, out))))
-    ctx.fail_if(ctx.not_(fits), ValueError, "the output has the wrong shape for this product")
-    for operand in (left, right):
-        refuse_overlap(ctx, output, operand)
-    numba_type = product_type(left.type, right.type)
-    of_vectors = signature(numba_type, *(Array(x.type.dtype, 1, "A") for x in (left, right)))
-    with elements.each_position(ctx, shape) as at:
-        row, column = a, b
-        if left.type.ndim == 2:
-            row = memrefs.subview(ctx, a, [at[0], 0], [None, memrefs.size(ctx, a, 1)], [1, 1])
-        if right.type.ndim == 2:
-            column = memrefs.subview(ctx, b, [0, at[-1]], [memrefs.size(ctx, b, 0), None], [1, 1])
-        total = ctx.cast(_dot(False, ctx, of_vectors, row, column), numba_type, output.type.dtype)
-        elements.store(ctx, total, out, output.type.dtype, at)
-    return out
-
-
-@rule(np.linalg.norm, Array)
-def _norm(ctx: LoweringContext, sig: Signature, ref: ir.Value) -> Tree:
+def euclidean_norm(ctx: LoweringContext, array: Typed, real: types.Type) -> Typed:
     def square(item: Typed) -> Typed:
         is_complex = isinstance(item.type, types.Complex)
-        numba_type = item.type if is_complex else _unrounded(sig.return_type)
-        return _squared_magnitude(ctx, _as(ctx, item, numba_type))
+        return _squared_magnitude(ctx, item if is_complex else _as(ctx, item, _unrounded(real)))
 
-    total = _fold(ctx, np.add, Typed(ref, sig.args[0]), sig.return_type, transform=square)[0]
-    return ctx.cast(*ctx.apply(np.sqrt, total), sig.return_type)
+    return ctx.apply(np.sqrt, _fold(ctx, np.add, array, real, transform=square)[0])
 
 
-@rule(np.trace, Array)
-def _trace(ctx: LoweringContext, sig: Signature, ref: ir.Value) -> Tree:
-    length, step = ctx.arith("minsi", *memrefs.shape(ctx, ref)), ctx.add(*memrefs.strides(ctx, ref))
-    diagonal = Typed(memrefs.restride(ctx, ref, [length], [step]), Array(sig.args[0].dtype, 1, "A"))
+@rule([np.trace, (Array, "trace")], Array)
+@fuses
+def _trace(ctx: LoweringContext, sig: Signature, a: Tree) -> Tree:
+    diagonal = ctx.apply(np.diagonal, Typed(a, sig.args[0]))
     return ctx.cast(*_fold(ctx, np.add, diagonal, sig.return_type)[0], sig.return_type)
 
 
 @rule(np.array_equal, Array, Array)
+@fuses
 def _array_equal(ctx: LoweringContext, sig: Signature, *refs: ir.Value) -> ir.Value:
-    shape, other = (memrefs.shape(ctx, ref) for ref in refs)
+    shape, other = (lazy.shape_of(ctx, ref) for ref in refs)
     if len(shape) != len(other):
         return ctx.const(False, I1)
     equal = _Variable(ctx, types.boolean, ctx.all(list(map(partial(ctx.cmp, "eq"), shape, other))))
     with ctx.when(equal.get().value), elements.each_position(ctx, shape) as position:
-        items = (_at(ctx, array, position) for array in map(Typed, refs, sig.args))
+        items = (lazy.item(ctx, array, position) for array in map(Typed, refs, sig.args))
         equal.update(np.logical_and, ctx.apply(operator.eq, *items))
     return equal.get().value
 
 
 @rule([np.searchsorted, (Array, "searchsorted")], Array, _SCALARS, ...)
+@fuses
 def _searchsorted(
     ctx: LoweringContext, sig: Signature, ref: ir.Value, value: Tree, side: str = "left"
 ) -> ir.Value:
@@ -372,9 +384,9 @@ def _searchsorted(
 
     def halve(low: Term, high: Term) -> tuple[Term, Term]:
         middle = low + ((high - low) >> 1)
-        item = _at(ctx, array, [middle.value])
+        item = lazy.item(ctx, array, [middle.value])
         later = sorts_before(item, wanted) if side == "left" else ~sorts_before(wanted, item)
         return where(later, (middle + 1, high), (low, middle))
 
-    bounds = expressions.wrap(ctx, (ctx.const(0), memrefs.size(ctx, ref, 0)))
+    bounds = expressions.wrap(ctx, (ctx.const(0), lazy.shape_of(ctx, ref)[0]))
     return expressions.repeat(ctx, bounds, operator.lt, halve)[0].value

@@ -12,26 +12,36 @@ from typing import Any
 import numpy as np
 from numba.core import types
 from numba.core.types import Array, Boolean, Complex, Float, Integer
-from numba.core.typing import Signature
+from numba.core.typing import Signature, signature
 
+from numba_spirv.ir import core
 from numba_spirv.ir.core import I1, I32
 from numba_spirv.language.complex_math import ELEMENTARY
 from numba_spirv.language.datetimes import TIMES
-from numba_spirv.language.ufuncs import IN_PLACE, OPERATORS, UFUNCS, array_loop
+from numba_spirv.language.ufuncs import (
+    IN_PLACE,
+    OPERATORS,
+    UFUNCS,
+    array_loop,
+    element_type,
+    scalar_loop,
+)
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.mathlib import complex_functions
 from numba_spirv.lowering.mathlib import expressions as f
 from numba_spirv.lowering.mathlib.complex_functions import Pair
 from numba_spirv.lowering.mathlib.expressions import Term, cases, where
 from numba_spirv.lowering.registry import find_rule, rule
-from numba_spirv.lowering.rules.arrays.overlapping_map import map_elements
+from numba_spirv.lowering.rules.arrays import fused_assignment, lazy
 from numba_spirv.lowering.rules.scalars.conversions import REAL, WHOLE, is_signed
 from numba_spirv.lowering.rules.scalars.datetimes import NAT
+from numba_spirv.lowering.temporaries import fuses
 from numba_spirv.lowering.values import Tree, Typed, Unsupported
 
 _NUMBERS = (types.Number, Boolean)
 _ORDERINGS = (np.less, np.less_equal, np.greater, np.greater_equal)
 _LN2 = math.log(2)
+_POWERS = {2: np.square, 0.5: np.sqrt, 1: np.positive, -1: np.reciprocal}
 
 
 def _loop(ufuncs: Any, *patterns: Any) -> Callable[[Any], Any]:
@@ -246,22 +256,45 @@ def _on_scalars(ufunc: np.ufunc, ctx: LoweringContext, sig: Signature, *values: 
     return ctx.cast(result.value, result.type, sig.return_type)
 
 
+def _element(ufunc: np.ufunc, loop: Signature, ctx: LoweringContext, *items: Typed) -> Typed:
+    if ufunc is np.power and isinstance(loop.return_type, Float):
+        # NumPy has these shortcuts too. `pow` is many times slower.
+        exponent = core.constant_of(items[1].value)
+        if exponent in _POWERS:
+            ufunc, items = _POWERS[exponent], items[:1]
+            loop = signature(loop.return_type, loop.args[0])
+    converted = (ctx.cast(*item, numba_type) for item, numba_type in zip(items, loop.args))
+    return Typed(_on_scalars(ufunc, ctx, loop, *converted), loop.return_type)
+
+
+@fuses
+def _call(ufunc: np.ufunc, ctx: LoweringContext, sig: Signature, *values: Tree) -> Tree:
+    if not isinstance(sig.return_type, Array):
+        return _on_scalars(ufunc, ctx, sig, *values)
+    loop = scalar_loop(ufunc, list(map(element_type, sig.args)))
+    if loop is None:
+        raise Unsupported(f"np.{ufunc.__name__} of {sig.args[0]} is not supported in a kernel")
+    operands = list(map(Typed, values, sig.args))
+    return lazy.elementwise(ctx, partial(_element, ufunc, loop), sig.return_type.dtype, operands)
+
+
+@fuses
 def _into_arrays(ufunc: np.ufunc, ctx: LoweringContext, sig: Signature, *values: Tree) -> Tree:
     operands = list(map(Typed, values, sig.args))
     # An in-place operator writes to its first operand.
     inputs, outputs = operands[: ufunc.nin], operands[ufunc.nin :] or operands[:1]
     loop: Any = array_loop(ufunc, sig.args[: ufunc.nin], outputs[0].type)
-
-    def compute(*items: Typed) -> Typed:
-        converted = (ctx.cast(*item, numba_type) for item, numba_type in zip(items, loop.args))
-        return Typed(_on_scalars(ufunc, ctx, loop, *converted), loop.return_type)
-
-    map_elements(ctx, compute, inputs, outputs)
+    fused_assignment.fill(ctx, partial(_element, ufunc, loop), loop.return_type, inputs, outputs)
     return outputs[0].value if ufunc.nout == 1 else tuple(output.value for output in outputs)
 
 
 for _ufunc in UFUNCS:
-    rule(_ufunc, *[types.Type] * _ufunc.nin)(partial(_on_scalars, _ufunc))
+    rule(_ufunc, *[types.Type] * _ufunc.nin)(partial(_call, _ufunc))
     rule(_ufunc, ...)(partial(_into_arrays, _ufunc))
+rule([(Array, "conj"), (Array, "conjugate")], Array)(partial(_call, np.conjugate))
 for _operator, _ufunc in IN_PLACE.items():
     rule(_operator, Array, types.Type)(partial(_into_arrays, _ufunc))
+    rule(_operator, types.Type, Array)(partial(_call, _ufunc))
+for _ufunc, _operator in OPERATORS.items():
+    rule(_operator, Array, ...)(partial(_call, _ufunc))
+    rule(_operator, types.Type, Array)(partial(_call, _ufunc))

@@ -14,10 +14,12 @@ from numba.core.typing import Signature
 
 from numba_spirv.ir import core, memrefs
 from numba_spirv.ir.core import I64
+from numba_spirv.language.scalars import uniform_numbers
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.registry import ANY, attribute, rule
-from numba_spirv.lowering.rules.arrays import elements
+from numba_spirv.lowering.rules.arrays import elements, lazy
 from numba_spirv.lowering.rules.python import objects, tuples
+from numba_spirv.lowering.temporaries import LazyArray, fuses
 from numba_spirv.lowering.values import Tree, Typed, Unsupported
 
 
@@ -99,6 +101,8 @@ def start(ctx: LoweringContext, iterable: Typed) -> Typed:
         return iterable
     if isinstance(numba_type, types.RangeType):
         return Typed((counter(ctx, value[0]), *value[1:]), numba_type.iterator_type)
+    if (uniform := uniform_numbers(numba_type)) is not None:
+        value, numba_type = ctx.cast(*iterable, uniform), uniform
     if isinstance(numba_type, types.Array | types.UniTuple | types.NamedUniTuple):
         return Typed((counter(ctx, ctx.const(0)), value), numba_type.iterator_type)
     raise Unsupported(f"a kernel cannot loop over {numba_type}")
@@ -147,11 +151,14 @@ def _next(ctx: LoweringContext, iterator: Typed, done: ir.Block) -> Tree:
         return tuple(
             elements.unravel(ctx, _next_position(ctx, slot, ctx.product(source), done), source)
         )
-    shape, array = memrefs.shape(ctx, source), numba_type.array_type
+    shape, array = lazy.shape_of(ctx, source), numba_type.array_type
     if isinstance(numba_type, types.ArrayIterator):
         position = _next_position(ctx, slot, shape[0], done)
         if array.ndim == 1:
-            return elements.load(ctx, source, array.dtype, [position])
+            return lazy.item(ctx, Typed(source, array), [position]).value
+        if isinstance(source, LazyArray):
+            axes = [(None, position, 1), *((axis, 0, 1) for axis in range(array.ndim - 1))]
+            return lazy.view(ctx, source, shape[1:], axes)
         rest = len(shape) - 1
         return memrefs.subview(
             ctx, source, [position, *[0] * rest], [None, *shape[1:]], [1] * len(shape)
@@ -205,8 +212,9 @@ def _reversed_range(ctx: LoweringContext, sig: Signature, bounds: Tree) -> Tree:
 
 
 @rule(reversed, (types.Array, types.BaseTuple))
+@fuses
 def _reversed_sequence(ctx: LoweringContext, sig: Signature, items: Tree) -> Tree:
-    if isinstance(items, tuple):
+    if isinstance(sig.args[0], types.BaseTuple):
         return start(ctx, Typed(items[::-1], sig.args[0])).value
     backwards = Typed(objects.make_slice(ctx, None, None, ctx.const(-1)), types.slice3_type)
     return start(ctx, ctx.apply(operator.getitem, Typed(items, sig.args[0]), backwards)).value
@@ -232,11 +240,13 @@ def _ndindex(ctx: LoweringContext, sig: Signature, *extents: Tree) -> Tree:
 
 
 @rule(enumerate, ANY, ...)
+@fuses
 def _enumerate(ctx: LoweringContext, sig: Signature, iterable: Tree, first: Tree = None) -> Tree:
     number = ctx.const(0, I64) if first is None else ctx.cast(first, sig.args[1], types.intp)
     return counter(ctx, number), start(ctx, Typed(iterable, sig.args[0])).value
 
 
 @rule(zip, ...)
+@fuses
 def _zip(ctx: LoweringContext, sig: Signature, *iterables: Tree) -> Tree:
     return tuple(start(ctx, iterable).value for iterable in map(Typed, iterables, sig.args))

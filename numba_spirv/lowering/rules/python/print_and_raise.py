@@ -3,21 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import Any
 
 from mlir import ir
 from numba.core import types
 
-from numba_spirv.abi import REPORT_HEADER_WORDS, REPORT_PRINT_WORDS, Message, Slot
+from numba_spirv.abi import (
+    MAX_PRINTED_ELEMENTS,
+    REPORT_HEADER_WORDS,
+    REPORT_PRINT_WORDS,
+    ArraySlot,
+    Message,
+    Slot,
+)
+from numba_spirv.dtypes import Vector
 from numba_spirv.ir import markers, memrefs
 from numba_spirv.ir.core import I32, I64
 from numba_spirv.language.scalars import STRING
 from numba_spirv.language.threads import Dim3Type
 from numba_spirv.lowering.context import LoweringContext
+from numba_spirv.lowering.rules.arrays import elements, lazy
 from numba_spirv.lowering.rules.gpu import threads
 from numba_spirv.lowering.rules.python import strings
 from numba_spirv.lowering.rules.scalars.conversions import is_signed
-from numba_spirv.lowering.values import Typed, Unsupported
+from numba_spirv.lowering.values import Typed, Unsupported, components, zero
+
+#: What fills a field: one word, or an array.
+Field = tuple[Slot, ir.Value] | tuple[ArraySlot, Typed]
 
 
 def _word(ctx: LoweringContext, number: Typed) -> tuple[Slot, ir.Value] | None:
@@ -41,7 +54,8 @@ def _word(ctx: LoweringContext, number: Typed) -> tuple[Slot, ir.Value] | None:
 
 def raise_exception(ctx: LoweringContext, exception: Any, arguments: Sequence[Any]) -> None:
     """An argument is a constant, or a `Typed` that is only known at run time."""
-    described, words = [], []
+    described: list[Any] = []
+    words: list[Field] = []
     for argument in arguments:
         if not isinstance(argument, Typed):
             described.append(argument)
@@ -52,6 +66,8 @@ def raise_exception(ctx: LoweringContext, exception: Any, arguments: Sequence[An
             start = len(words)
             template = _template(ctx, argument, words, "{}")
             described.append(Message(template, tuple(slot for slot, _ in words[start:])))
+    if any(isinstance(slot, ArraySlot) for slot, _ in words):
+        raise Unsupported("an exception cannot carry an array. Print it before raising")
     ctx.raise_error(exception, described, [value for _, value in words])
 
 
@@ -59,16 +75,33 @@ def _escaped(text: str) -> str:
     return text.replace("{", "{{").replace("}", "}}")
 
 
-def _template(
-    ctx: LoweringContext, item: Typed, words: list[tuple[Slot, ir.Value]], real: str
-) -> str:
+def _element_words(ctx: LoweringContext, element: Typed) -> list[tuple[Slot, ir.Value]]:
+    if isinstance(element.type, types.Complex):
+        halves = (Typed(half, element.type.underlying_float) for half in element.value)
+        return [word for half in halves for word in _element_words(ctx, half)]
+    if (word := _word(ctx, element)) is None:
+        raise Unsupported(f"a kernel cannot print an array of {element.type}")
+    return [word]
+
+
+def _formatted(ctx: LoweringContext, item: Typed, specification: str, words: list[Field]) -> str:
+    """The field of an f-string. A specification has been checked to suit the type."""
+    if not specification:
+        return _template(ctx, item, words, "{}")
+    words += _element_words(ctx, item)
+    if isinstance(item.type, types.Complex):
+        return f"{{:{specification}}}{{:+{specification}}}j"
+    return f"{{:{specification}}}"
+
+
+def _template(ctx: LoweringContext, item: Typed, words: list[Field], real: str) -> str:
     """The format string that shows `item`, in which `real` is the field for a float."""
     value, numba_type = item
     if isinstance(value, str):
         return _escaped(value)
     if isinstance(numba_type, STRING):
         return "".join(
-            _escaped(x) if isinstance(x, str) else _template(ctx, Typed(*x), words, "{}")
+            _escaped(x) if isinstance(x, str) else _formatted(ctx, x[0], x[1], words)
             for x in strings.pieces(value)
         )
     if numba_type == types.none:
@@ -78,8 +111,14 @@ def _template(
     if isinstance(numba_type, Dim3Type):
         value = tuple(threads.coordinate(ctx, item, axis).value for axis in "xyz")
         numba_type = types.UniTuple(types.int32, 3)
-    if isinstance(numba_type, types.BaseTuple):
-        parts = [_template(ctx, part, words, real) for part in map(Typed, value, numba_type)]
+    if isinstance(numba_type, types.Array):
+        dtype = numba_type.dtype
+        slots = tuple(slot for slot, _ in _element_words(ctx, Typed(zero(ctx, dtype), dtype)))
+        words.append((ArraySlot(numba_type.ndim, slots), item))
+        return "{}"
+    if isinstance(numba_type, types.BaseTuple | Vector):
+        items = map(Typed, value, components(numba_type) or ())
+        parts = [_template(ctx, part, words, real) for part in items]
         return f"({', '.join(parts)}{',' * (len(parts) == 1)})"
     if isinstance(numba_type, types.Complex):
         halves = (Typed(half, numba_type.underlying_float) for half in value)
@@ -88,29 +127,55 @@ def _template(
     word = _word(ctx, item)
     if word is None:
         raise Unsupported(
-            f"a kernel cannot print or raise {numba_type}, only numbers, strings and tuples of them"
+            f"a kernel cannot print or raise {numba_type}, only numbers, strings, tuples and arrays"
         )
     words.append(word)
     return real if word[0] in (Slot.FLOAT, Slot.SINGLE) else "{}"
 
 
+def _shown_count(ctx: LoweringContext, array: Typed) -> ir.Value:
+    return ctx.arith("minsi", ctx.product(lazy.shape_of(ctx, array.value)), MAX_PRINTED_ELEMENTS)
+
+
+def _length(ctx: LoweringContext, slot: Slot | ArraySlot, value: Any) -> Any:
+    """Of a field, in words."""
+    if isinstance(slot, Slot):
+        return 1
+    return ctx.add(ctx.mul(_shown_count(ctx, value), len(slot.parts)), slot.ndim)
+
+
+def _write(ctx: LoweringContext, report: ir.Value, start: ir.Value, value: Any) -> None:
+    if not isinstance(value, Typed):
+        memrefs.store(ctx, value, report, [start])
+        return
+    shape = lazy.shape_of(ctx, value.value)
+    for axis, extent in enumerate(shape):
+        memrefs.store(ctx, extent, report, [ctx.add(start, axis)])
+    with ctx.for_range(_shown_count(ctx, value)) as index:
+        parts = _element_words(ctx, lazy.item(ctx, value, elements.unravel(ctx, index, shape)))
+        first = ctx.add(start, ctx.mul(index, len(parts)))
+        for offset, (_, word) in enumerate(parts, len(shape)):
+            memrefs.store(ctx, word, report, [ctx.add(first, offset)])
+
+
 def print_values(ctx: LoweringContext, items: Sequence[Typed], keywords: Mapping[Any, Any]) -> None:
-    words: list[tuple[Slot, ir.Value]] = []
+    words: list[Field] = []
     sep, end = _escaped(keywords.get("sep", " ")), _escaped(keywords.get("end", "\n"))
     # Floats look as they do in numba.cuda, which uses printf's %f.
     template = sep.join([_template(ctx, item, words, "{:f}") for item in items]) + end
     site = ctx.module_lowering.add_print(Message(template, tuple(slot for slot, _ in words)))
-    record = [ctx.const(site), *(word for _, word in words)]
+    lengths = (_length(ctx, *field) for field in words)
+    *offsets, length = accumulate(lengths, ctx.add, initial=ctx.const(1))
     report = markers.report_buffer(ctx)
     cursor = memrefs.view(ctx, report, I32, shift=4)
     # Once the buffer is full the cursor rests, so that it cannot wrap around.
     with ctx.when(ctx.cmp("ule", memrefs.load(ctx, cursor), REPORT_PRINT_WORDS)):
-        reserved = memrefs.atomic(ctx, "addi", ctx.const(len(record), I32), cursor)
+        reserved = memrefs.atomic(ctx, "addi", ctx.resize(length, I32), cursor)
         start = ctx.resize(reserved, I64, signed=False)
-        fits = ctx.cmp("sle", start, REPORT_PRINT_WORDS - len(record))
+        fits = ctx.cmp("sle", start, ctx.sub(REPORT_PRINT_WORDS, length))
         with ctx.when(ctx.cmp("sle", start, REPORT_PRINT_WORDS)):
             first = ctx.add(start, REPORT_HEADER_WORDS)
-            memrefs.store(ctx, ctx.select(fits, record[0], 0), report, [first])
+            memrefs.store(ctx, ctx.select(fits, site, 0), report, [first])
             with ctx.when(fits):
-                for index, word in enumerate(record[1:], 1):
-                    memrefs.store(ctx, word, report, [ctx.add(first, index)])
+                for offset, (_, value) in zip(offsets, words):
+                    _write(ctx, report, ctx.add(first, offset), value)

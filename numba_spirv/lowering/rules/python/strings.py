@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -15,11 +16,13 @@ from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.registry import ANY, rule
 from numba_spirv.lowering.rules.python import constants
 from numba_spirv.lowering.rules.scalars.operators import COMPARISONS, with_in_place
-from numba_spirv.lowering.values import Tree, Unsupported
+from numba_spirv.lowering.values import Tree, Typed, Unsupported
+
+_EXAMPLES = {types.Boolean: True, types.Integer: 1, types.Float: 1.0, types.Complex: 1j}
 
 
 def pieces(text: Tree) -> tuple[Any, ...]:
-    """Each is a `str`, or a value with its type."""
+    """Each is a `str`, or a typed value with its format specification."""
     return (text,) if isinstance(text, str) else text
 
 
@@ -31,8 +34,27 @@ def _show(ctx: LoweringContext, sig: Signature, value: Tree) -> Tree:
     return (
         str(numba_type.literal_value)
         if isinstance(numba_type, types.Literal)
-        else ((value, numba_type),)
+        else ((Typed(value, numba_type), ""),)
     )
+
+
+@rule(format, ANY, STRING)
+def _format(ctx: LoweringContext, sig: Signature, value: Tree, specification: Tree) -> Tree:
+    numba_type = sig.args[0]
+    if not isinstance(specification, str):
+        raise Unsupported("a format specification must be constant")
+    if not specification:
+        return _show(ctx, sig, value)
+    examples = (x for cls, x in _EXAMPLES.items() if isinstance(numba_type, cls))
+    example = value if isinstance(value, str) else next(examples, None)
+    try:
+        text = format(example, specification)
+    except (ValueError, TypeError):
+        text = None
+    # The two parts of a complex number are formatted apart, so they cannot share a width.
+    if text is None or (example == 1j and not re.fullmatch(r"(\.\d+)?[eEfFgG]", specification)):
+        raise Unsupported(f"a kernel cannot show {numba_type} in the format {specification!r}")
+    return text if isinstance(value, str) else ((Typed(value, numba_type), specification),)
 
 
 @rule(with_in_place("add"), STRING, STRING)

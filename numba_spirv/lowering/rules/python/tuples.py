@@ -5,18 +5,26 @@ from __future__ import annotations
 import operator
 from functools import partial, reduce
 
+import numpy as np
 from mlir import ir
 from numba.core import types
 from numba.core.types import BaseTuple
 from numba.core.typing import Signature
 
+from numba_spirv.dtypes import to_dtype
+from numba_spirv.ir import core
 from numba_spirv.ir.core import I1, I64
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.phis import Join
 from numba_spirv.lowering.registry import ANY, attribute, rule
+from numba_spirv.lowering.rules.arrays import elements
+from numba_spirv.lowering.rules.python import constants
 from numba_spirv.lowering.rules.scalars.conversions import is_signed
 from numba_spirv.lowering.rules.scalars.operators import COMPARISONS, with_in_place
 from numba_spirv.lowering.values import Tree, Typed, Unsupported, leaves, rebuild, zero
+
+#: A longer tuple of constants is indexed as an array.
+_MOST_SELECTED = 16
 
 rule(len, BaseTuple)(lambda ctx, sig, items: ctx.const(len(items)))
 rule([bool, operator.truth], BaseTuple)(lambda ctx, sig, items: ctx.const(bool(items), I1))
@@ -33,6 +41,11 @@ def _concatenate(ctx: LoweringContext, sig: Signature, left: Tree, right: Tree) 
     return _as_result(ctx, sig, left + right, (*sig.args[0], *sig.args[1]))
 
 
+@rule(operator.mul, BaseTuple, types.IntegerLiteral)
+def _repeat(ctx: LoweringContext, sig: Signature, items: Tree, count: ir.Value) -> Tree:
+    return items * sig.args[1].literal_value
+
+
 @attribute(types.BaseNamedTuple)
 def _field(ctx: LoweringContext, owner: Typed, name: str) -> Typed | None:
     if name not in owner.type.fields:
@@ -45,6 +58,7 @@ def pick(ctx: LoweringContext, items: Tree, numba_type: types.Type, index: ir.Va
     """The item at a run-time position, among items of one type."""
     if not items:
         return zero(ctx, numba_type)
+    ctx.storage_plan.require_memory(tuple(items), "an index chooses it")
     if any(isinstance(item, str) for item in items):
         raise Unsupported("a kernel cannot choose between strings at run time")
     if not any(isinstance(leaf.type, ir.MemRefType) for leaf in leaves(items[0])):
@@ -88,7 +102,19 @@ def _item(ctx: LoweringContext, sig: Signature, items: Tree, index: ir.Value) ->
         outside = ctx.cmp("uge", index, len(items))
         ctx.fail_if(outside, IndexError, "tuple index out of range: {}", given)
     converted = [ctx.cast(item, source, sig.return_type) for item, source in zip(items, numba_type)]
+    if len(items) > _MOST_SELECTED and isinstance(sig.return_type, types.Integer | types.Float):
+        if None not in (known := list(map(core.constant_of, converted))):
+            return _from_table(ctx, known, sig.return_type, index)
     return pick(ctx, converted, sig.return_type, index)
+
+
+def _from_table(
+    ctx: LoweringContext, numbers: list[Tree], dtype: types.Type, index: ir.Value
+) -> Tree:
+    table = np.array(numbers).astype(to_dtype(dtype))
+    ref = constants.constant(ctx, table, types.Array(dtype, 1, "C"))
+    # As with `pick`, an index out of range gives some item.
+    return elements.load(ctx, ref, dtype, [ctx.arith("minui", index, len(numbers) - 1)])
 
 
 @rule(operator.contains, BaseTuple, ANY)

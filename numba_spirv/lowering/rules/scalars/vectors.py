@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import operator
 from functools import partial
 
+from numba.core import types
 from numba.core.typing import Signature
 
 from numba_spirv.dtypes import Vector
@@ -38,6 +40,14 @@ def _elementwise(function: Tree, ctx: LoweringContext, sig: Signature, *values: 
     return tuple(ctx.cast(*ctx.apply(function, *row), vector.element) for row in zip(*columns))
 
 
-for _function in (*vectors.ANY_OPERATORS, *vectors.FLOAT_OPERATORS, *vectors.INTEGER_OPERATORS):
+@rule(operator.getitem, Vector, types.Integer)
+def _item(ctx: LoweringContext, sig: Signature, parts: Tree, index: Tree) -> Tree:
+    items = Typed(parts, types.UniTuple(sig.return_type, len(parts)))
+    return ctx.apply(operator.getitem, items, Typed(index, sig.args[1])).value
+
+
+rule(len, Vector)(lambda ctx, sig, parts: ctx.const(len(parts)))
+_OPERATORS = (*vectors.ANY_OPERATORS, *vectors.FLOAT_OPERATORS, *vectors.INTEGER_OPERATORS)
+for _function in (*_OPERATORS, *vectors.MATH_FUNCTIONS):
     rule(_function, Vector, ...)(partial(_elementwise, _function))
     rule(_function, ANY, Vector)(partial(_elementwise, _function))
