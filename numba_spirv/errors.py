@@ -62,6 +62,14 @@ def warn_of_demotion(kernel: str, first_use: SourceLine) -> None:
     warnings.warn_explicit(DemotionWarning(message), DemotionWarning, *first_use)
 
 
+class SanitizerError(RuntimeError):
+    """A kernel with `sanitize=True` raced, read uninitialised memory, or left an array's bounds."""
+
+
+class OutOfBoundsError(SanitizerError, IndexError):
+    """It is an `IndexError` too, as it is with `boundscheck=True` alone."""
+
+
 class CudaDriverError(Exception):
     """The device cannot be used, or its driver refused a request."""
 

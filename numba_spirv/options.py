@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from numba_spirv.errors import OutOfBoundsError
+
 FP64_MODES = ("auto", "demote", "error")
 _RECURSION_LIMIT = 128
 
@@ -26,6 +28,17 @@ class CompileOptions:
     fp64: str = "auto"
     #: How deep recursive calls may nest. Each thread reserves a stack of this many frames.
     recursion_limit: int = _RECURSION_LIMIT
+    sanitize: bool = False
+
+    @property
+    def index_error(self) -> type[IndexError]:
+        """What a failed bounds check raises."""
+        return OutOfBoundsError if self.sanitize else IndexError
+
+    @property
+    def waits(self) -> bool:
+        """Whether a launch waits for its kernel, and raises its errors."""
+        return self.debug or self.sanitize
 
     @classmethod
     def from_jit(cls, options: Mapping[str, Any]) -> CompileOptions:
@@ -36,11 +49,13 @@ class CompileOptions:
             raise ValueError(f"{source} must be one of {', '.join(FP64_MODES)}, not {fp64!r}")
         debug = bool(options.get("debug"))
         checked = options.get("boundscheck") or environment_flag("NUMBA_SPIRV_BOUNDSCHECK")
+        sanitize = bool(options.get("sanitize")) or environment_flag("NUMBA_SPIRV_SANITIZE")
         fastmath = options.get("fastmath")
         if isinstance(fastmath, set | dict):
             # Numba's CPU target takes single flags. Only the whole set makes us inexact.
             fastmath = "fast" in fastmath
-        return cls(bool(fastmath), bool(checked) or debug, debug, fp64, _recursion_limit())
+        checked = bool(checked) or debug or sanitize
+        return cls(bool(fastmath), checked, debug, fp64, _recursion_limit(), sanitize)
 
 
 def _recursion_limit() -> int:

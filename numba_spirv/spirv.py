@@ -20,6 +20,7 @@ from numba_spirv.errors import (
     ForeignMemoryError,
     LaunchError,
     OutOfMemoryError,
+    SanitizerError,
 )
 
 # It has to see every fork, also one before our first use of a device.
@@ -34,8 +35,8 @@ _PARTS = ("numba_spirv.language", "numba_spirv.runtime.api")
 _OTHER_NAMES = [
     "CompileError", "CudaAPIError", "CudaDriverError", "CudaSupportError", "DemotionWarning",
     "ForeignMemoryError", "In", "InOut", "LaunchError", "Out", "OutOfMemoryError", "Reduce",
-    "compile_mlir", "compile_spirv", "config", "guvectorize", "jit", "load_mlir", "reduce",
-    "vectorize",
+    "SanitizerError", "compile_mlir", "compile_spirv", "config", "guvectorize", "jit", "load_mlir",
+    "reduce", "vectorize",
 ]  # fmt: skip
 
 # As a package, this module has numba.cuda's submodules: `from numba_spirv.cuda.random import ...`.

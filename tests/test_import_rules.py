@@ -61,7 +61,7 @@ IMPORTS = sorted(
 )
 
 #: What every part may import. These need neither MLIR nor a device.
-SHARED = {"_version", "abi", "errors", "graphs", "options", "targets"}
+SHARED = {"_version", "abi", "errors", "event_log", "graphs", "options", "targets"}
 COMPILER = {"analysis", "backend", "dtypes", "frontend", "ir", "language", "lowering", "passes"}
 HOST = {"cache", "dispatch", "dtypes", "frontend", "language", "runtime"}
 #: What each part may import besides. Only the entry points are absent: they may import anything.
@@ -78,8 +78,9 @@ ALLOWED = {
     "mlir_import": {"ir", "analysis", "passes", "backend"},
     "compiler": COMPILER,
     "runtime": {"dtypes"},
+    "sanitizer": {"runtime"},
     "cache": {"frontend", "language", "dtypes", "compiler"},
-    "dispatch": HOST | {"compiler"},
+    "dispatch": HOST | {"compiler", "sanitizer"},
     "library": HOST | {"compiler", "mlir_import"},
     "compat": HOST | {"compiler", "library", "spirv", ""},
 }

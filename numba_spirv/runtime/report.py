@@ -30,6 +30,8 @@ class Report:
         self.lock = threading.RLock()
         #: The kernels launched since the last delivery that can report.
         self.pending: dict[Program, KernelBinary] = {}
+        #: What the sanitizer has found since then.
+        self.findings: list[Exception] = []
 
     def expect(self, program: Program, binary: KernelBinary) -> int:
         """Note a kernel that is about to be launched, and return the buffer's address."""
@@ -47,6 +49,17 @@ class Report:
 
     def deliver(self) -> BaseException | None:
         """Write out what the kernels printed, and return the first error that one raised."""
+        error = self._read_buffer()
+        if not self.findings:
+            return error
+        findings, self.findings = self.findings, []
+        # A thread that raises leaves its work undone, so its error is the likelier cause.
+        first = error or findings.pop(0)
+        for finding in findings:
+            first.add_note(f"The sanitizer also found: {finding}")
+        return first
+
+    def _read_buffer(self) -> BaseException | None:
         if not self.pending:
             return None
         with self.lock:
@@ -68,7 +81,7 @@ class Report:
                 f"kernels printed more than the {REPORT_PRINT_WORDS} values that a stream holds "
                 "between two synchronisations, and the rest was dropped",
                 RuntimeWarning,
-                stacklevel=4,
+                stacklevel=5,
             )
         return _build_error(header, kernels) if raised else None
 

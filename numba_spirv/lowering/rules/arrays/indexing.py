@@ -59,7 +59,7 @@ def _require(
     slots = [Slot.SIGNED if signed else Slot.UNSIGNED for _, signed in given]
     message = Message(template, (*slots, *[Slot.SIGNED] * len(shape)))
     rest = ctx.if_then(ctx.not_(inside))
-    ctx.raise_error(IndexError, [message], [*(index for index, _ in given), *shape])
+    ctx.raise_error(ctx.options.index_error, [message], [*(index for index, _ in given), *shape])
     ctx.at_end(rest)
 
 

@@ -100,7 +100,7 @@ def _item(ctx: LoweringContext, sig: Signature, items: Tree, index: ir.Value) ->
         index = ctx.select(ctx.cmp("slt", index, 0), ctx.add(index, len(items)), index)
     if ctx.options.boundscheck:
         outside = ctx.cmp("uge", index, len(items))
-        ctx.fail_if(outside, IndexError, "tuple index out of range: {}", given)
+        ctx.fail_if(outside, ctx.options.index_error, "tuple index out of range: {}", given)
     converted = [ctx.cast(item, source, sig.return_type) for item, source in zip(items, numba_type)]
     if len(items) > _MOST_SELECTED and isinstance(sig.return_type, types.Integer | types.Float):
         if None not in (known := list(map(core.constant_of, converted))):

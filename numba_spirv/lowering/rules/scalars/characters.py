@@ -75,7 +75,12 @@ def _byte(ctx: LoweringContext, sig: Signature, text: Tree, index: ir.Value) -> 
     length = _length(ctx, sig, text)
     position = ctx.select(ctx.cmp("slt", index, 0), ctx.add(index, length), index)
     if ctx.options.boundscheck:
-        ctx.fail_if(ctx.cmp("uge", position, length), IndexError, "index {} is out of range", index)
+        ctx.fail_if(
+            ctx.cmp("uge", position, length),
+            ctx.options.index_error,
+            "index {} is out of range",
+            index,
+        )
     byte = ctx.const(0, I8)
     for place, code in enumerate(_units(ctx, text, I8)):
         byte = ctx.select(ctx.cmp("eq", position, place), code, byte)
