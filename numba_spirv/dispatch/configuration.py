@@ -156,13 +156,13 @@ class ConfiguredKernel:
                 f"a block of {self.blockdim} has {self.threads} threads, but {whose} {limit}"
             )
 
-    def __call__(self, *args: Any) -> None:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> None:
         queue = self._queue or current.queue
-        if not self.dispatcher.extensions:
+        if not (kwargs or self.dispatcher.extensions):
             for launcher in self.launchers:
                 if launcher(self, queue, args, False):
                     return
-        self.dispatcher.launch(self, queue or current_context().default_queue, args)
+        self.dispatcher.launch(self, queue or current_context().default_queue, args, kwargs)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.dispatcher, self.griddim, self.blockdim, 0, self.sharedmem)
@@ -182,9 +182,9 @@ class ForAll:
         self.stream = stream
         self.sharedmem = sharedmem
 
-    def __call__(self, *args: Any) -> None:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> None:
         if self.ntasks:
             # Every Intel GPU allows this many threads for any kernel.
             threads = self.thread_per_block or _FORALL_THREADS
             blocks = -(-self.ntasks // threads)
-            self.dispatcher[blocks, threads, self.stream, self.sharedmem](*args)
+            self.dispatcher[blocks, threads, self.stream, self.sharedmem](*args, **kwargs)

@@ -18,7 +18,7 @@ from numba.core.typing import Signature
 
 from numba_spirv.abi import ArgumentPath, AxisBoundsWanted, LaunchFacts, Parameter, SourceLine
 from numba_spirv.cache.kernels import CacheStats, KernelCache
-from numba_spirv.dispatch import signatures
+from numba_spirv.dispatch import captured, signatures
 from numba_spirv.dispatch.arguments import (
     ArgumentTypeError,
     axis_bound,
@@ -33,6 +33,7 @@ from numba_spirv.dispatch.inspection import InspectableFunction
 from numba_spirv.dispatch.interrupts import safe_interrupts
 from numba_spirv.dispatch.launcher import Launcher, check_limits, write_launcher
 from numba_spirv.dispatch.overload import Overload, Variant
+from numba_spirv.dispatch.pickling import reduce_with_arrays
 from numba_spirv.dispatch.signatures import ArgumentTypes
 from numba_spirv.dispatch.transfer_hints import ArgHint, InOut
 from numba_spirv.errors import (
@@ -183,11 +184,11 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
         self.declared = [overload.signature for overload in self.overloads.values()] if val else []
         self.launchers.clear()
 
-    def specialize(self, *args: Any) -> Dispatcher:
+    def specialize(self, /, *args: Any, **kwargs: Any) -> Dispatcher:
         """A kernel for just the types of these arguments."""
         if self.specialized:
             raise RuntimeError("Dispatcher already specialized")
-        complete = self._complete(args)
+        complete = self._complete(args, kwargs)
         argtypes = tuple(
             value if isinstance(value, types.Array) else self._type_of(position, value)
             for position, value in enumerate(complete)
@@ -201,12 +202,15 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
             self.specializations[argtypes] = special
         return self.specializations[argtypes]
 
-    def launch(self, config: ConfiguredKernel, queue: Queue, args: tuple[Any, ...]) -> None:
+    def launch(
+        self, config: ConfiguredKernel, queue: Queue, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> None:
         """Launch with any arguments: copy host arrays, and compile if no launcher fits."""
         sycl.refuse_after_fork()
-        if not (self.extensions or self.options.debug) and launch_with_dpnp(config, queue, args):
+        is_plain = not (kwargs or self.extensions or self.options.debug)
+        if is_plain and launch_with_dpnp(config, queue, args):
             return
-        args = self._complete(args)
+        args = self._complete(args, kwargs)
         afterwards: list[Callable[[], object]] = []
         if self.extensions:
             args = self._extend(args, config.stream, afterwards)
@@ -228,17 +232,18 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
         for action in afterwards:
             action()
 
-    def _complete(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
-        """The arguments with defaults added, and those for `*args` gathered into a tuple."""
+    def _complete(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        """The arguments in order, with defaults added, and those for `*args` as one tuple."""
         code = self.py_func.__code__
-        if len(args) == code.co_argcount == len(self.parameters.parameters):
+        if not kwargs and len(args) == code.co_argcount == len(self.parameters.parameters):
             return args
         try:
-            bound = self.parameters.bind(*args)
+            bound = self.parameters.bind(*args, **kwargs)
         except TypeError as error:
+            count = len(args) + len(kwargs)
             raise ArgumentTypeError(
-                f"kernel {self.py_func.__name__}{self.parameters} was given {len(args)} "
-                f"argument{'s' * (len(args) != 1)}, but takes {code.co_argcount}: {error}\n"
+                f"kernel {self.py_func.__name__}{self.parameters} was given {count} "
+                f"argument{'s' * (count != 1)}, but takes {code.co_argcount}: {error}\n"
                 + quote_line(self._definition())
             ) from None
         bound.apply_defaults()
@@ -353,7 +358,10 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
                 raise ArgumentTypeError(self._blame(path, reason, line))
         check_limits(config, variant, context)
         self._warn_of_demotion(variant)
-        return write_launcher(overload, variant, context, args)
+        captured.check_device(variant.binary, context, self.py_func.__name__)
+        return captured.taking_turns(
+            write_launcher(overload, variant, context, args), variant.binary
+        )
 
     def _variant_for(
         self,
@@ -411,6 +419,9 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
             return
         warn_of_demotion(self.py_func.__name__, line)
         self._warned_of_demotion = True
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reduce_with_arrays(self, Dispatcher) or super().__reduce__()
 
     def _reduce_states(self) -> dict[str, Any]:
         _by_identity[self._identity] = self

@@ -18,6 +18,7 @@ import numpy as np
 from numba.core import types
 
 from numba_spirv.abi import ArgumentPath, Parameter, Role
+from numba_spirv.dispatch.addresses import address_check
 from numba_spirv.dispatch.arguments import CONSTANT_TYPES, small_int_limit, type_of
 from numba_spirv.dispatch.overload import Overload, Variant
 from numba_spirv.dtypes import to_dtype
@@ -124,6 +125,9 @@ class _Writer:
         elif isinstance(value, DeviceNDArrayBase):
             self.require(f"{name}._signature is {self.bind(value._signature)}")
             self.arrays.append(name)
+        elif isinstance(argtype, types.CPointer):
+            check = address_check(self.context, argtype, path)
+            self.lines.append(f"    {self.bind(check)}(config, {name})")
         elif isinstance(value, np.datetime64 | np.timedelta64):
             self.require(f"{name}.dtype == {self.bind(value.dtype)}")
         elif path in self.variant.facts.small_ints:
@@ -131,6 +135,13 @@ class _Writer:
         elif isinstance(value, int) and not isinstance(value, bool | enum.Enum):
             low, high = (-(2**63), 2**63) if value < 2**63 else (2**63, 2**64)
             self.require(f"{low} <= {name} < {high}")
+
+    def take_captured(self, position: int) -> None:
+        """They never change, so they need no checks."""
+        for index, captured in enumerate(self.variant.binary.captured):
+            self.names[name := _name((position, index))] = captured.array
+            self.leaves[position, index] = captured.array, captured.numba_type
+            self.arrays.append(name)
 
     def check_configuration(self) -> None:
         binary, target = self.variant.binary, self.context.device.target
@@ -174,7 +185,8 @@ class _Writer:
         name, axis = _name(parameter.path), parameter.axis
         match parameter.role:
             case Role.POINTER:
-                return POINTER, f"{name}._pointer"
+                is_array = isinstance(self.leaves[parameter.path][0], DeviceNDArrayBase)
+                return POINTER, f"{name}._pointer" if is_array else name
             case Role.SIZE:
                 return "q", f"{name}._shape[{axis}]"
             case Role.STRIDE:
@@ -233,6 +245,7 @@ def write_launcher(
     """A launcher of `variant` for arguments like `args`."""
     writer = _Writer(variant, context)
     writer.check_items("args", args, variant.argtypes, ())
+    writer.take_captured(len(args))
     writer.check_configuration()
     binary, program = variant.binary, writer.program
     parameters = [writer.parameter(parameter) for parameter in binary.parameters]

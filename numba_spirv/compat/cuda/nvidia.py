@@ -88,8 +88,8 @@ class Linker:
 class _Object:
     """Refuses the use of any attribute."""
 
-    def __init__(self, name: str, alternative: str) -> None:
-        self._name, self._alternative = name, alternative
+    _name: str
+    _alternative: str
 
     def __getattr__(self, name: str) -> NoReturn:
         if name.startswith("_"):
@@ -97,10 +97,20 @@ class _Object:
         _refuse(f"{self._name}.{name}", self._alternative)
 
 
-#: The descriptor of Numba's compiler from Python to NVVM IR.
-cuda_target = _Object("cuda_target", "extend kernels with numba.extending.overload")
-#: The allocator behind arrays that kernels make.
-rtsys = _Object("rtsys", "use local.array or shared.array, or pass an array to the kernel")
+class _CudaTarget(_Object):
+    """Stands for the descriptor of Numba's compiler from Python to NVVM IR."""
+
+    _name, _alternative = "cuda_target", "extend kernels with numba.extending.overload"
+
+
+class _KernelAllocator(_Object):
+    """Stands for the heap behind the arrays that kernels make."""
+
+    _name, _alternative = "rtsys", "use local.array or shared.array, or pass the kernel an array"
+
+
+cuda_target = _CudaTarget()
+rtsys = _KernelAllocator()
 
 
 # Programs name these in `except` clauses and warning filters. Nothing raises them.

@@ -33,7 +33,8 @@ def _list_tests() -> Iterator[str]:
         if found.name.rpartition(".")[2].startswith("test_"):
             try:
                 module = importlib.import_module(found.name)
-            except Exception:
+            # pytest's skip is no `Exception`.
+            except BaseException:
                 names = [found.name]
             else:
                 loaded = unittest.TestLoader().loadTestsFromModule(module)
@@ -68,7 +69,7 @@ def _run_test(test: str) -> tuple[str, str, str]:
     result = _Result()
     try:
         unittest.TestLoader().loadTestsFromName(_full_name(test)).run(result)
-    except Exception as error:
+    except BaseException as error:
         return "failed", _summary(error), traceback.format_exc()
     if result.errors:
         details = "\n".join(f"{case}\n{text}" for case, text in result.errors[:3])
