@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import struct
 import subprocess
 import sys
 import textwrap
@@ -133,3 +134,20 @@ def test_the_table_agrees_with_intels_compiler(target, tmp_path):
     assert builds("f64", "arith.mulf %x, %x : f64") == target.fp64
     sizes = tuple(size for size in (8, 16, 32) if builds("index", "gpu.lane_id", size))
     assert sizes == target.sub_group_sizes
+
+
+@needs_ocloc
+def test_the_rounding_option_changes_what_intels_compiler_makes_of_a_division(tmp_path):
+    def sevenths(a):
+        a[0] /= float32(7)
+
+    binary, _ = spirv.compile_spirv(sevenths, SIGNATURE, "xe-hpg")
+
+    def multiplies_by_reciprocal(options):
+        built, log = run_ocloc(binary, TARGETS["xe-hpg"], tmp_path, options)
+        assert built, log
+        (output,) = tmp_path.glob("*.bin")
+        return struct.pack("f", 7) not in output.read_bytes().replace(binary, b"")
+
+    assert multiplies_by_reciprocal("")
+    assert not multiplies_by_reciprocal("-cl-fp32-correctly-rounded-divide-sqrt")
