@@ -128,7 +128,12 @@ def _slice(
         return start, iterators.count_steps(ctx, start, stop, step), step
     length = ctx.arith("maxsi", ctx.sub(stop, start), 0)
     (base, first), (same, last) = map(_with_offset, bounds[:2])
-    if base is not None and base == same and 0 <= last - first <= MAX_TEMPORARY_ELEMENTS:
+    if (
+        same is not None
+        and base is not None
+        and base == same
+        and 0 <= last - first <= MAX_TEMPORARY_ELEMENTS
+    ):
         # This changes nothing, but shows how much room a copy of the window `a[i : i + 3]` takes.
         length = ctx.arith("minsi", length, last - first)
     # A slice that starts past the end is empty, so its address does not matter. Without that
