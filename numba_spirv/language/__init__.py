@@ -5,6 +5,7 @@ from numba_spirv.language import (
     arrays,  # noqa: F401
     atomic,
     bf16,
+    block,
     cg,
     characters,  # noqa: F401
     complex_math,  # noqa: F401
@@ -20,6 +21,7 @@ from numba_spirv.language import (
     scalars,  # noqa: F401
     shared,
     ufuncs,  # noqa: F401
+    warp,
 )
 from numba_spirv.language.intrinsics import brev, cbrt, clz, ffs, fma, popc, selp
 from numba_spirv.language.pointers import ldca, ldcg, ldcs, ldcv, ldlu, stcg, stcs, stwb, stwt
@@ -59,13 +61,13 @@ from numba_spirv.language.warps import (
 )
 
 __all__ = [
-    "activemask", "all_sync", "any_sync", "atomic", "ballot_sync", "bf16", "bfloat16", "blockDim",
-    "blockIdx", "brev", "cbrt", "cg", "clz", "const", "eq_sync", "ffs", "fma", "fp16", "grid",
-    "gridDim", "gridsize", "laneid", "lanemask_lt", "ldca", "ldcg", "ldcs", "ldcv", "ldlu",
+    "activemask", "all_sync", "any_sync", "atomic", "ballot_sync", "bf16", "bfloat16", "block",
+    "blockDim", "blockIdx", "brev", "cbrt", "cg", "clz", "const", "eq_sync", "ffs", "fma", "fp16",
+    "grid", "gridDim", "gridsize", "laneid", "lanemask_lt", "ldca", "ldcg", "ldcs", "ldcv", "ldlu",
     "libdevice", "local", "match_all_sync", "match_any_sync", "nanosleep", "popc", "selp", "shared",
     "shfl_down_sync", "shfl_sync", "shfl_up_sync", "shfl_xor_sync", "stcg", "stcs", "stwb", "stwt",
     "syncthreads", "syncthreads_and", "syncthreads_count", "syncthreads_or", "syncwarp",
-    "threadIdx", "threadfence", "threadfence_block", "threadfence_system", "warpsize",
+    "threadIdx", "threadfence", "threadfence_block", "threadfence_system", "warp", "warpsize",
 ]  # fmt: skip
 
 globals().update(CONSTRUCTORS)

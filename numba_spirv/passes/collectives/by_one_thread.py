@@ -5,8 +5,6 @@ The threads line their values up in memory, and the first of them folds the line
 
 from __future__ import annotations
 
-from functools import partial
-
 from mlir import ir
 
 from numba_spirv.ir import markers, memrefs, threads
@@ -20,25 +18,36 @@ _TOTALS = 8
 
 
 def _line_up(b: FoldBuilder, line: Scratch, value: Parts) -> Parts:
-    """Stores the values with no gaps. Returns this thread's place, and the length of the line."""
-    size, tickets = threads.thread_count(b), Scratch(b, f"{markers.SCRATCH}.tickets", 1, [I32])
+    """Stores the values with no gaps, and ends with a barrier.
 
-    def stand_at(place: ir.Value) -> Parts:
-        line.store(place, value)
-        return [place]
+    Returns this thread's place, the length of the line, and the number of its first thread.
+    """
+    thread, size = threads.thread_number(b), threads.thread_count(b)
+    line.store(thread, value)
 
-    def take_ticket() -> Parts:
+    def close_gaps(count: ir.Value) -> Parts:
+        tickets = Scratch(b, f"{markers.SCRATCH}.tickets", 1, [I32])
+        first, own = Scratch(b, f"{markers.SETTLED}.first", 1, [I64]), line.load(thread)
+        tickets.store(0, [b.const(0, I32)])
+        b.barrier()
         # After a barrier, a work-item runs its threads in order.
         ticket = memrefs.atomic(b, "addi", b.const(1, I32), tickets.arrays[0], [0])
-        return stand_at(b.resize(ticket, I64))
+        line.store(ticket, own)
+        with b.when(b.cmp("eq", ticket, 0)):
+            first.store(0, [thread])
+        b.barrier()
+        return [b.resize(ticket, I64), count, *first.load(0)]
 
-    def count_and_stand() -> Parts:
-        tickets.store(0, [b.const(0, I32)])
+    def of_some() -> Parts:
         count = b.resize(threads.count_at_barrier(b, b.const(1, I32)), I64)
-        return [*b.if_else(b.cmp("eq", count, size), in_place, take_ticket), count]
+        return b.if_else(b.cmp("eq", count, size), lambda: whole, lambda: close_gaps(count))
 
-    in_place = partial(stand_at, threads.thread_number(b))
-    return b.if_else(b.none_has_returned(), lambda: [*in_place(), size], count_and_stand)
+    def of_all() -> Parts:
+        b.barrier()
+        return whole
+
+    whole = [thread, size, b.const(0)]
+    return b.if_else(b.none_has_returned(), of_all, of_some)
 
 
 def _fold_from(
@@ -89,9 +98,8 @@ def _reduce(b: FoldBuilder, line: Scratch, count: ir.Value) -> Parts:
 def fold_block(b: FoldBuilder, value: Parts, identity: Parts) -> Parts:
     kind, line = b.fold.kind, Scratch(b, markers.SCRATCH, MAX_BLOCK_THREADS, b.types)
     results = Scratch(b, markers.SETTLED, MAX_BLOCK_THREADS, b.types)
-    place, count = _line_up(b, line, value)
-    b.barrier()
-    is_first = b.cmp("eq", place, 0)
+    place, count, first = _line_up(b, line, value)
+    is_first = b.cmp("eq", threads.thread_number(b), first)
     with b.when(is_first):
         total = _reduce(b, line, count) if kind is Kind.REDUCE else line.load(0)
         results.store(0, total)
