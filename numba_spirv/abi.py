@@ -7,7 +7,7 @@ import math
 import struct
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import Enum
+from enum import Enum, IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,6 +75,9 @@ class LaunchFacts:
     #: The dimensions that size the kernel's temporary arrays, each with a length that it does not
     #: exceed. Such a variant serves no launch that has other bounds.
     axis_bounds: frozenset[tuple[Parameter, int]] = frozenset()
+    #: The grid is one block, whose barrier then serves as the grid's. Only a kernel that has a
+    #: grid-wide barrier gets such a variant.
+    one_block: bool = False
     #: A block has a multiple of 32 threads.
     whole_warps: bool = False
     #: `blockDim`, of a block that is not linear.
@@ -124,6 +127,10 @@ class Role(Enum):
     FIRST_BLOCK = "first_block"
     #: For `WorkItem.ROW`, the threads that each work-item runs, but for the last of a row.
     ROW_SPAN = "row_span"
+    #: For a kernel with a `GridState`, the number of launches before this one, as int64.
+    PHASE = "phase"
+    #: The address of the `StatePart` with the number `axis`.
+    GRID_STATE = "grid_state"
 
 
 class WorkItem(Enum):
@@ -158,6 +165,45 @@ class Precondition(NamedTuple):
     expression: str
     #: Sizes, strides, the dynamic shared bytes, and scalars among `LaunchFacts.small_ints`.
     parameters: tuple[Parameter, ...]
+
+
+class StatePart(IntEnum):
+    """The parts of a `GridState`'s memory. Those before `THREADS` start as zeros."""
+
+    #: An int64: the last phase that a thread has asked for.
+    PROGRESS = 0
+    #: A record for each block, as the phase before wrote them. No thread writes here.
+    EARLIER_RECORDS = 1
+    #: Those that this phase writes. The two change places after each phase.
+    RECORDS = 2
+    #: A row for each variable and each element of a local array, with a place for every thread.
+    THREADS = 3
+    #: The shared arrays of each block.
+    SHARED = 4
+
+
+#: Parts start at multiples of this many bytes, and rows hold a multiple of this many threads.
+STATE_UNIT = 64
+
+
+class GridState(NamedTuple):
+    """What a kernel keeps in memory at its grid-wide barriers, each of which ends a launch."""
+
+    #: The first barrier.
+    where: SourceLine
+    #: None if a barrier is in a loop.
+    most_phases: int | None
+    record_bytes: int
+    thread_bytes: int
+    shared_bytes: int
+    keeps_dynamic_shared: bool
+
+    def sizes(self, blocks: int, threads: int, dynamic_shared: int) -> list[int]:
+        """The bytes in each `StatePart`, for this many blocks of this many threads."""
+        records, row = blocks * self.record_bytes, blocks * threads
+        dynamic = dynamic_shared + -dynamic_shared % STATE_UNIT if self.keeps_dynamic_shared else 0
+        own = (row + -row % STATE_UNIT) * self.thread_bytes
+        return [STATE_UNIT, records, records, own, blocks * (self.shared_bytes + dynamic)]
 
 
 # Kernels raise and print through a report buffer of 64-bit words, which the host reads when it
@@ -279,8 +325,10 @@ class KernelBinary:
     work_item: WorkItem
     row_axis: int | None
     uses_dynamic_shared: bool
-    #: The line of a grid-wide barrier, which is only sound in a grid of one block.
-    grid_sync: SourceLine | None
+    #: Whether it asks for the group of the whole grid.
+    cooperative: bool
+    #: Set if it is cut at grid-wide barriers.
+    grid_state: GridState | None
     #: The first line whose float64 arithmetic was demoted to float32.
     demoted: SourceLine | None
     constants: tuple[bytes, ...] = field(repr=False)

@@ -11,7 +11,7 @@ from functools import cached_property
 
 from mlir import ir
 
-from numba_spirv.abi import Role
+from numba_spirv.abi import Parameter, Role, StatePart
 from numba_spirv.analysis.divergence import DivergenceSolver, Split, split_at
 from numba_spirv.analysis.loop_nest import Loop, LoopNest, Place
 from numba_spirv.analysis.pointers import Pointers
@@ -31,6 +31,7 @@ _DETERMINISTIC = (
     "builtin.unrealized_conversion_cast",
 )  # fmt: skip
 _VIEWS = ("memref.reinterpret_cast", "builtin.unrealized_conversion_cast")
+_EARLIER_RECORDS = Parameter(Role.GRID_STATE, axis=StatePart.EARLIER_RECORDS)
 
 
 def _is_settled(origin: ir.Value) -> bool:
@@ -49,9 +50,8 @@ def _reads_fixed_memory(load: Node, pointers: Pointers) -> bool:
             kernel, parameter = pointers.arguments[origin]
             # Which arrays are written is known once the accesses are lowered.
             known = load.name == "llvm.load" and parameter.role is Role.POINTER
-            if not (
-                parameter.role is Role.CONSTANT or (known and parameter.path not in kernel.written)
-            ):
+            is_fixed = parameter.role is Role.CONSTANT or parameter == _EARLIER_RECORDS
+            if not (is_fixed or (known and parameter.path not in kernel.written)):
                 return False
         elif pointer_space(origin) != Space.CONSTANT and not _is_settled(origin):
             return False

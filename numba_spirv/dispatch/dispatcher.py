@@ -351,6 +351,9 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
             if variant.binary.uses_dynamic_shared and not config.sharedmem:
                 facts = replace(facts, no_shared_bytes=True)
                 variant = self._variant_for(overload, argtypes, target, facts, arrays)
+            if variant.binary.grid_state is not None and config.blocks == 1:
+                facts = replace(facts, one_block=True)
+                variant = self._variant_for(overload, argtypes, target, facts, arrays)
             self.overloads[key] = overload
         for path, line in variant.binary.written.items():
             if path in arrays and arrays[path]._signature.readonly:

@@ -21,8 +21,8 @@ from numba_spirv.abi import ArgumentPath, Parameter, Role
 from numba_spirv.dispatch.addresses import address_check
 from numba_spirv.dispatch.arguments import CONSTANT_TYPES, small_int_limit, type_of
 from numba_spirv.dispatch.overload import Overload, Variant
+from numba_spirv.dispatch.phases import phases
 from numba_spirv.dtypes import to_dtype
-from numba_spirv.errors import quote_line
 from numba_spirv.runtime.arrays import DeviceNDArrayBase
 from numba_spirv.runtime.context import Context
 from numba_spirv.runtime.submission import POINTER, WORK_GROUP_MEMORY, Submission
@@ -48,6 +48,11 @@ def launch(config, queue, args, settled, delete_event=delete_event, after=None, 
     {finish}
     return variant
 """
+# The lock keeps apart the phases of two such launches on one stream.
+_PHASES = """\
+    with queue.report.lock:
+        for phase, state in {}(config, queue, {}):
+"""
 
 
 def check_limits(config: ConfiguredKernel, variant: Variant, context: Context) -> None:
@@ -66,12 +71,6 @@ def check_limits(config: ConfiguredKernel, variant: Variant, context: Context) -
         raise config.refusal(
             f"it takes {count} pointers, sizes, strides and scalars, but the "
             f"limit on a GPU is {MAX_GPU_PARAMETERS}. Pass long tuples as arrays"
-        )
-    if binary.grid_sync is not None and config.blocks > 1:
-        raise config.refusal(
-            f"its grid has {config.blocks} blocks, but a grid-wide barrier is only safe with 1, "
-            "since blocks may not run at the same time. Split the kernel at the barrier:\n"
-            + quote_line(binary.grid_sync)
         )
     program, _ = variant.load(context)
     config.check_block(program.max_threads, "the limit for this kernel on this device is")
@@ -151,7 +150,7 @@ class _Writer:
             self.require("not config.sharedmem")
         elif binary.uses_dynamic_shared:
             self.require("config.sharedmem")
-        if binary.grid_sync is not None:
+        if self.variant.facts.one_block:
             self.require("config.blocks == 1")
         if self.variant.facts.linear_block:
             self.require("config.linear_block")
@@ -211,6 +210,10 @@ class _Writer:
                 return "q", f"config.griddim[{axis}]"
             case Role.ROW_SPAN:
                 return "q", "config.row_span"
+            case Role.PHASE:
+                return "q", "phase"
+            case Role.GRID_STATE:
+                return POINTER, f"state[{axis}]"
             case Role.FIRST_BLOCK:
                 return "q", f"first_block[{axis}]"
 
@@ -260,6 +263,9 @@ def write_launcher(
     else:
         axis = "" if binary.row_axis is None else f"[{binary.row_axis}]"
         submissions = f"    grid, block = config.{binary.work_item.value}_ranges{axis}\n{submit}"
+    if binary.grid_state is not None:
+        loop = _PHASES.format(writer.bind(phases), writer.bind(binary.grid_state))
+        submissions = loop + textwrap.indent(submissions, 2 * "    ")
     source = _TEMPLATE.format(
         checks="\n".join(writer.lines),
         submissions=submissions,

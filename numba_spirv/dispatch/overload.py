@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import threading
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from numba_spirv.abi import LaunchFacts, WorkItem
 from numba_spirv.cache.kernels import KernelCache
 from numba_spirv.dispatch.arguments import common_facts
 from numba_spirv.dispatch.interrupts import safe_interrupts
+from numba_spirv.dispatch.phases import advised_blocks
 from numba_spirv.dispatch.signatures import ArgumentTypes
 from numba_spirv.dispatch.snapshot import snapshot
 from numba_spirv.frontend.function import DeviceFunction
@@ -113,6 +115,7 @@ class Overload:
             least = LaunchFacts(
                 in_pieces=facts.in_pieces,
                 no_shared_bytes=facts.no_shared_bytes,
+                one_block=facts.one_block,
                 can_bound_axes=facts.can_bound_axes,
                 axis_bounds=facts.axis_bounds,
             )
@@ -138,6 +141,11 @@ class Overload:
         return self.source.typed(self.argument_types)
 
     @property
+    def _codelibrary(self) -> SimpleNamespace:
+        # Where numba.cuda lists the files that it links. We link none.
+        return SimpleNamespace(_linking_files=frozenset())
+
+    @property
     def regs_per_thread(self) -> int:
         """The registers that a hardware thread has. The driver does not tell how many are used."""
         return _REGISTERS
@@ -161,9 +169,12 @@ class Overload:
 
     @property
     def cooperative(self) -> bool:
-        """Whether the kernel has a grid-wide barrier."""
-        return self.shown().binary.grid_sync is not None
+        """Whether the kernel calls `cg.this_grid()`."""
+        return self.shown().binary.cooperative
 
     def max_cooperative_grid_blocks(self, blockdim: Any, dynsmemsize: int = 0) -> int:
-        """OpenCL does not promise that any two blocks run at the same time."""
-        return 1
+        """A grid that fills the device, and whose state fits in its memory with room to spare."""
+        variant = self.shown()
+        if variant.facts.one_block:
+            variant = Variant(self, variant.argtypes, current_target(), LaunchFacts())
+        return advised_blocks(variant.binary.grid_state, blockdim, dynsmemsize)

@@ -28,6 +28,7 @@ class Collective(NamedTuple):
 
 #: By the name of an operation, a marker or an OpenCL built-in.
 _COLLECTIVES = {
+    markers.GRID_BARRIER: Collective(Scope.GRID, Scope.GRID),
     "gpu.barrier": Collective(Scope.BLOCK, Scope.BLOCK),
     markers.COUNTING_BARRIER: Collective(Scope.BLOCK, Scope.BLOCK),
     markers.ALL_PRESENT: Collective(Scope.THREAD, Scope.GRID),
@@ -69,7 +70,7 @@ def of(op: ir.Operation) -> Collective | None:
 def is_barrier(op: ir.Operation) -> bool:
     """Whether all threads of a block wait for each other here."""
     found = of(op)
-    return found is not None and found.scope is Scope.BLOCK
+    return found is not None and found.scope <= Scope.BLOCK
 
 
 def is_warp_operation(op: ir.Operation) -> bool:

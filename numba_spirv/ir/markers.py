@@ -20,6 +20,8 @@ EXIT = "numba_spirv.exit"
 #: A call of a barrier that returns how many threads passed it true. From lowering to
 #: `lower-barriers`.
 COUNTING_BARRIER = "numba_spirv.syncthreads_count"
+#: A call of a barrier for the whole grid. From lowering to `cut-at-grid-barriers`.
+GRID_BARRIER = "numba_spirv.grid_barrier"
 #: A call that keeps two barriers apart. From `prevent-barrier-merging` to `lower-barriers`.
 BARRIER_SEPARATOR = "numba_spirv.between_barriers"
 #: A call that names the lanes which take part in the next warp operation. From lowering to

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from mlir import ir
 
@@ -10,6 +10,9 @@ from numba_spirv.graphs import immediate_dominators
 from numba_spirv.ir import cfg, core, llvm
 from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.core import I64, INDEX
+
+#: An operation, and the position of one of its operands.
+Use = tuple[ir.Operation, int]
 
 
 def _dominance_spans(blocks: list[ir.Block]) -> dict[ir.Block, range]:
@@ -26,6 +29,29 @@ def _dominance_spans(blocks: list[ir.Block]) -> dict[ir.Block, range]:
     return spans
 
 
+def _uses(value: ir.Value) -> list[Use]:
+    return [(use.owner.operation, use.operand_number) for use in value.uses]
+
+
+def _block_of(value: ir.Value) -> ir.Block:
+    op = core.producer(value)
+    return value.owner if op is None else op.block
+
+
+def _through_variable(
+    b: Builder, function: ir.Operation, sources: list[ir.Value], uses: list[Use]
+) -> None:
+    ir_type = sources[0].type
+    held = I64 if ir_type == INDEX else ir_type
+    variable = llvm.variable(b, function, held)
+    for source in sources:
+        b.before(core.terminator(_block_of(source)))
+        llvm.store(b, b.resize(source, held), variable)
+    for user, position in uses:
+        b.before(user)
+        user.operands[position] = b.resize(llvm.load(b, variable, held), ir_type)
+
+
 def repair_ssa(b: Builder, function: ir.Operation, copies: Mapping[ir.Value, ir.Value]) -> None:
     """Each use that its value no longer dominates gets whichever ran last: that, or its copy."""
     blocks = cfg.sort_blocks(function)
@@ -33,17 +59,18 @@ def repair_ssa(b: Builder, function: ir.Operation, copies: Mapping[ir.Value, ir.
     for block in blocks[1:]:
         results = (value for op in core.operations(block) for value in op.results)
         for value in (*block.arguments, *results):
-            uses = [(use.owner.operation, use.operand_number) for use in value.uses]
-            later = [use for use in uses if spans[use[0].block].start not in spans[block]]
-            if not later:
-                continue
-            ir_type = I64 if value.type == INDEX else value.type
-            variable = llvm.variable(b, function, ir_type)
-            for source in (value, copies[value]) if value in copies else (value,):
-                op = core.producer(source)
-                b.before(core.terminator(source.owner if op is None else op.block))
-                llvm.store(b, b.resize(source, ir_type), variable)
-            for user, position in later:
-                b.before(user)
-                user.operands[position] = b.resize(llvm.load(b, variable, ir_type), value.type)
+            later = [x for x in _uses(value) if spans[x[0].block].start not in spans[block]]
+            if later:
+                sources = [value, copies[value]] if value in copies else [value]
+                _through_variable(b, function, sources, later)
+    core.run_passes(b.module, "mem2reg")
+
+
+def merge_copies(
+    b: Builder, function: ir.Operation, copies: Mapping[ir.Value, Sequence[ir.Value]]
+) -> None:
+    """Each use of one of these values gets whichever ran last: that, or one of its copies."""
+    for value, others in copies.items():
+        later = [use for use in _uses(value) if use[0].block != _block_of(value)]
+        _through_variable(b, function, [value, *others], later)
     core.run_passes(b.module, "mem2reg")

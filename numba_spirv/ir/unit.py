@@ -10,6 +10,7 @@ from mlir import ir
 from numba_spirv.abi import (
     ArgumentPath,
     ErrorSite,
+    GridState,
     LaunchFacts,
     Parameter,
     Precondition,
@@ -47,6 +48,7 @@ class Kernel:
     flat_block: bool = False
     #: On the CPU device, the axis along which a work-item runs part of a row, and not a block.
     row_axis: int | None = None
+    grid_state: GridState | None = None
 
     def argument(self, parameter: Parameter, ir_type: ir.Type) -> ir.Value:
         """The argument that receives `parameter`, added if it is new."""

@@ -1,4 +1,4 @@
-"""Cooperative groups. OpenCL has no grid-wide barrier, so they need a grid of one block."""
+"""Cooperative groups."""
 
 from __future__ import annotations
 

@@ -67,7 +67,7 @@ class ModuleLowering:
         self.buffers: dict[str, bytes] = {}
         #: The device arrays among the globals and closure values, by their symbols.
         self.captured: dict[str, CapturedArray] = {}
-        self.grid_sync: SourceLine | None = None
+        self.cooperative = False
         #: What rules have defined once for the whole module, under keys of their choice.
         self.defined: dict[Any, Any] = {}
         #: The functions being lowered, outermost first.

@@ -35,6 +35,7 @@ from numba_spirv.passes.cpu.split_at_barriers import split_at_barriers
 from numba_spirv.passes.fix_irreducible import fix_irreducible
 from numba_spirv.passes.flatten_memrefs import flatten_memrefs
 from numba_spirv.passes.fold_overlap_checks import fold_overlap_checks
+from numba_spirv.passes.grid_barriers.cut import cut_at_grid_barriers
 from numba_spirv.passes.inline import inline_calls
 from numba_spirv.passes.integers.simplify import simplify_integers
 from numba_spirv.passes.integers.split_offsets import split_offsets
@@ -120,6 +121,8 @@ TO_LLVM = (
     Pass("lower-accesses", lower_accesses),
     Pass("decide-presence", decide_presence),
     _CANONICALIZE,
+    Pass("cut-at-grid-barriers", cut_at_grid_barriers),
+    _CANONICALIZE._replace(applies=lambda unit: any(x.grid_state for x in unit.kernels)),
     _FIX_IRREDUCIBLE,
     Pass("merge-rotated-loops", merge_rotated_loops),
     Pass("keep-warps-in-step", keep_warps_in_step, _for_gpu),

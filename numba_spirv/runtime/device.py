@@ -77,10 +77,10 @@ class Device:
     supports_float16 = True
     WARP_SIZE = WARP_SIZE
     MAX_GRID_DIM_X = MAX_GRID_DIM_Y = MAX_GRID_DIM_Z = MAX_GRID_BLOCKS
-    CAN_MAP_HOST_MEMORY = UNIFIED_ADDRESSING = CONCURRENT_KERNELS = 1
+    CAN_MAP_HOST_MEMORY = UNIFIED_ADDRESSING = CONCURRENT_KERNELS = COOPERATIVE_LAUNCH = 1
     # Programs make this many streams, so it is never 0.
     ASYNC_ENGINE_COUNT = GPU_OVERLAP = 1
-    COOPERATIVE_LAUNCH = COMPUTE_MODE = TCC_DRIVER = MULTI_GPU_BOARD = 0
+    COMPUTE_MODE = TCC_DRIVER = MULTI_GPU_BOARD = 0
     # The driver does not tell these. Programs print them, so they read as 0.
     PCI_BUS_ID = PCI_DOMAIN_ID = INTEGRATED = ECC_ENABLED = 0
     # Nominal, as `compute_capability` is. The driver spills registers and refuses no launch.

@@ -201,8 +201,44 @@ def uniform_barriers(a):
     words = dynamic[4:].view(int32)
     words[i] = a[i]
     a[i] = spirv.syncthreads_count(a[i]) + spirv.syncthreads_and(i) + spirv.syncthreads_or(i)
-    spirv.cg.this_grid().sync()
     a[i] += words[-1 - i]
+
+
+@case(ones("f4"), 3)
+def grid_barriers(a, n):
+    i, grid = spirv.grid(1), spirv.cg.this_grid()
+    if i >= n:
+        return
+    old, new = spirv.shared.array(64, float32), spirv.shared.array(0, float32)
+    own = spirv.local.array(4, float32)
+    while a[0] > 0:
+        own[i % 4] = new[i % 64] = old[0] + a[i]
+        grid.sync()
+        old, new = new, old
+        a[i] = own[n % 4]
+        grid.sync()
+
+
+@spirv.jit(device=True)
+def _later_unless_less(x, y):
+    return x if x[0] > y[0] else y
+
+
+@case(ones("f4"), ones("i8"))
+def block_collectives(a, whole):
+    i, block = spirv.grid(1), spirv.block
+    a[i] = block.sum(a[i]) + block.broadcast(block.min(a[i]), 3)
+    if whole[i] < 0:
+        return
+    whole[i] = block.exclusive_sum(i % 3 == 0) + block.reduce((a[i], i), _later_unless_less)[1]
+    a[i] = block.inclusive_scan(a[i], max)
+
+
+@case(ones("f4"), ones("i8"))
+def warp_collectives(a, whole):
+    i, warp = spirv.grid(1), spirv.warp
+    a[i] = warp.inclusive_sum(warp.max(a[i])) + warp.broadcast(a[i], whole[0])
+    whole[i] = warp.exclusive_scan((a[i], i), _later_unless_less, (0, -1))[1]
 
 
 @case(ones("f4"), 3)

@@ -1,4 +1,4 @@
-"""Counting barriers, fences and the grid's barrier."""
+"""Counting barriers and fences."""
 
 import numpy as np
 import pytest
@@ -38,19 +38,3 @@ def test_the_last_block_sees_what_the_others_fenced():
     a, out = np.arange(400).reshape(200, 2), np.zeros(1, np.int64)
     total[200, 1](a, np.zeros(200, np.int64), np.zeros(1, np.uint32), out)
     assert out[0] == a.sum()
-
-
-def test_grid_sync_runs_one_block_and_refuses_more():
-    @spirv.jit
-    def reverse_rows(a):
-        grid, i = spirv.cg.this_grid(), spirv.grid(1)
-        for row in range(1, len(a)):
-            a[row, i] = a[row - 1, -1 - i] + 1
-            grid.sync()
-
-    a = np.zeros((3, 64), np.int64)
-    a[0] = range(64)
-    with pytest.raises(spirv.LaunchError, match="block"):
-        reverse_rows[2, 32](a)
-    reverse_rows[1, 64](a)
-    assert a.tolist() == [[*range(64)], [*range(64, 0, -1)], [*range(2, 66)]]

@@ -7,7 +7,7 @@ from numba.core import types
 from numba.core.typing import Signature
 
 from numba_spirv import language
-from numba_spirv.ir import opencl, threads
+from numba_spirv.ir import markers, opencl, threads
 from numba_spirv.ir.core import I32
 from numba_spirv.language.cg import GridGroup
 from numba_spirv.language.threads import Dim3Type
@@ -69,11 +69,14 @@ def _all(ctx: LoweringContext, sig: Signature, predicate: ir.Value) -> ir.Value:
 rule(language.threadfence_block)(lambda ctx, sig: opencl.fence(ctx, opencl.WORK_GROUP))
 rule(language.threadfence)(lambda ctx, sig: opencl.fence(ctx, opencl.DEVICE))
 rule(language.threadfence_system)(lambda ctx, sig: opencl.fence(ctx, opencl.ALL_DEVICES))
-rule([language.nanosleep, language.cg.this_grid], ...)(lambda ctx, sig, *ignored: None)
+rule(language.nanosleep, ...)(lambda ctx, sig, *ignored: None)
+
+
+@rule(language.cg.this_grid)
+def _this_grid(ctx: LoweringContext, sig: Signature) -> None:
+    ctx.module_lowering.cooperative = True
 
 
 @rule((GridGroup, "sync"), GridGroup)
 def _grid_barrier(ctx: LoweringContext, sig: Signature, group: None) -> None:
-    """The launch refuses a grid of more than one block, so the block's barrier is the grid's."""
-    ctx.module_lowering.grid_sync = ctx.module_lowering.grid_sync or ctx.where
-    _barrier(ctx, sig)
+    ctx.call_external(markers.GRID_BARRIER, [])

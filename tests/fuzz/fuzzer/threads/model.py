@@ -73,11 +73,28 @@ _WARP_OPERATIONS = {
 }
 
 
+def _scan(values, op=operator.add):
+    return list(itertools.accumulate(values, op))
+
+
+#: Each takes the values of the threads by their numbers, and gives the results in the same order.
+_FOLDS = {
+    "sum": lambda values: [sum(values.values())] * len(values),
+    "min": lambda values: [min(values.values())] * len(values),
+    "max": lambda values: [max(values.values())] * len(values),
+    "exclusive_sum": lambda values: _scan([0, *values.values()])[:-1],
+    "inclusive_scan": lambda values, op: _scan(values.values(), op),
+    "broadcast": lambda values, thread: [values.get(thread, _UNSET)] * len(values),
+}
+_GRID_BARRIER = "cg.this_grid().sync"
+
+
 class _Rewriter(ast.NodeTransformer):
     def visit_Call(self, node):
         self.generic_visit(node)
         name = ast.unparse(node.func).removeprefix("spirv.")
-        if name in _BARRIERS or name in _WARP_OPERATIONS or name == "in_step":
+        is_fold = name.startswith(("block.", "warp."))
+        if is_fold or name in (*_BARRIERS, *_WARP_OPERATIONS, _GRID_BARRIER, "in_step"):
             return ast.Yield(ast.Tuple([ast.Constant(name), *node.args], ast.Load()))
         if name == "shared.array":
             node.args.append(ast.Constant(node.lineno))
@@ -148,11 +165,16 @@ class Model:
             self._shared[line] = _fresh_array(shape, kind)
         return self._shared[line]
 
-    def _run_block(self, arguments, backwards):
-        self._shared, places = {}, _places(self._spirv.blockDim)
+    def _run_block(self, block, arguments, backwards):
+        """Yields at each barrier of the grid."""
+        shared, places = {}, _places(self._spirv.blockDim)
         alive = {number: self._kernel(*arguments) for number in range(len(places))}
         ready, waiting, turns = dict.fromkeys(alive), {}, 0
         while alive:
+            if not ready and all(request == (_GRID_BARRIER,) for request in waiting.values()):
+                yield True
+                ready, waiting = dict.fromkeys(alive), {}
+            self._shared, self._spirv.blockIdx = shared, block
             turns += len(ready)
             if not ready or turns > _MAX_TURNS:
                 raise Undefined("threads wait for ever")
@@ -175,9 +197,10 @@ class Model:
             _Triple(*(*shape, 1, 1)[:3]) for shape in (grid, block)
         )
         try:
-            for place in _places(self._spirv.gridDim)[:: -1 if backwards else 1]:
-                self._spirv.blockIdx = place
-                self._run_block(values, backwards)
+            places = _places(self._spirv.gridDim)[:: -1 if backwards else 1]
+            blocks = [self._run_block(place, values, backwards) for place in places]
+            while blocks:
+                blocks = [block for block in blocks if next(block, False)]
             return list(map(_typed_like, arguments, values))
         except (ArithmeticError, IndexError, NameError, TypeError, ValueError) as error:
             raise Undefined(f"{type(error).__name__}: {error}") from None
@@ -192,15 +215,30 @@ def _typed_like(argument, value):
     return typed
 
 
+def _folds(alive, waiting):
+    """The answers for each block or warp whose living threads all wait at the same fold."""
+    groups, answers = defaultdict(dict), {}
+    for number, (name, *operands) in sorted(waiting.items()):
+        group, _, function = name.partition(".")
+        if function in _FOLDS:
+            width = WARP if group == "warp" else max(alive) + 1
+            groups[number - number % width, width, function][number % width] = operands
+    for (first, width, function), arrived in groups.items():
+        if len(arrived) == sum(first <= number < first + width for number in alive):
+            values, others = {k: x[0] for k, x in arrived.items()}, arrived[min(arrived)][1:]
+            answers |= zip((first + k for k in arrived), _FOLDS[function](values, *others))
+    return answers
+
+
 def _meetings(alive, waiting):
     """The answer for each thread that may go on. Those that have exited count as arrived."""
     names = {request[0] for request in waiting.values()}
     if len(waiting) == len(alive) and len(names) == 1 and names <= _BARRIERS.keys():
         votes = [bool(request[-1]) for request in waiting.values()]
         return dict.fromkeys(waiting, _BARRIERS[names.pop()](votes))
-    groups, answers = defaultdict(dict), {}
+    groups, answers = defaultdict(dict), _folds(alive, waiting)
     for number, (name, *operands) in waiting.items():
-        if name not in _BARRIERS:
+        if name in _WARP_OPERATIONS or name == "in_step":
             mask, *operands = operands or [-1]
             groups[number - number % WARP, name, mask % 2**WARP][number % WARP] = operands
     for (first, name, mask), arrived in groups.items():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fuzzer.threads import addresses, idioms, waiting
+from fuzzer.threads import addresses, groups, idioms, waiting
 from fuzzer.threads.idioms import FULL
 from fuzzer.threads.launches import BLOCKS, Launch, ThreadCase, parameters, prologue
 from fuzzer.threads.model import Model
@@ -75,18 +75,36 @@ def _conditions():
         yield Program(name, f"b = 0\n{body}\nout[2, me] = b")
 
 
+_ROUND_BARRIERS = {
+    "plain": "...",
+    "after a guard": "if me >= n:\n    return\n...",
+    "after scattered returns": "if mine == 3:\n    return\n...",
+    "in a loop that threads leave": "for q in range(p):\n    if mine == q:\n        return\n"
+    "    ...",
+    "in some blocks": "b = mine * 3\nif bid == 1:\n    ...\na += b",
+    "with live values": "b = 0\nwhile b < mine:\n    b += 2\nown = helper_pair(b, me)\n"
+    "f = float32(b) / 2\nodd = mine & 1 == 1\n...\na += own[odd & 1] + int64(f * 4)",
+}
+
+
 def _barriers():
-    contexts = {
-        "plain": "...",
-        "after a guard": "if me >= n:\n    return\n...",
-        "after scattered returns": "if mine == 3:\n    return\n...",
-        "in a loop that threads leave": "for q in range(p):\n    if mine == q:\n        return\n"
-        "    ...",
-        "in some blocks": "b = mine * 3\nif bid == 1:\n    ...\na += b",
-        "with live values": "b = 0\nwhile b < mine:\n    b += 2\nown = helper_pair(b, me)\n"
-        "f = float32(b) / 2\nodd = mine & 1 == 1\n...\na += own[odd & 1] + int64(f * 4)",
+    for name, context, piece in _each(_ROUND_BARRIERS, idioms.BARRIERS):
+        yield Program(name, _within(context, piece))
+
+
+def _folds():
+    contexts = {x: _ROUND_BARRIERS[x] for x in ("in some blocks", "in a loop that threads leave")}
+    for name, group, context, piece in _each(_named("block", "warp"), contexts, groups.FOLDS):
+        fields = _FIELDS | {"g": group, "place": "tid" if group == "block" else "lane"}
+        yield Program(name, idioms.fill(_within(context, piece), **fields))
+
+
+def _grid_barriers():
+    contexts = _ROUND_BARRIERS | {
+        "in a loop that ends on data": "while tally[0, 1, 0] < 150:\n    ...\n"
+        "    spirv.atomic.add(tally, (0, 1, 0), 1)\n    spirv.cg.this_grid().sync()",
     }
-    for name, context, piece in _each(contexts, idioms.BARRIERS):
+    for name, context, piece in _each(contexts, groups.GRID_BARRIERS):
         yield Program(name, _within(context, piece))
 
 
@@ -199,7 +217,7 @@ SWEEPS = {
     "conditions": (_conditions, 8), "barriers": (_barriers, 5), "warps": (_warps, 6),
     "in-step": (_in_step, 1), "waiting": (_waiting, 4), "locals": (_local_arrays, 4),
     "addresses": (_addresses, 1), "strides": (_grid_strides, 1), "shapes": (_block_shapes, 1),
-    "masks": (_masks, 2),
+    "masks": (_masks, 2), "folds": (_folds, 4), "grids": (_grid_barriers, 1),
 }  # fmt: skip
 
 
