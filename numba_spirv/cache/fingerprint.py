@@ -229,6 +229,8 @@ class DependencyFingerprint:
             value = device_twin(value)
         if isinstance(value, DeviceFunction) and value._typed:
             self.typed.add(value.py_func)
+        # A kernel that reads a property runs it, and that can call anything.
+        self._runs_python |= isinstance(value, property)
         return "object", _object_parts(value)
 
 
@@ -309,4 +311,8 @@ def _object_parts(value: Any) -> list[Any]:
     if isinstance(recipe, str):
         raise TypeError(f"{recipe} is known only by its name")
     # The items of a list or dict of another class come as iterators.
-    return [*recipe[:3], *(list(items or ()) for items in recipe[3:5])]
+    parts = [*recipe[:3], *(list(items or ()) for items in recipe[3:5])]
+    if not versioned_code.versioned_name(type(value)):
+        # A kernel can read the attributes that the class leaves out of a pickle.
+        parts += [type(value), object.__getstate__(value)]
+    return parts

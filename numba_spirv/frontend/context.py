@@ -81,7 +81,9 @@ class TypingContext(typing.BaseContext):
             return own
         if isinstance(value, tuple):
             items = [self.resolve_value_type(item) for item in value]
-            return types.BaseTuple.from_types(items, type(value))
+            return types.BaseTuple.from_types(
+                items, type(value) if hasattr(value, "_fields") else None
+            )
         if (captured := as_captured(value)) is not None:
             return captured.numba_type
         return self._numpy_type(value) or super().resolve_value_type(value)

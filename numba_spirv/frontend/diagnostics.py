@@ -19,14 +19,12 @@ _STATEMENTS = {
     "PUSH_EXC_INFO": "a kernel cannot catch exceptions. Test for the condition with `if`",
     "YIELD_VALUE": "a kernel cannot use generators. Write the loop where its values are used",
     "UNPACK_EX": "a kernel cannot unpack into `*rest`, which is a list. Slice the tuple",
-    "LOAD_FAST_AND_CLEAR": "a kernel cannot build a list, set or dict. Write a loop",
     "MATCH_SEQUENCE": "a kernel can only `match` single values. Unpack the tuple and use `if`",
     "LOAD_BUILD_CLASS": "a kernel cannot define a class. Use a named tuple from outside it",
     "IMPORT_NAME": "a kernel cannot import. Move the import to the top of the module",
     "STORE_GLOBAL": "a kernel cannot assign to a global. Write to an array argument",
 }
 _OBJECTS = {
-    "build_list": "a kernel cannot build a list. Use a tuple or spirv.local.array",
     "build_map": "a kernel cannot build a dict. Use a named tuple, or an array as a table",
     "build_set": "a kernel cannot build a set. Use a tuple or spirv.local.array",
 }
@@ -58,16 +56,18 @@ def untyped_global(name: str, value: Any) -> str:
         advice = "is a plain Python function. Decorate it with @spirv.jit(device=True)"
     elif isinstance(value, type) and value in (list, dict, set):
         advice = "needs a heap, which a kernel lacks. Use a tuple or spirv.local.array"
-    elif isinstance(value, list | dict | set):
+    elif isinstance(value, dict | set):
         advice = f"is a {type(value).__name__}. Use a tuple, a named tuple or a NumPy array"
     elif isinstance(value, int):
         advice = "does not fit in 64 bits"
     elif hasattr(value, "__sycl_usm_array_interface__"):
         advice = "is a device array. Pass it to the kernel as an argument"
+    elif isinstance(value, type) and value.__module__ != "builtins":
+        advice = "is a class, of which a kernel can only read attributes"
     elif callable(value):
         advice = "is not supported in a kernel"
     else:
-        advice = f"is an instance of {type(value).__name__}. Use numbers, arrays or tuples of them"
+        advice = f"is an instance of {type(value).__name__}. A kernel can only read its attributes"
     return f"Untyped global name {name!r}: it {advice}"
 
 

@@ -13,14 +13,18 @@ from numba import literal_unroll, literally
 from numba.core import analysis, bytecode, compiler, ir, types, untyped_passes
 from numba.core.annotations.type_annotations import TypeAnnotation
 from numba.core.errors import ForceLiteralArg, NumbaError, UnsupportedBytecodeError
+from numba.core.ir_utils import build_definitions
 from numba.core.registry import cpu_target
 from numba.core.target_extension import target_override
 from numba.core.typing import Signature, signature
 
 from numba_spirv.abi import SourceLine
 from numba_spirv.frontend import rewrites, ssa
+from numba_spirv.frontend.comprehensions import expand_comprehensions
+from numba_spirv.frontend.copies import remove_unread
 from numba_spirv.frontend.diagnostics import explain, first_line, refuse_objects, refuse_statements
 from numba_spirv.frontend.inference import Undetermined, fold_type_tests, infer_types
+from numba_spirv.frontend.lists import freeze_lists
 from numba_spirv.frontend.target import SPIRV, descriptor
 from numba_spirv.frontend.translation import translate
 from numba_spirv.frontend.unassigned import raise_where_unassigned
@@ -78,6 +82,11 @@ def _mentions(function: ir.FunctionIR, *wanted: Any) -> bool:
     return False
 
 
+def _has(function: ir.FunctionIR, op: str) -> bool:
+    sources = (x for sources in function._definitions.values() for x in sources)
+    return any(isinstance(x, ir.Expr) and x.op == op for x in sources)
+
+
 def _run_stock(state: Any, *passes: type) -> None:
     """Directly: Numba's pass manager re-verifies the IR after each, which doubles the time."""
     for numba_pass in passes:
@@ -89,6 +98,14 @@ def _frame(state: Any) -> Any:
     return state.typingctx.callstack.register(SPIRV, None, state.func_id, state.args)
 
 
+def _drop_placeholders(function: ir.FunctionIR) -> None:
+    """A comprehension saves and restores its variable, which mostly has no value to save."""
+    if _has(function, "undef"):
+        defined = function._definitions.items()
+        remove_unread(function, {name for name, (x,) in defined if getattr(x, "op", 0) == "undef"})
+        function._definitions = build_definitions(function.blocks)
+
+
 def _prune(state: Any) -> None:
     analysis.dead_branch_prune(state.func_ir, state.args)
     rewrites.make_static(state.func_ir)
@@ -96,13 +113,18 @@ def _prune(state: Any) -> None:
 
 def _simplify(state: Any) -> None:
     """Numba's untyped pipeline. Its slower passes only run for functions that need them."""
-    if any(map(inspect.iscode, state.func_id.code.co_consts)):
+    code = state.func_id.code
+    if any(map(inspect.iscode, code.co_consts)) or _has(state.func_ir, "build_list"):
+        expand_comprehensions(state.func_ir)
+    if _has(state.func_ir, "make_function"):
         _run_stock(
             state,
             untyped_passes.IRProcessing,
             untyped_passes.InlineClosureLikes,
             untyped_passes.MakeFunctionToJitFunction,
         )
+        expand_comprehensions(state.func_ir)
+    freeze_lists(state.func_ir)
     analysis.rewrite_semantic_constants(state.func_ir, state.args)
     analysis.dead_branch_prune(state.func_ir, state.args)
     if _mentions(state.func_ir, literally):
@@ -112,6 +134,7 @@ def _simplify(state: Any) -> None:
         _run_stock(state, untyped_passes.IRProcessing, untyped_passes.LiteralUnroll)
     raise_where_unassigned(state.func_ir)
     ssa.construct(state.func_ir)
+    _drop_placeholders(state.func_ir)
     _prune(state)
     while _mentions(state.func_ir, isinstance, hasattr):
         with _frame(state):

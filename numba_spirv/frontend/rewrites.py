@@ -13,16 +13,22 @@ from numba.core import ir
 from numba.core.ir_utils import build_definitions
 
 from numba_spirv.errors import CompileError
+from numba_spirv.frontend import namespaces
+from numba_spirv.frontend.copies import only_origin, remove_unread
 from numba_spirv.frontend.diagnostics import source_line
+from numba_spirv.graphs import reverse_postorder
+from numba_spirv.language.scalars import FixedList
 
-_UNKNOWN: Any = object()
-_DATA = (int, float, complex, str, tuple, np.ndarray, np.generic)
+_UNKNOWN = namespaces.MISSING
+_DATA = (int, float, complex, str, tuple, list, np.ndarray, np.generic)
 
 
 def _frozen(value: Any) -> Any:
     """A kernel can be lowered again for a later launch, and must then see the same constants."""
     if type(value) is np.ndarray or isinstance(value, np.void):
         return value.copy(order="K")
+    if type(value) is list:
+        return FixedList(map(_frozen, value))
     if type(value) is tuple or (isinstance(value, tuple) and hasattr(value, "_fields")):
         return tuple.__new__(type(value), map(_frozen, value))
     return value
@@ -33,6 +39,8 @@ class _Rewriter:
         self.definitions = function._definitions
         self.numbers = itertools.count(len(self.definitions))
         self.constants: dict[str, Any] = {}
+        #: The variables whose attributes or items have become constants.
+        self.namespaces: set[str] = set()
 
     def definition(self, variable: ir.Var) -> Any:
         """What the variable is assigned, past any copies. None if that depends on the path."""
@@ -47,12 +55,29 @@ class _Rewriter:
     def constant(self, variable: ir.Var) -> Any:
         return self.constants.get(variable.name, _UNKNOWN)
 
+    def reads_namespace(self, source: Any) -> bool:
+        reads = getattr(source, "op", None) in ("getattr", "getitem")
+        return reads and namespaces.is_namespace(self.constant(source.value))
+
     def evaluate(self, source: Any) -> Any:
         if isinstance(source, ir.Const | ir.Global | ir.FreeVar):
             return source.value
         if isinstance(source, ir.Var):
             return self.constant(source)
         op = getattr(source, "op", None)
+        if op == "phi" and (first := source.incoming_values[0]) is not ir.UNDEFINED:
+            # A function waits on the stack while a loop or a branch computes its argument.
+            only = only_origin(self.definitions, first) if first.is_temp else None
+            others = (
+                x is ir.UNDEFINED or only_origin(self.definitions, x) is not only
+                for x in source.incoming_values
+            )
+            return _UNKNOWN if only is None or any(others) else self.evaluate(only)
+        if self.reads_namespace(source):
+            owner = self.constant(source.value)
+            if op == "getattr":
+                return namespaces.attribute(owner, source.attr)
+            return namespaces.item(owner, self.constant(source.index))
         if op == "getattr" and isinstance(owner := self.constant(source.value), ModuleType | type):
             return getattr(owner, source.attr, _UNKNOWN)
         is_slice = op == "call" and self.constant(source.func) is slice and not source.vararg
@@ -77,6 +102,7 @@ class _Rewriter:
     def assignment(self, statement: ir.Assign) -> list[ir.Stmt]:
         source, loc = statement.value, statement.loc
         known = self.evaluate(source)
+        known = _frozen(known) if type(known) is list else known
         if known is not _UNKNOWN and len(self.definitions[statement.target.name]) == 1:
             self.constants[statement.target.name] = known
         op = getattr(source, "op", None)
@@ -85,6 +111,8 @@ class _Rewriter:
             statement.value = ir.Expr.undef(loc)
         elif isinstance(source, ir.Global | ir.FreeVar):
             source.value = _frozen(known)
+        elif self.reads_namespace(source):
+            self.read_namespace(statement, known)
         elif op == "getattr" and isinstance(known, _DATA) and not isinstance(known, Enum):
             if isinstance(self.constant(source.value), ModuleType):
                 statement.value = ir.Global(f"module.{source.attr}", _frozen(known), loc)
@@ -99,6 +127,18 @@ class _Rewriter:
         elif op == "call" and getattr(self.constant(source.func), "_field_defaults", None):
             return [*self.default_fields(source), statement]
         return [statement]
+
+    def read_namespace(self, statement: ir.Assign, known: Any) -> None:
+        source, loc = statement.value, statement.loc
+        if known is not _UNKNOWN:
+            statement.value = ir.Global(getattr(source, "attr", "item"), _frozen(known), loc)
+        elif source.op == "getattr":
+            owner = self.constant(source.value)
+            name = owner.__name__ if isinstance(owner, type) else type(owner).__name__
+            raise CompileError(f"{name} has no attribute {source.attr!r}", source_line(loc))
+        self.namespaces.update(
+            x for x, value in self.constants.items() if value is self.constant(source.value)
+        )
 
     def default_fields(self, call: ir.Expr) -> list[ir.Assign]:
         """Pass a named tuple the defaults of the fields that `call` leaves out."""
@@ -140,7 +180,10 @@ class _Rewriter:
 def make_static(function: ir.FunctionIR) -> None:
     """A variable counts as constant if it has one assignment, so SSA form gains the most."""
     rewriter = _Rewriter(function)
-    for label in sorted(function.blocks):
-        block = function.blocks[label]
+    blocks = function.blocks
+    for label in reverse_postorder(min(blocks), lambda x: blocks[x].terminator.get_targets()):
+        block = blocks[label]
         block.body = [new for statement in block.body for new in rewriter.rewrite(statement)]
+    if rewriter.namespaces:
+        remove_unread(function, rewriter.namespaces)
     function._definitions = build_definitions(function.blocks)

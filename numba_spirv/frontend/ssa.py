@@ -26,7 +26,7 @@ def _renamed(operand: Any, rename: Rename) -> Any:
     return operand
 
 
-def _rename_uses(statement: ir.Stmt, rename: Rename) -> None:
+def rename_uses(statement: ir.Stmt, rename: Rename) -> None:
     if type(statement) is not ir.Assign:
         operands = vars(statement)
     elif type(statement.value) is ir.Expr:
@@ -72,7 +72,7 @@ class _Construction:
         for label in self.order:
             local.clear()
             for statement in self.blocks[label].body:
-                _rename_uses(statement, note)
+                rename_uses(statement, note)
                 if type(statement) is ir.Assign:
                     local.add(statement.target.name)
                     self.assigned_in[statement.target.name].append(label)
@@ -121,7 +121,7 @@ class _Construction:
         defined = [self._define(phi) for phi in self.phis[label].values()]
         for statement in self.blocks[label].body:
             self.loc = statement.loc
-            _rename_uses(statement, self._current)
+            rename_uses(statement, self._current)
             if type(statement) is ir.Assign:
                 defined.append(self._define(statement))
         for successor in set(self.successors[label]):

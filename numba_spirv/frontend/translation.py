@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -18,7 +19,19 @@ _PEEPHOLE_TRIGGERS = {
 }
 
 
+_HAS_SPECIFICATION = 4
+
+
 class _Interpreter(interpreter.Interpreter):
+    #: The offsets of the operations that stand for a formatted value.
+    formats: frozenset[int] = frozenset()
+
+    def op_BINARY_OP(self, inst: Any, op: str, lhs: str, rhs: str, res: str) -> None:
+        if inst.offset not in self.formats:
+            return super().op_BINARY_OP(inst, op, lhs, rhs, res)
+        function = self.store(ir.Global("format", format, self.loc), f"{res}.format")
+        self.store(ir.Expr.call(function, (self.get(lhs), self.get(rhs)), (), self.loc), res)
+
     def post_process(self, peepholes: list[Callable[..., Any]], func_ir: Any) -> ir.FunctionIR:
         used = {instruction.opname for instruction in self.bytecode}
         needed = [step for step in peepholes if used & _PEEPHOLE_TRIGGERS.get(step, used)]
@@ -49,7 +62,35 @@ class _Interpreter(interpreter.Interpreter):
         ]
 
 
+def _replace_formatting(code: bytecode.ByteCode) -> frozenset[int]:
+    """Numba refuses `{x:.3f}` and `{x!r}`. A binary operation takes the stack as the first does."""
+    formats = set()
+    for instruction in code:
+        name, flags = instruction.opname, instruction.arg
+        if name == "FORMAT_WITH_SPEC" or (name == "FORMAT_VALUE" and flags & _HAS_SPECIFICATION):
+            formats.add(instruction.offset)
+            name = "BINARY_OP"
+        elif name == "CONVERT_VALUE":
+            name = "NOP"
+        elif name != "FORMAT_VALUE":
+            continue
+        instruction.opname, instruction.opcode, instruction.arg = name, dis.opmap[name], 0
+    return frozenset(formats)
+
+
 def translate(code: bytecode.ByteCode) -> ir.FunctionIR:
     # It is searched once for each instruction.
     code.labels = frozenset(code.labels)
-    return _Interpreter(code.func_id).interpret(code)
+    # `try` is refused, so these only tidy up after comprehensions and generators.
+    code.exception_entries = ()
+    translator = _Interpreter(code.func_id)
+    translator.formats = _replace_formatting(code)
+    function = translator.interpret(code)
+    # From Python 3.12, a comprehension first saves its variables, assigned or not.
+    entry, own = function.blocks[min(function.blocks)], code.func_id.code
+    saved = (own._varname_from_oparg(x.arg) for x in code if x.opname == "LOAD_FAST_AND_CLEAR")
+    for name in sorted(set(saved) - set(function.arg_names)):
+        nothing = ir.Expr.undef(entry.loc)
+        entry.prepend(ir.Assign(nothing, ir.Var(entry.scope, name, entry.loc), entry.loc))
+        function._definitions[name].append(nothing)
+    return function

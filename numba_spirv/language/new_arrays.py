@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+import operator
+
 import numpy as np
 from numba.core import types
 
 from numba_spirv.dtypes import named_dtype
 from numba_spirv.language.allocation import INDEX_TYPES
 from numba_spirv.language.arrays import as_array, common_type, constant_axis
-from numba_spirv.language.builtin import Signature, TypingError, method, signature, typer
+from numba_spirv.language.builtin import (
+    Signature,
+    TypingError,
+    method,
+    signature,
+    typer,
+    typing_context,
+)
 from numba_spirv.language.reductions import average_type, total_type
 
 _NONE, _LAST = types.none, types.literal(-1)
@@ -75,6 +84,17 @@ def _asarray(a: types.Type, dtype: types.Type = _NONE) -> Signature:
     sig = _copy(a, dtype)
     is_kept = isinstance(a, types.Array) and a.dtype == sig.return_type.dtype
     return signature(a, a, dtype) if is_kept else sig
+
+
+@typer(np.ascontiguousarray)
+def _contiguous(a: types.Type) -> Signature:
+    return _asarray(a) if getattr(a, "layout", None) == "C" else _copy(a)
+
+
+@typer(np.take)
+def _take(a: types.Type, indices: types.Type) -> Signature:
+    a, indices = _array("np.take", a, 1), as_array(indices)
+    return typing_context().resolve_function_type(operator.getitem, (a, indices), {})
 
 
 @typer(np.stack, np.vstack)

@@ -26,6 +26,10 @@ FIXED_LISTS = "a kernel cannot change a list. Use np.array, np.zeros or spirv.lo
 _REAL = (types.Integer, types.Float, types.Boolean)
 
 
+class FixedList(tuple):
+    """A list that is typed as a tuple, or its value in lowering, where the two differ."""
+
+
 @typer(int)
 def _int(x: types.Type) -> Signature | None:
     x = types.unliteral(x)
@@ -167,6 +171,18 @@ def uniform_numbers(items: types.Type) -> types.UniTuple | None:
 def _mixed_item(items: types.Type, index: types.Type) -> Signature | None:
     uniform = isinstance(index, types.Integer) and uniform_numbers(items)
     return signature(uniform.dtype, uniform, index) if uniform else None
+
+
+def _over_mixed_numbers(function: Any, *iterables: types.Type) -> Signature | None:
+    uniform = tuple(uniform_numbers(x) or x for x in iterables)
+    if uniform == iterables:
+        return None
+    context = typing_context()
+    return context.resolve_function_type(context.resolve_value_type(function), uniform, {})
+
+
+for _loop in (enumerate, zip, reversed):
+    typer(_loop)(partial(_over_mixed_numbers, _loop))
 
 
 @typer(operator.setitem)

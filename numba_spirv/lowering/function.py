@@ -16,13 +16,14 @@ from numba_spirv.frontend.diagnostics import explain, source_line
 from numba_spirv.frontend.pipeline import TypedFunction
 from numba_spirv.frontend.target import descriptor
 from numba_spirv.graphs import reverse_postorder
+from numba_spirv.language.scalars import FIXED_LISTS, FixedList
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.phis import UNDEFINED, Join
 from numba_spirv.lowering.registry import find_rule
 from numba_spirv.lowering.rules.arrays import records
 from numba_spirv.lowering.rules.python import constants, iterators, print_and_raise, tuples
 from numba_spirv.lowering.temporaries import FUSING_RULES
-from numba_spirv.lowering.values import Tree, Typed, Unsupported
+from numba_spirv.lowering.values import Tree, Typed, Unsupported, like
 from numba_spirv.options import CompileOptions
 
 if TYPE_CHECKING:
@@ -158,7 +159,8 @@ class FunctionLowering(LoweringContext):
             return UNDEFINED
         if source.op == "build_tuple":
             items = [self._get(item) for item in source.items]
-            return tuple(self.cast(*item, part) for item, part in zip(items, numba_type))
+            sequence = FixedList if "is_list" in source._kws else tuple
+            return sequence(self.cast(*item, part) for item, part in zip(items, numba_type))
         if source.op == "getattr":
             return self._attribute(self._get(source.value), source.attr, numba_type)
         return self.cast(*self._expression(source, numba_type), numba_type)
@@ -178,6 +180,8 @@ class FunctionLowering(LoweringContext):
             return Typed(
                 self.invoke(function, self._arguments(expression), kws, sig), sig.return_type
             )
+        if op == "inplace_binop" and isinstance(self._get(expression.lhs).value, FixedList):
+            raise Unsupported(FIXED_LISTS)
         if op in ("binop", "inplace_binop"):
             return self.apply(expression.fn, self._get(expression.lhs), self._get(expression.rhs))
         value = self._get(expression.value)
@@ -209,7 +213,8 @@ class FunctionLowering(LoweringContext):
         if sig is None:
             return self.apply(operator.getitem, owner, self._get(expression.index_var))
         if isinstance(owner.type, types.BaseTuple):
-            return Typed(owner.value[index], sig.return_type)
+            part = owner.value[index]
+            return Typed(like(owner.value, part) if type(index) is slice else part, sig.return_type)
         return Typed(self._attribute(owner, index, sig.return_type, is_item=True), sig.return_type)
 
     def _attribute(

@@ -32,6 +32,7 @@ from numba_spirv.ir import core, memrefs, tiles
 from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.core import BF16, I1, I8, I64
 from numba_spirv.language.matrix import Tile
+from numba_spirv.language.scalars import FixedList
 
 Tree = Any
 TIME_TYPES = (types.NPDatetime, types.NPTimedelta)
@@ -65,6 +66,11 @@ def map_leaves(function: Callable[[ir.Value], Any], tree: Tree) -> Tree:
     if isinstance(tree, tuple):
         return tuple.__new__(type(tree), [map_leaves(function, branch) for branch in tree])
     return function(tree) if isinstance(tree, ir.Value) else tree
+
+
+def like(sequence: Tree, items: Iterable[Tree]) -> Tree:
+    """These items, as a list if `sequence` is one."""
+    return FixedList(items) if isinstance(sequence, FixedList) else tuple(items)
 
 
 def rebuild(template: Tree, values: Iterable[ir.Value]) -> Tree:

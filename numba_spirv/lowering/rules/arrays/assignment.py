@@ -111,7 +111,7 @@ def _assign_where(ctx: LoweringContext, array: Typed, mask: Typed, value: Typed)
 @rule(operator.setitem, types.Array, ANY, ANY)
 @fuses
 def _setitem(ctx: LoweringContext, sig: Signature, ref: ir.Value, index: Tree, value: Tree) -> None:
-    array, items = sig.args[0], indexing.index_items(Typed(index, sig.args[1]))
+    array, items = sig.args[0], indexing.subscript(Typed(index, sig.args[1]))
     ctx.storage_plan.require_memory(ref, "it is written to")
     if isinstance(index, str):
         ctx.storage_plan.require_memory(value, "it fills a field")

@@ -13,6 +13,7 @@ from numba_spirv.abi import MAX_TEMPORARY_ELEMENTS, Message, Slot
 from numba_spirv.ir import core, memrefs
 from numba_spirv.ir.markers import INDEX_WRAP
 from numba_spirv.language.arrays import ALLOCATION_ADVICE
+from numba_spirv.language.scalars import FixedList
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.registry import ANY, rule
 from numba_spirv.lowering.rules.arrays import elements, lazy, records
@@ -109,13 +110,13 @@ def _slice_bounds(
     return clamp(bounds[0]), clamp(bounds[1])
 
 
-def _with_offset(number: ir.Value) -> tuple[ir.Value | None, int]:
-    """The number as a value, unless it is constant, plus a constant."""
+def _with_offset(number: ir.Value) -> tuple[ir.Value, int]:
+    """The number as a value plus a constant."""
     op = core.producer(number)
     if op is not None and op.name in ("arith.addi", "arith.subi"):
         if (offset := core.constant_of(op.operands[1])) is not None:
             return op.operands[0], offset if op.name == "arith.addi" else -offset
-    return (number, 0) if core.constant_of(number) is None else (None, 0)
+    return number, 0
 
 
 def _slice(
@@ -129,9 +130,8 @@ def _slice(
     length = ctx.arith("maxsi", ctx.sub(stop, start), 0)
     (base, first), (same, last) = map(_with_offset, bounds[:2])
     if (
-        same is not None
-        and base is not None
-        and base == same
+        base == same
+        and core.constant_of(base) is None
         and 0 <= last - first <= MAX_TEMPORARY_ELEMENTS
     ):
         # This changes nothing, but shows how much room a copy of the window `a[i : i + 3]` takes.
@@ -203,15 +203,37 @@ def _lazy_view(
 
 def _gathered(ctx: LoweringContext, array: LazyArray, at: Sequence[ir.Value]) -> Typed:
     base, indices = array.operands
-    index = lazy.item(ctx, indices, at[: indices.type.ndim])
-    row = position(ctx, lazy.shape_of(ctx, base.value), [index])
-    return lazy.item(ctx, base, [*row, *at[indices.type.ndim :]])
+    axis, after = array.detail, array.detail + indices.type.ndim
+    index = lazy.item(ctx, indices, at[axis:after])
+    chosen = _axis_position(ctx, lazy.shape_of(ctx, base.value), axis, index)
+    return lazy.item(ctx, base, [*at[:axis], chosen, *at[after:]])
 
 
-def _gather(ctx: LoweringContext, base: Typed, indices: Typed) -> Tree:
-    """`base[indices]`, for an array of integers."""
-    shape = [*lazy.shape_of(ctx, indices.value), *lazy.shape_of(ctx, base.value)[1:]]
-    return lazy.define(ctx, _gathered, base.type.dtype, shape, [base, indices])
+def _gather(ctx: LoweringContext, ref: Tree, array: types.Array, items: list[Typed]) -> Tree:
+    """For one array of integers among integers and slices. None for all else."""
+    slices = [isinstance(x.type, types.SliceType) for x in items]
+    whole = [isinstance(x.type, types.Integer) for x in items]
+    others = [n for n in range(len(items)) if not (slices[n] or whole[n])]
+    if len(others) != 1 or not getattr(items[others[0]].type, "ndim", 0):
+        return None
+    indices, axis = items[others[0]], sum(slices[: others[0]])
+    # After a slice, integers can move the gathered axes to the front.
+    if not isinstance(indices.type.dtype, types.Integer) or (axis and any(whole)):
+        return None
+    everything = Typed(objects.make_slice(ctx, None, None), types.slice2_type)
+    base = select_view(ctx, ref, [everything if x is indices else x for x in items])
+    shape = lazy.shape_of(ctx, base)
+    operands = [Typed(base, array.copy(ndim=len(shape), layout="A")), indices]
+    shape[axis : axis + 1] = lazy.shape_of(ctx, indices.value)
+    return lazy.define(ctx, _gathered, array.dtype, shape, operands, axis)
+
+
+def subscript(index: Typed) -> list[Typed]:
+    """`index_items`, for a place where NumPy reads a list otherwise than a tuple."""
+    items = index_items(index)
+    if any(isinstance(x.value, FixedList) for x in (index, *items)):
+        raise Unsupported("a kernel cannot index with a list. Use np.array of it, or a tuple")
+    return items
 
 
 def _element(
@@ -229,7 +251,7 @@ def _element(
 @rule(operator.getitem, types.Array, ANY)
 @fuses
 def _getitem(ctx: LoweringContext, sig: Signature, ref: Tree, index: Tree) -> Tree:
-    array, items = sig.args[0], index_items(Typed(index, sig.args[1]))
+    array, items = sig.args[0], subscript(Typed(index, sig.args[1]))
     if isinstance(index, str):
         return records.field_of_array(ctx, Typed(ref, array), index).value  # type: ignore[union-attr]
     if selects_element(array, items):
@@ -237,8 +259,8 @@ def _getitem(ctx: LoweringContext, sig: Signature, ref: Tree, index: Tree) -> Tr
         if isinstance(ref, LazyArray):
             return lazy.item(ctx, Typed(ref, array), at).value
         return _element(ctx, ref, array.dtype, at)
-    if isinstance(sig.args[1], types.Array) and sig.args[1].ndim and not is_mask(items):
-        return _gather(ctx, Typed(ref, array), items[0])
+    if (gathered := _gather(ctx, ref, array, items)) is not None:
+        return gathered
     view = select_view(ctx, ref, items)
     if not getattr(sig.return_type, "ndim", 0):
         ctx.storage_plan.require_memory(view, "a 0-D view of it is taken")

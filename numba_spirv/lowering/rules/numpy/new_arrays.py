@@ -98,10 +98,16 @@ def _copy(ctx: LoweringContext, sig: Signature, source: Tree, *in_type: Tree) ->
     return lazy.copy(ctx, Typed(source, sig.args[0]), sig.return_type.dtype)
 
 
-@rule(np.asarray, ...)
+@rule([np.asarray, np.ascontiguousarray], ...)
 @fuses
 def _asarray(ctx: LoweringContext, sig: Signature, source: Tree, *in_type: Tree) -> Tree:
     return source if sig.args[0] == sig.return_type else _copy(ctx, sig, source)
+
+
+@rule(np.take, Array, ANY)
+@fuses
+def _take(ctx: LoweringContext, sig: Signature, *values: Tree) -> Tree:
+    return ctx.apply(operator.getitem, *map(Typed, values, sig.args)).value
 
 
 def _joined(ctx: LoweringContext, array: LazyArray, position: Position) -> Typed:

@@ -22,6 +22,7 @@ from numba_spirv.lowering.values import (
     Tree,
     Unsupported,
     is_positional,
+    like,
     scalar_type,
     storage_type,
 )
@@ -49,7 +50,7 @@ def constant(ctx: LoweringContext, value: Any, numba_type: types.Type) -> Tree:
             constant(ctx, x, numba_type.underlying_float) for x in (value.real, value.imag)
         )
     if isinstance(numba_type, types.BaseTuple):
-        return tuple(constant(ctx, item, part) for item, part in zip(value, numba_type))
+        return like(value, (constant(ctx, item, part) for item, part in zip(value, numba_type)))
     if (array := as_captured(value)) is not None:
         return captured.reference(ctx, array)
     if isinstance(numba_type, types.Array):

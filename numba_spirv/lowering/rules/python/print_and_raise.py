@@ -20,7 +20,7 @@ from numba_spirv.abi import (
 from numba_spirv.dtypes import Vector
 from numba_spirv.ir import markers, memrefs
 from numba_spirv.ir.core import I32, I64
-from numba_spirv.language.scalars import STRING
+from numba_spirv.language.scalars import STRING, FixedList
 from numba_spirv.language.threads import Dim3Type
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.rules.arrays import elements, lazy
@@ -119,6 +119,8 @@ def _template(ctx: LoweringContext, item: Typed, words: list[Field], real: str) 
     if isinstance(numba_type, types.BaseTuple | Vector):
         items = map(Typed, value, components(numba_type) or ())
         parts = [_template(ctx, part, words, real) for part in items]
+        if isinstance(value, FixedList):
+            return f"[{', '.join(parts)}]"
         return f"({', '.join(parts)}{',' * (len(parts) == 1)})"
     if isinstance(numba_type, types.Complex):
         halves = (Typed(half, numba_type.underlying_float) for half in value)

@@ -21,14 +21,14 @@ from numba_spirv.lowering.rules.arrays import elements
 from numba_spirv.lowering.rules.python import constants
 from numba_spirv.lowering.rules.scalars.conversions import is_signed
 from numba_spirv.lowering.rules.scalars.operators import COMPARISONS, with_in_place
-from numba_spirv.lowering.values import Tree, Typed, Unsupported, leaves, rebuild, zero
+from numba_spirv.lowering.values import Tree, Typed, Unsupported, leaves, like, rebuild, zero
 
 #: A longer tuple of constants is indexed as an array.
 _MOST_SELECTED = 16
 
 rule(len, BaseTuple)(lambda ctx, sig, items: ctx.const(len(items)))
 rule([bool, operator.truth], BaseTuple)(lambda ctx, sig, items: ctx.const(bool(items), I1))
-rule(tuple, ...)(lambda ctx, sig, items=(): items)
+rule(tuple, ...)(lambda ctx, sig, items=(): tuple(items))
 rule(types.NamedTupleClass, ...)(lambda ctx, sig, *items: _as_result(ctx, sig, items, sig.args))
 
 
@@ -38,12 +38,12 @@ def _as_result(ctx: LoweringContext, sig: Signature, items: Tree, numba_types: T
 
 @rule(with_in_place("add"), BaseTuple, BaseTuple)
 def _concatenate(ctx: LoweringContext, sig: Signature, left: Tree, right: Tree) -> Tree:
-    return _as_result(ctx, sig, left + right, (*sig.args[0], *sig.args[1]))
+    return like(left, _as_result(ctx, sig, left + right, (*sig.args[0], *sig.args[1])))
 
 
 @rule(operator.mul, BaseTuple, types.IntegerLiteral)
 def _repeat(ctx: LoweringContext, sig: Signature, items: Tree, count: ir.Value) -> Tree:
-    return items * sig.args[1].literal_value
+    return like(items, items * sig.args[1].literal_value)
 
 
 @attribute(types.BaseNamedTuple)

@@ -14,7 +14,7 @@ from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.registry import ANY, conversion, rule
 from numba_spirv.lowering.rules.arrays import elements
 from numba_spirv.lowering.rules.python import constants
-from numba_spirv.lowering.values import TIME_TYPES, Tree, components, scalar_type, zero
+from numba_spirv.lowering.values import TIME_TYPES, Tree, components, like, scalar_type, zero
 
 WHOLE = (types.Integer, types.Boolean)
 REAL = (*WHOLE, types.Float)
@@ -120,7 +120,7 @@ def _any_part(
 @conversion(types.RangeType, types.RangeType)
 @conversion(types.SliceType, types.SliceType)
 def _partwise(ctx: LoweringContext, value: Tree, source: types.Type, target: types.Type) -> Tree:
-    return tuple(map(ctx.cast, value, components(source) or (), components(target) or ()))
+    return like(value, map(ctx.cast, value, components(source) or (), components(target) or ()))
 
 
 @conversion(types.EnumMember, (types.Number, types.Boolean))

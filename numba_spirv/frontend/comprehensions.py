@@ -1,0 +1,335 @@
+"""Turns comprehensions and generator expressions into loops that gather their result as they go.
+
+First all get the form that Python 3.12 gives a list comprehension: a loop in the function itself,
+which appends to a list. Then the call that takes the list, such as `sum`, moves into the loop.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator
+from functools import partial
+from types import CellType, FunctionType
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.core import bytecode, ir
+from numba.core.analysis import compute_cfg_from_blocks
+from numba.core.ir_utils import add_offset_to_labels, build_definitions
+
+from numba_spirv.errors import CompileError
+from numba_spirv.frontend.copies import only_origin, operands, remove_unread
+from numba_spirv.frontend.diagnostics import source_line
+from numba_spirv.frontend.ssa import rename_uses
+from numba_spirv.frontend.translation import translate
+
+_INLINED = ("<listcomp>", "<genexpr>")
+_READERS = (len, sum, min, max, any, all, enumerate, zip, reversed)
+_REFUSAL = (
+    "a kernel cannot build a list that grows, and cannot use generators, except in sum, min, max, "
+    "any and all. A list comprehension with one `for` can also be read, or passed to np.array"
+)
+
+
+def _op(statement: ir.Stmt) -> str | None:
+    return getattr(statement.value, "op", None) if isinstance(statement, ir.Assign) else None
+
+
+def _statements(function: ir.FunctionIR) -> Iterator[ir.Stmt]:
+    return (statement for block in function.blocks.values() for statement in block.body)
+
+
+class _Writer:
+    """Writes code in the place of one statement."""
+
+    def __init__(self, function: ir.FunctionIR, statement: ir.Stmt) -> None:
+        self.function, self.loc = function, statement.loc
+        self.block, position = next(
+            (block, index)
+            for block in function.blocks.values()
+            for index, other in enumerate(block.body)
+            if other is statement
+        )
+        self.rest = self.block.body[position + 1 :]
+        del self.block.body[position:]
+
+    def __enter__(self) -> _Writer:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.block.body += self.rest
+
+    def variable(self, name: str = "$gathered") -> ir.Var:
+        return self.block.scope.redefine(name, self.loc)
+
+    def value(self, source: Any, target: ir.Var | None = None) -> ir.Var:
+        if not isinstance(source, ir.Var | ir.Expr):
+            name = getattr(source, "__name__", None)
+            source = ir.Global(name, source, self.loc) if name else ir.Const(source, self.loc)
+        target = target or self.variable()
+        self.block.append(ir.Assign(source, target, self.loc))
+        return target
+
+    def call(self, function: Any, *arguments: Any) -> ir.Var:
+        given = [self.value(argument) for argument in arguments]
+        return self.value(ir.Expr.call(self.value(function), given, (), self.loc))
+
+    def binary(self, function: Any, left: Any, right: Any) -> ir.Var:
+        return self.value(ir.Expr.binop(function, self.value(left), self.value(right), self.loc))
+
+    def new_block(self) -> int:
+        label = max(self.function.blocks) + 1
+        self.function.blocks[label] = ir.Block(self.block.scope, self.loc)
+        return label
+
+    def when(self, condition: ir.Var, body: Callable[[], object]) -> None:
+        """`body` may end its block."""
+        yes, rest = self.new_block(), self.new_block()
+        self.block.append(ir.Branch(condition, yes, rest, self.loc))
+        self.block = self.function.blocks[yes]
+        body()
+        if not self.block.is_terminated:
+            self.block.append(ir.Jump(rest, self.loc))
+        self.block = self.function.blocks[rest]
+
+
+def _inline(function: ir.FunctionIR, call: ir.Assign, maker: ir.Expr, ends: dict[int, int]) -> None:
+    """For a generator, notes in `ends` the block after its loop, by the `id` of its list."""
+    code, scope = maker.code, function.func_id.func.__globals__
+    cells = tuple(CellType(None) for _ in code.co_freevars)
+    identity = bytecode.FunctionIdentity.from_function(FunctionType(code, scope, closure=cells))
+    inner = translate(bytecode.ByteCode(identity))
+    closure = only_origin(function._definitions, maker.closure).items if cells else ()
+    with _Writer(function, call) as out:
+        end, items, names = out.new_block(), None, {}
+
+        def rename(variable: ir.Var) -> ir.Var:
+            if variable.name not in names:
+                names[variable.name] = out.variable(f"${variable.name}")
+            return names[variable.name]
+
+        if identity.is_generator:
+            empty = ir.Expr.build_list([], call.loc)
+            items, ends[id(empty)] = out.value(empty), end
+        blocks = add_offset_to_labels(inner.blocks, end + 1)
+        out.block.append(ir.Jump(min(blocks), call.loc))
+        for label, block in blocks.items():
+            out.block = function.blocks[label] = ir.Block(out.block.scope, block.loc)
+            for statement in block.body:
+                source: Any = getattr(statement, "value", None)
+                rename_uses(statement, rename)
+                if isinstance(statement, ir.Return):
+                    out.value(items or statement.value, call.target)
+                    statement = ir.Jump(end, call.loc)
+                elif isinstance(source, ir.Yield):
+                    append = out.value(ir.Expr.getattr(items, "append", call.loc))
+                    statement.value = ir.Expr.call(append, [rename(source.value)], (), call.loc)
+                elif isinstance(source, ir.Arg):
+                    statement.value = call.value.args[0]
+                elif isinstance(source, ir.FreeVar):
+                    statement.value = closure[source.index]
+                elif _op(statement) == "cast":
+                    statement.value = source.value
+                if isinstance(statement, ir.Assign):
+                    statement.target = rename(statement.target)
+                out.block.append(statement)
+        out.block = function.blocks[end]
+        if items is not None:
+            # A search that ends early does not pass the return.
+            out.value(items, call.target)
+
+
+class _Fold(NamedTuple):
+    """The code before the loop, for each item, and in the place of the call that took the list."""
+
+    start: Callable[[_Writer], object]
+    step: Callable[[_Writer, ir.Var], object]
+    finish: Callable[[_Writer], ir.Var]
+
+
+def _sum(total: ir.Var, start: ir.Var | None) -> _Fold:
+    # False widens no type, which leaves that to the start.
+    return _Fold(
+        lambda out: out.value(0 if start is None else False, total),
+        lambda out, item: out.value(out.binary(operator.add, total, item), total),
+        lambda out: total if start is None else out.binary(operator.add, start, total),
+    )
+
+
+def _search(answer: ir.Var, wanted: bool, end: int | None) -> _Fold:
+    def step(out: _Writer, item: ir.Var) -> None:
+        def found() -> None:
+            out.value(wanted, answer)
+            if end is not None:
+                out.block.append(ir.Jump(end, out.loc))
+
+        out.when(out.binary(operator.eq, out.call(bool, item), wanted), found)
+
+    return _Fold(lambda out: out.value(not wanted, answer), step, lambda out: answer)
+
+
+def _extreme(function: Any, best: ir.Var, is_empty: ir.Var, default: ir.Var | None) -> _Fold:
+    def step(out: _Writer, item: ir.Var) -> None:
+        beats = out.binary(operator.lt if function is min else operator.gt, item, best)
+        out.when(out.binary(operator.or_, beats, is_empty), lambda: out.value(item, best))
+        out.value(False, is_empty)
+
+    def finish(out: _Writer) -> ir.Var:
+        problem = f"{function.__name__}() of an empty sequence"
+        refusal = ir.StaticRaise(ValueError, (problem,), out.loc)
+        out.when(
+            is_empty, lambda: out.value(default, best) if default else out.block.append(refusal)
+        )
+        return best
+
+    return _Fold(lambda out: out.value(True, is_empty), step, finish)
+
+
+def _array(array: ir.Var, count: ir.Var, last: ir.Var, iterable: ir.Var) -> _Fold:
+    """The array is made once an item shows its type."""
+
+    def make_once(out: _Writer) -> None:
+        def make() -> None:
+            out.value(out.call(np.empty, out.call(len, iterable), out.call(type, last)), array)
+
+        out.when(out.binary(operator.eq, count, 0), make)
+
+    def step(out: _Writer, item: ir.Var) -> None:
+        out.value(item, last)
+        make_once(out)
+        out.block.append(ir.SetItem(array, count, item, out.loc))
+        out.value(out.binary(operator.add, count, 1), count)
+
+    def finish(out: _Writer) -> ir.Var:
+        make_once(out)
+        return out.value(ir.Expr.getitem(array, out.call(slice, None, count), out.loc))
+
+    return _Fold(lambda out: out.value(0, count), step, finish)
+
+
+class _List:
+    """A list that starts empty, with the statements that use it."""
+
+    def __init__(self, function: ir.FunctionIR, creation: ir.Assign, end: int | None) -> None:
+        self.function, self.creation, self.end = function, creation, end
+        self.origin = partial(only_origin, function._definitions)
+        self.names = {
+            x.target.name
+            for x in _statements(function)
+            if isinstance(x, ir.Assign) and self.origin(x.target) is creation.value
+        }
+        self.methods: list[ir.Assign] = []
+        self.appends: list[ir.Assign] = []
+        self.readers: list[ir.Stmt] = []
+        for statement in _statements(function):
+            is_copy = isinstance(statement, ir.Assign) and statement.target.name in self.names
+            if not is_copy and any(x.name in self.names for x in operands(statement)):
+                adds = _op(statement) == "getattr" and statement.value.attr == "append"
+                (self.methods if adds else self.readers).append(statement)
+        for call in (x for x in _statements(function) if _op(x) == "call"):
+            if any(self.origin(call.value.func) is method.value for method in self.methods):
+                self.appends.append(call)
+
+    def new_variable(self) -> ir.Var:
+        return self.creation.target.scope.redefine("$gathered", self.creation.loc)
+
+    def global_in(self, variable: ir.Var) -> Any:
+        """The value of a global, or of an attribute of one."""
+        source = self.origin(variable)
+        if getattr(source, "op", None) == "getattr":
+            return getattr(self.global_in(source.value), source.attr, None)
+        return source.value if isinstance(source, ir.Global | ir.FreeVar) else None
+
+    def reduction(self) -> _Fold | None:
+        """The fold for the one call that takes the list, if that is how it is used."""
+        # A generator that has a name could be run later than it is made.
+        is_named = self.end is not None and any(name[0] != "$" for name in self.names)
+        if is_named or len(self.readers) != 1 or _op(self.readers[0]) != "call":
+            return None
+        call, new = self.readers[0].value, self.new_variable
+        taker, keywords = self.global_in(call.func), dict(call.kws)
+        if not call.args or call.args[0].name not in self.names:
+            return None
+        if taker is sum and keywords.keys() <= {"start"}:
+            return _sum(new(), call.args[1] if call.args[1:] else keywords.get("start"))
+        if len(call.args) > 1 or keywords.keys() - {"default"}:
+            return None
+        if taker is min or taker is max:
+            return _extreme(taker, new(), new(), keywords.get("default"))
+        return _search(new(), taker is any, self.end) if taker is any or taker is all else None
+
+    def reads_as_array(self, statement: ir.Stmt) -> bool:
+        """Whether the statement does the same with a list and with an array."""
+        if isinstance(statement, ir.SetItem):
+            return statement.target.name not in self.names
+        if _op(statement) == "call":
+            taker = self.global_in(statement.value.func)
+            package = str(getattr(taker, "__module__", "")).partition(".")[0]
+            return package == "numpy" or any(taker is x for x in _READERS)
+        if _op(statement) == "getitem":
+            index = self.origin(statement.value.index)
+            return getattr(index, "op", None) != "call" or self.global_in(index.func) is not slice
+        return _op(statement) in ("getiter", "exhaust_iter")
+
+    def loop(self) -> tuple[ir.Var, ir.Stmt] | None:
+        """What a comprehension with one `for` runs over, and the first statement after it."""
+        blocks = self.function.blocks
+        labels = {id(x): label for label, block in blocks.items() for x in block.body}
+        inside, outside = labels[id(self.appends[0])], labels[id(self.creation)]
+        loops = compute_cfg_from_blocks(blocks).loops().values()
+        own = [x for x in loops if inside in x.body and outside not in x.body]
+        if len(own) != 1 or self.end is not None or not self.methods[0].value.value.is_temp:
+            return None
+        header = blocks[own[0].header]
+        variable = next(header.find_exprs("iternext")).value
+        while getattr(source := self.origin(variable), "op", None) == "getiter":
+            variable = source.value
+        return variable, blocks[header.terminator.falsebr].body[0]
+
+    def gather(self) -> None:
+        """Replace the list by what is computed from it, or else by a local array."""
+        function, result = self.function, self.new_variable()
+        single = len(self.appends) == 1
+        if single and (fold := self.reduction()):
+            after = self.readers[0]
+            after.value = result
+        elif single and all(map(self.reads_as_array, self.readers)) and (loop := self.loop()):
+            new, after = self.new_variable, loop[1]
+            fold = _array(new(), new(), new(), loop[0])
+            for reader in self.readers:
+                rename_uses(reader, lambda x: result if x.name in self.names else x)
+        else:
+            raise CompileError(_REFUSAL, source_line(self.creation.loc))
+        with _Writer(function, self.creation) as out:
+            out.value(None, self.creation.target)
+            fold.start(out)
+        with _Writer(function, self.appends[0]) as out:
+            fold.step(out, self.appends[0].value.args[0])
+            out.value(None, self.appends[0].target)
+        with _Writer(function, after) as out:
+            out.value(fold.finish(out), result)
+            out.block.append(after)
+        remove_unread(function, {self.creation.target.name, *(x.target.name for x in self.methods)})
+
+
+def expand_comprehensions(function: ir.FunctionIR) -> None:
+    ends: dict[int, int] = {}
+    while True:
+        calls = (x for x in _statements(function) if _op(x) == "call")
+        makers = ((x, only_origin(function._definitions, x.value.func)) for x in calls)
+        inlined = (x for x in makers if getattr(x[1], "op", None) == "make_function")
+        call, maker = next((x for x in inlined if x[1].code.co_name in _INLINED), (None, None))
+        if call is None or maker is None:
+            break
+        _inline(function, call, maker, ends)
+        parts = [x for x in _statements(function) if getattr(x, "value", None) is maker]
+        remove_unread(
+            function, {x.target.name for x in parts} | {x.name for x in maker.list_vars()}
+        )
+        function._definitions = build_definitions(function.blocks)
+    for creation in [x for x in _statements(function) if _op(x) == "build_list"]:
+        if not creation.value.items:
+            grown = _List(function, creation, ends.get(id(creation.value)))
+            if grown.methods:
+                grown.gather()
+                function._definitions = build_definitions(function.blocks)

@@ -1,0 +1,61 @@
+"""Follows values through plain copies, between variables or of the stack across a jump."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from numba.core import ir
+
+from numba_spirv.graphs import reachable
+
+
+def _copied(source: Any) -> list[ir.Var]:
+    if getattr(source, "op", None) == "phi":
+        return [x for x in source.incoming_values if x is not ir.UNDEFINED]
+    return [source] if isinstance(source, ir.Var) else []
+
+
+def origins(definitions: dict[str, list[Any]], variable: ir.Var) -> list[Any]:
+    """The expressions, constants and arguments that the variable may hold."""
+
+    def sources(name: str) -> Iterator[str]:
+        return (x.name for source in definitions.get(name, ()) for x in _copied(source))
+
+    names = sorted(reachable([variable.name], sources))
+    return [x for name in names for x in definitions.get(name, ()) if not _copied(x)]
+
+
+def only_origin(definitions: dict[str, list[Any]], variable: ir.Var) -> Any:
+    """None if that depends on the path."""
+    found = origins(definitions, variable)
+    return found[0] if len(found) == 1 else None
+
+
+def operands(statement: ir.Stmt) -> list[ir.Var]:
+    """The variables that a statement reads."""
+    if not isinstance(statement, ir.Assign):
+        return statement.list_vars()
+    source = statement.value
+    return _copied(source) or (source.list_vars() if isinstance(source, ir.Expr) else [])
+
+
+def remove_unread(function: ir.FunctionIR, names: set[str]) -> None:
+    """Drop the assignments of these variables, and the copies of them, where nothing needs one."""
+    statements = [x for block in function.blocks.values() for x in block.body]
+    copies: dict[str, list[str]] = {}
+    for statement in statements:
+        for source in _copied(statement.value) if isinstance(statement, ir.Assign) else ():
+            copies.setdefault(source.name, []).append(statement.target.name)
+    spare = reachable(names, lambda name: copies.get(name, ()))
+    reads: dict[str | None, list[str]] = {}
+    for statement in statements:
+        name = statement.target.name if isinstance(statement, ir.Assign) else None
+        reads.setdefault(name if name in spare else None, []).extend(
+            x.name for x in operands(statement)
+        )
+    spare -= reachable(reads[None], lambda name: reads.get(name, ()))
+    for block in function.blocks.values():
+        block.body = [
+            x for x in block.body if not (isinstance(x, ir.Assign) and x.target.name in spare)
+        ]
