@@ -35,6 +35,12 @@ from numba_spirv.passes.cpu.split_at_barriers import split_at_barriers
 from numba_spirv.passes.fix_irreducible import fix_irreducible
 from numba_spirv.passes.flatten_memrefs import flatten_memrefs
 from numba_spirv.passes.fold_overlap_checks import fold_overlap_checks
+from numba_spirv.passes.gpu.expand_positions import expand_positions
+from numba_spirv.passes.gpu.hoist_products import hoist_products
+from numba_spirv.passes.gpu.share_addresses import share_addresses
+from numba_spirv.passes.gpu.sink_increments import sink_increments
+from numba_spirv.passes.gpu.use_shuffle_xor import use_shuffle_xor
+from numba_spirv.passes.gpu.wrap_by_minimum import wrap_by_minimum
 from numba_spirv.passes.grid_barriers.cut import cut_at_grid_barriers
 from numba_spirv.passes.inline import inline_calls
 from numba_spirv.passes.integers.simplify import simplify_integers
@@ -76,6 +82,12 @@ def _on_cpu(unit: Unit) -> bool:
 
 def _has_tiles(unit: Unit) -> bool:
     return tiles.are_used(unit.module)
+
+
+def _launched_on_gpu(unit: Unit) -> bool:
+    """By our launcher, and on no CPU: neither as a stand-in, nor as a `generic` binary."""
+    is_named = unit.target.name != GENERIC.name
+    return unit.target.is_gpu and is_named and unit.private_abi and not unit.runs_as_vectors
 
 
 def _for_any_driver(unit: Unit) -> bool:
@@ -128,6 +140,9 @@ TO_LLVM = (
     Pass("keep-warps-in-step", keep_warps_in_step, _for_gpu),
     Pass("flatten-blocks", flatten_blocks, _for_gpu),
     Pass("lower-barriers", lower_barriers),
+    Pass("hoist-products", hoist_products, _for_gpu),
+    Pass("share-addresses", share_addresses, _for_gpu),
+    Pass("wrap-by-minimum", wrap_by_minimum, _for_gpu),
     Pass("legalize-floats", legalize_floats),
     Pass("math-to-opencl", math_to_opencl),
     _upstream("symbol-dce"),
@@ -149,6 +164,10 @@ TO_LLVM = (
     _upstream("symbol-dce")._replace(applies=_on_cpu),
     _CANONICALIZE._replace(applies=_on_cpu),
     Pass("keep-float-order", keep_float_order, _on_cpu),
+    Pass("expand-positions", expand_positions, _launched_on_gpu),
+    Pass("use-shuffle-xor", use_shuffle_xor, _launched_on_gpu),
+    _CANONICALIZE._replace(applies=_launched_on_gpu),
+    Pass("sink-increments", sink_increments, _launched_on_gpu),
     Pass("broadcast-conditions", broadcast_conditions),
     Pass("mask-extensions", mask_extensions),
     Pass("drop-unused-arguments", to_llvm.drop_unused_arguments, lambda unit: unit.private_abi),

@@ -86,6 +86,24 @@ class _Narrowing:
         is_access = user.name == "memref.reinterpret_cast"
         return is_access and launch_assumptions.reach(self.unit, user.value.type) <= _INT32[1]
 
+    def is_exact(self, node: Node) -> bool:
+        """Whether the operation cannot overflow in 32 bits either."""
+        if self.fits(node) and self.operands_fit(node) and self.ranges.exact[node.index]:
+            return True
+        # Knowing this, a GPU's compiler folds the offsets of an unrolled loop into its accesses.
+        return self.unit.target.is_gpu and node.name == "arith.addi" and self._ends_in_bounds(node)
+
+    def _ends_in_bounds(self, addition: Node) -> bool:
+        """A short step that lands in a small array cannot have come round the end of int32."""
+        casts = self.users[addition.index]
+        if not casts or any(cast.name != "arith.index_cast" for cast in casts):
+            return False
+        views = [view for cast in casts for view in self.users[cast.index]]
+        if not views or not all(map(self._is_small_offset, views)):
+            return False
+        room = _INT32[1] - max(launch_assumptions.reach(self.unit, x.value.type) for x in views)
+        return any(within(step, (-room, room)) for step in self.ranges.inputs[addition.index])
+
     def choose(self) -> tuple[list[Node], list[Node]]:
         """The i64 nodes that become i32, and the other nodes that take i32 operands."""
         graph = self.ranges.graph
@@ -137,9 +155,11 @@ def narrow(unit: Unit, ranges: Ranges) -> None:
             _narrow_operands(b, node.op)
             b.after(node.op)
             _narrow_result(b, node.value)
-            exact = narrowing.fits(node) and narrowing.operands_fit(node)
-            if "overflowFlags" in node.op.attributes and not (exact and ranges.exact[node.index]):
-                node.op.attributes["overflowFlags"] = core.parse_attribute("#arith.overflow<none>")
+            if "overflowFlags" in node.op.attributes:
+                flag = "nsw" if narrowing.is_exact(node) else "none"
+                node.op.attributes["overflowFlags"] = core.parse_attribute(
+                    f"#arith.overflow<{flag}>"
+                )
     for node in readers:
         if node.name != "arith.trunci":
             _narrow_operands(b, node.op)

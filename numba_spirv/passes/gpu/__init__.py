@@ -1,0 +1,1 @@
+"""Rewrites that only shorten a GPU's machine code. `benchmarks/arc.py` counts what they gain."""
