@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import importlib
 import sys
-from collections.abc import Sequence
-from importlib.machinery import ModuleSpec
-from types import ModuleType
+
+from numba_spirv.compat.aliases import AliasFinder
 
 _MOVES = {
     # A pickle names the module that defines a class or function, not the one that exports it.
@@ -30,22 +28,6 @@ _MOVES = {
 MOVED = {f"numba_spirv.{old}": f"numba_spirv.{new}" for old, new in _MOVES.items()}
 
 
-class _MovedFinder:
-    """Answers an earlier name with the very module that has the present one."""
-
-    def find_spec(
-        self, name: str, search: Sequence[str] | None = None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        return ModuleSpec(name, self) if name in MOVED else None  # type: ignore[arg-type]
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
-
-    def exec_module(self, module: ModuleType) -> None:
-        # The import system hands out whatever is in sys.modules when this returns.
-        sys.modules[module.__name__] = importlib.import_module(MOVED[module.__name__])
-
-
 def serve_moved_modules() -> None:
     # First, or a moved package's files would be loaded a second time under its earlier name.
-    sys.meta_path.insert(0, _MovedFinder())
+    sys.meta_path.insert(0, AliasFinder(MOVED))

@@ -11,7 +11,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from numba_spirv.compat import finder
+from numba_spirv.compat import cupy as cupy_layer
+from numba_spirv.compat import dpex, finder
 from numba_spirv.compat.cuda import namespace
 
 _ROOT = "numba.cuda"
@@ -19,17 +20,21 @@ _ROOT = "numba.cuda"
 _STARTUP = str(Path(__file__).with_name("startup"))
 
 
-def install() -> None:
+def install(*, cupy: bool = False) -> None:
     """Make `numba.cuda` the same module as `numba_spirv.cuda`, here and in child processes.
 
-    Call it before importing code that defines kernels. Calling it again does no harm.
+    Call it before importing code that defines kernels. Calling it again does no harm. It also
+    serves `numba_dpex` unless that is installed, and with `cupy`, `import cupy` through dpnp.
     """
-    redirect()
+    redirect(cupy)
     importlib.import_module(_ROOT)
 
 
-def redirect() -> None:
+def redirect(cupy: bool = False) -> None:
     """`install` without importing Numba, so that a program can still set its variables first."""
+    if cupy:
+        cupy_layer.serve()
+    dpex.serve()
     _pass_on_by_environment()
     if finder.is_served(_ROOT):
         return
@@ -67,7 +72,8 @@ class _RedirectOnArrival:
     """Redirects the process that unpickles it, whose sys.path may not lead to us yet."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return runpy.run_path, (os.path.join(_STARTUP, "sitecustomize.py"),)
+        names = {"PARENT_SERVES_CUPY": cupy_layer.is_served()}
+        return runpy.run_path, (os.path.join(_STARTUP, "sitecustomize.py"), names)
 
 
 def _pass_on_by_multiprocessing() -> None:

@@ -12,30 +12,36 @@ from importlib.machinery import SourceFileLoader, SourcelessFileLoader
 from pathlib import Path
 from types import ModuleType, TracebackType
 
+from numba_spirv.compat import cupy
 from numba_spirv.compat.redirect import redirect
 from numba_spirv.runtime.profile_report import profile_until_exit
 
 _USAGE = """\
-usage: python -m numba_spirv run [--profile] [--trace FILE.json]
+usage: python -m numba_spirv run [--cupy] [--profile] [--trace FILE.json]
                                  (script.py | -m module | -c command | -) [args...]
 
 Runs a program as python does, with numba.cuda redirected to numba-spirv.
 Options for Python itself go before "-m numba_spirv".
 
+  --cupy             serve "import cupy" through dpnp
   --profile          at exit, print each kernel's and copy's calls and time
   --trace FILE.json  the same, and write a timeline in Chrome's trace format"""
 
 
-def _take_profile_options(argv: list[str]) -> tuple[bool, str | None, list[str]]:
-    """Whether to profile, the trace's file, and the words after those options."""
-    profiles, trace = False, None
-    while argv and (argv[0] == "--profile" or argv[0].partition("=")[0] == "--trace"):
-        profiles, (option, *argv) = True, argv
+def _take_options(argv: list[str]) -> tuple[bool, bool, str | None, list[str]]:
+    """Whether to serve CuPy and to profile, the trace's file, and the words after those options."""
+    serves_cupy, profiles, trace = False, False, None
+    while argv and (argv[0] in ("--cupy", "--profile") or argv[0].partition("=")[0] == "--trace"):
+        option, *argv = argv
+        if option == "--cupy":
+            serves_cupy = True
+            continue
+        profiles = True
         if option == "--trace":
             trace, *argv = argv or [""]
         elif option != "--profile":
             trace = option.partition("=")[2]
-    return profiles, trace, argv
+    return serves_cupy, profiles, trace, argv
 
 
 def _writable_trace(name: str) -> Path:
@@ -50,7 +56,7 @@ def _writable_trace(name: str) -> Path:
 
 def run(argv: list[str]) -> int:
     """Run the program that `argv` names, as `__main__`. Its `SystemExit` passes through."""
-    profiles, trace, argv = _take_profile_options(argv)
+    serves_cupy, profiles, trace, argv = _take_options(argv)
     if argv[:1] == ["--"]:
         argv = argv[1:]
     if argv[:1] in (["-h"], ["--help"]):
@@ -77,17 +83,29 @@ def run(argv: list[str]) -> int:
         except (OSError, ValueError) as error:
             print(f"cannot write a trace to {trace!r}: {error}", file=sys.stderr)
             return 2
-    redirect()
+    try:
+        redirect(serves_cupy)
+    except ImportError as error:
+        print(error, file=sys.stderr)
+        return 2
     try:
         _execute(first, argv[1:])
-    except (SystemExit, KeyboardInterrupt):
+    except (SystemExit, KeyboardInterrupt) as error:
         # Python turns these into the exit status, the second by way of the signal.
+        if getattr(error, "code", None):
+            _advise(error)
         raise
     except BaseException as error:
         traceback = _without_our_frames(error.__traceback__)
         sys.excepthook(type(error), error.with_traceback(traceback), traceback)
+        _advise(error)
         return 1
     return 0
+
+
+def _advise(error: BaseException) -> None:
+    if cupy.would_have_helped(error):
+        print(cupy.ADVICE, file=sys.stderr)
 
 
 def _execute(first: str, rest: list[str]) -> None:

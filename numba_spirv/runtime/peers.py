@@ -15,6 +15,13 @@ from numba_spirv.runtime.memory import Peer
 from numba_spirv.runtime.queue import Queue
 
 
+def follow(queue: Queue, events: Sequence[Any]) -> None:
+    """Make later commands on `queue` wait for some `dpctl.SyclEvent`s."""
+    queue.order()
+    queue.sycl_queue.submit_barrier(events)
+    queue.count()
+
+
 class WaitingPeer:
     """A library whose queues we can only guess. The host waits before and after each use."""
 
@@ -47,10 +54,8 @@ class DpnpPeer:
         return sycl.dpctl().utils.SequentialOrderManager[self.sycl_queue]
 
     def acquire(self, queue: Queue) -> None:
-        queue.order()
         if events := self._manager().submitted_events:
-            queue.sycl_queue.submit_barrier(events)
-            queue.count()
+            follow(queue, events)
 
     def release(self, queue: Queue) -> None:
         # `asnumpy` and `float` wait for the queue, and the rest of dpnp for the manager.
@@ -81,10 +86,8 @@ class TorchPeer:
         return sycl_queue_at(sys.modules["torch"].xpu.current_stream(self._device).sycl_queue)
 
     def acquire(self, queue: Queue) -> None:
-        queue.order()
         if (theirs := self._their_queue()) != queue.sycl_queue:
-            queue.sycl_queue.submit_barrier([theirs.submit_barrier()])
-            queue.count()
+            follow(queue, [theirs.submit_barrier()])
 
     def release(self, queue: Queue) -> None:
         if (theirs := self._their_queue()) != queue.sycl_queue:

@@ -1,17 +1,24 @@
 """Starts the redirect of numba.cuda in a child process, which finds this file on its PYTHONPATH.
 
-The child may be any Python, with any packages, so nothing is imported until it imports Numba.
+The child may be any Python, with any packages, so nothing is imported until it imports Numba, or
+another package that we serve.
 """
 
 import os
 import sys
 
+# multiprocessing passes this on, for workers that miss our environment.
+if globals().get("PARENT_SERVES_CUPY"):
+    os.environ["_NUMBA_SPIRV_CUPY"] = "1"
+_CUPY = bool(os.environ.get("_NUMBA_SPIRV_CUPY"))
+_NAMES = ["numba", "numba.cuda", "numba_dpex", "dpctl.tensor"] + ["cupy", "cupyx"] * _CUPY
+
 
 class RedirectWithNumba:
-    """An import hook that finds nothing. It only waits for the first import of Numba."""
+    """An import hook that finds nothing. It only waits for the first import of one of `_NAMES`."""
 
     def find_spec(self, name: str, search: object = None, target: object = None) -> object:
-        if name not in ("numba", "numba.cuda") or self.done:
+        if name not in _NAMES or self.done:
             return None
         self.done = True
         from importlib.util import find_spec
@@ -20,7 +27,7 @@ class RedirectWithNumba:
             return None
         from numba_spirv.compat.redirect import redirect
 
-        redirect()
+        redirect(_CUPY and find_spec("dpnp") is not None)
         return find_spec(name)
 
     done = False
@@ -42,7 +49,7 @@ def _give_way() -> None:
 
 if "numba.cuda" in sys.modules:
     # A fork server has preloaded it.
-    __import__("numba_spirv").install()
+    __import__("numba_spirv").install(cupy=_CUPY)
 else:
     sys.meta_path.insert(0, RedirectWithNumba())  # type: ignore[arg-type]
 if __name__ == "sitecustomize":

@@ -1,0 +1,178 @@
+"""CuPy's interface over dpnp. Each expression is evaluated with NumPy too."""
+
+import copy
+import os
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from numba_spirv import spirv
+from numba_spirv.compat import cupy as layer
+
+dpnp = pytest.importorskip("dpnp")
+
+
+@pytest.fixture(scope="module")
+def cupy():
+    """Served for this module only, since other tests' packages probe for it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "meta_path", list(sys.meta_path))
+        layer.serve()
+        del os.environ[layer.VARIABLE]
+        yield __import__("cupy")
+    for name in [name for name in sys.modules if name.split(".")[0] in ("cupy", "cupyx")]:
+        del sys.modules[name]
+
+
+EXPRESSIONS = """
+xp.zeros((2, 3), xp.float32)
+xp.full(3, 7, xp.int8, 'C')
+xp.ones_like(a, xp.int32)
+xp.arange(0, 10, 3, xp.uint8)
+xp.linspace(0, 1)
+xp.linspace(0, 1, 4, False)
+xp.concatenate([a, a], 1)
+xp.clip(a, a_min=2, a_max=5)
+xp.array([a[0], a[1]])
+xp.meshgrid(a[0], a[1])[1]
+xp.mgrid[0:2, 0:3]
+xp.percentile(a, [10, 50, 100])
+xp.quantile(a, 0.3, 1, keepdims=True)
+a.sum(0, xp.float32).T
+a.astype('i4').reshape(-1)[[0, 5]]
+a[np.array([2, 0]), 1:]
+a[a > 4]
+1 - np.float64(2) * a
+next(iter(a)).real
+np.sqrt(a) + np.maximum(a, 3)
+np.where(np.isnan(a), 0, np.mean(a, axis=0))
+np.linalg.norm(a, axis=1)
+copy.deepcopy(a)
+pickle.loads(pickle.dumps(a.T))
+"""
+
+
+@pytest.mark.parametrize("expression", EXPRESSIONS.strip().splitlines())
+def test_expressions(cupy, expression):
+    host = np.arange(12.0).reshape(3, 4)
+    names = {"np": np, "copy": copy, "pickle": pickle}
+    result = eval(expression, names | {"xp": cupy, "a": cupy.asarray(host)})
+    assert type(result) is cupy.ndarray
+    assert_allclose(result.get(), eval(expression, names | {"xp": np, "a": host}), strict=True)
+
+
+def test_updates_in_place(cupy):
+    a = same = cupy.zeros((2, 3))
+    a += 1
+    a[0] = np.arange(3)
+    a[1, [0, 2]] = 5
+    assert np.multiply(a, 2, out=a) is cupy.asarray(a) is same
+    out = np.empty((2, 3))
+    assert a.get(out=out) is out
+    assert out.tolist() == cupy.asnumpy(a).tolist() == [[0, 2, 4], [10, 2, 10]]
+    assert a.T.get().flags.c_contiguous
+    a.set(out + 1)
+    cupy.testing.assert_array_equal(a, out + 1)
+
+
+def test_what_libraries_look_for(cupy):
+    a = cupy.ones(2)
+    assert type(a).__module__ == "cupy"
+    assert (cupy.get_array_module(1, a), cupy.get_array_module(np.ones(2))) == (cupy, np)
+    assert a.device == cupy.cuda.Device(0)
+    assert pickle.loads(pickle.dumps(cupy.sum)) is cupy.sum
+    assert not hasattr(dpnp.ones(2), "get")
+    with pytest.raises(TypeError, match=r"\.get\(\)"):
+        np.asarray(a)
+
+
+def test_random_numbers(cupy):
+    cupy.random.seed(1)
+    values = cupy.random.rand(4000, dtype=cupy.float32).get()
+    assert values.dtype == np.float32 and abs(values.mean() - 0.5) < 0.03
+    assert abs(cupy.random.normal(3, 1, 4000, cupy.float32).mean() - 3) < 0.1
+    one, other = (cupy.random.RandomState(7).randint(0, 3, 50).get() for _ in range(2))
+    assert one.dtype == int and set(one) == {0, 1, 2}
+    assert_array_equal(one, other)
+
+
+@spirv.jit
+def count_up(values, steps):
+    for _ in range(steps):
+        spirv.atomic.add(values, spirv.grid(1), 1)
+
+
+def test_kernels_streams_and_events(cupy):
+    values, ours = cupy.zeros(64, cupy.int32), spirv.to_device(np.zeros(64, np.int32))
+    start, end = cupy.cuda.Event(), cupy.cuda.Event()
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        assert cupy.cuda.get_current_stream() is stream
+        start.record()
+        count_up[2, 32, spirv.external_stream(stream.ptr)](values, 5000)
+        values *= 2
+        end.record()
+    end.synchronize()
+    assert end.done and cupy.cuda.get_elapsed_time(start, end) > 0
+    assert cupy.cuda.get_current_stream().ptr == 0
+    cupy.asarray(ours)[:] = values
+    count_up[2, 32](ours, 1)
+    cupy.cuda.Stream.null.synchronize()
+    assert_array_equal(cupy.asnumpy(ours), np.full(64, 10_001))
+
+
+def test_memory_figures(cupy):
+    pool, runtime = cupy.get_default_memory_pool(), cupy.cuda.runtime
+    used, (free, total) = pool.used_bytes(), runtime.memGetInfo()
+    a = cupy.empty(2**20, cupy.uint8)
+    view = a[1:]
+    assert pool.used_bytes() == used + 2**20
+    assert runtime.memGetInfo() == (free - 2**20, total)
+    del a, view
+    assert pool.used_bytes() == used
+    assert runtime.getDeviceProperties(0)["name"] == spirv.get_current_device().name
+
+
+@pytest.mark.parametrize(
+    ("expression", "advice"),
+    [
+        ("cupy.RawKernel('', 'name')", "numba.cuda.jit"),
+        ("cupy.ElementwiseKernel('T x', 'T y', 'y = x')", "numba.vectorize"),
+        ("cupy.cuda.set_allocator(None)", "managed_array"),
+        ("cupy.polyfit", "cupy.asnumpy"),
+        ("__import__('cupyx').scipy.ndimage", "SciPy"),
+    ],
+)
+def test_what_dpnp_lacks_names_the_alternative(cupy, expression, advice):
+    with pytest.raises(NotImplementedError, match=advice):
+        eval(expression)
+
+
+def run(*arguments):
+    command = [sys.executable, "-m", "numba_spirv", "run", *arguments]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_it_is_a_choice_and_a_failed_import_names_the_flag():
+    probe = "import importlib.util; assert importlib.util.find_spec('cupy') is None"
+    assert run("-c", probe).returncode == 0
+    assert "run --cupy" in run("-c", "import cupy.cuda").stderr
+    assert "run --cupy" in run("-c", "try: import cupy\nexcept ImportError: exit(1)").stderr
+    assert "--cupy" not in run("-c", "import absent").stderr
+
+
+def test_child_processes_get_it(tmp_path):
+    (tmp_path / "program.py").write_text(
+        "import multiprocessing, subprocess, sys\n"
+        "def total(n):\n"
+        "    import cupy\n"
+        "    return int(cupy.arange(n).sum().get())\n"
+        "if __name__ == '__main__':\n"
+        "    with multiprocessing.get_context('spawn').Pool(1) as pool:\n"
+        "        print(pool.map(total, [5]), flush=True)\n"
+        "    subprocess.run([sys.executable, '-c', 'from cupy.cuda import Stream; print(1)'])\n"
+    )
+    assert run("--cupy", tmp_path / "program.py").stdout == "[10]\n1\n"
