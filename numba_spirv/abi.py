@@ -82,6 +82,8 @@ class LaunchFacts:
     whole_warps: bool = False
     #: `blockDim`, of a block that is not linear.
     block_shape: tuple[int, int, int] | None = None
+    #: The threads that each work-item of a GPU runs, for a block that is too large for it.
+    threads_per_item: int = 1
 
     def for_any_block(self) -> LaunchFacts:
         """Less the facts that only a work-item which runs a block gains from."""

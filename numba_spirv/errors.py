@@ -57,7 +57,8 @@ class DemotionWarning(NumbaWarning):
 def warn_of_demotion(kernel: str, first_use: SourceLine) -> None:
     message = (
         f"kernel {kernel} uses float64, which this device lacks, so it is computed in float32. "
-        f"fp64='demote' accepts that. First use:\n{quote_line(first_use)}"
+        f"fp64='demote' accepts that, and fp64='emulate' computes it exactly where the driver can. "
+        f"First use:\n{quote_line(first_use)}"
     )
     warnings.warn_explicit(DemotionWarning(message), DemotionWarning, *first_use)
 

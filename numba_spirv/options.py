@@ -9,7 +9,7 @@ from typing import Any
 
 from numba_spirv.errors import OutOfBoundsError
 
-FP64_MODES = ("auto", "demote", "error")
+FP64_MODES = ("auto", "demote", "emulate", "error")
 _RECURSION_LIMIT = 128
 
 

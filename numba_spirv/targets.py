@@ -35,6 +35,8 @@ class Target:
     is_host: bool = False
     #: The size of the sub-groups that its matrix units (XMX) work on, or None if it has none.
     matrix_sub_group_size: int | None = None
+    #: Whether its driver computes float64 in software when asked to.
+    emulates_fp64: bool = False
 
     def held_to(self, other: Target) -> Target:
         """This device, restricted so that it runs the code that `other` would get."""
@@ -44,6 +46,7 @@ class Target:
             other,
             is_host=self.is_host,
             fp64=self.fp64 and other.fp64,
+            emulates_fp64=other.emulates_fp64 and (self.fp64 or self.emulates_fp64),
             fp16=self.fp16 and other.fp16,
             int64_atomics=self.int64_atomics and other.int64_atomics,
             # Every Intel driver takes these instructions, whatever its hardware has.
@@ -78,6 +81,7 @@ _XE_HPG = replace(
     float_atomics=frozenset({"global32"}),
     max_work_group_size=1024,
     ocloc_device="dg2-g10",
+    emulates_fp64=True,
     matrix_sub_group_size=8,
 )
 _XE_HPC = replace(

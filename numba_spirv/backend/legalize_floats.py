@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from mlir import ir
 
+from numba_spirv.analysis import single_precision
 from numba_spirv.backend import soft_float
 from numba_spirv.errors import CompileError
 from numba_spirv.ir import cfg, core, opencl
@@ -22,12 +23,6 @@ _CARRIERS = (
     "cf.", "func.return", "arith.select", "ub.poison", "llvm.mlir.", "vector.extract",
     "vector.insert", "vector.from_elements", "vector.broadcast", "vector.shuffle",
 )  # fmt: skip
-
-
-def _is_constant(value: ir.Value) -> bool:
-    """MLIR does not fold a conversion that rounds, but it is no use of float64 at run time."""
-    source = core.operand_of(value, "builtin.unrealized_conversion_cast")
-    return core.constant_of(value if source is None else source) is not None
 
 
 class _Retyping(Builder):
@@ -110,26 +105,6 @@ class _Retyping(Builder):
         convert = soft_float.from_double if core.is_float(ir_type) else soft_float.to_double
         return convert(self, value)
 
-    def note_float64(self, op: ir.Operation) -> None:
-        where = core.source_of(op)
-        if all(map(_is_constant, op.operands)):
-            return
-        # The conversion of an argument has no line of its own.
-        if op.name == "arith.bitcast" and self._of_argument(op):
-            return
-        if self.unit.fp64 == "error" and where is not None:
-            raise CompileError(
-                f"this line uses float64, which {self.unit.target.name} lacks. Write float32(...) "
-                'round its constants and divisions, or allow it with fp64="demote"',
-                where,
-            )
-        self.unit.demoted = self.unit.demoted or where
-
-    @staticmethod
-    def _of_argument(op: ir.Operation) -> bool:
-        owner = op.operands[0].owner
-        return isinstance(owner, ir.Block) and not len(owner.predecessors)
-
     def run(self, function: ir.Operation) -> None:
         blocks = cfg.ordered_blocks(function)
         for block in blocks:
@@ -142,19 +117,34 @@ class _Retyping(Builder):
                 )
                 ir_types += [core.element_of(value.type) for value in op.results]
                 if any(ir_type in self.held for ir_type in ir_types if ir_type is not None):
-                    if F64 in self.held and any(
-                        ir_type is not None and ir_type == F64 for ir_type in ir_types
-                    ):
-                        self.note_float64(op)
                     self.rewrite(op)
         results = function.attributes["function_type"].value.results
         core.update_signature(function, list(map(self.holder, results)))
+
+
+def _note_demotion(unit: Unit, function: ir.Operation) -> None:
+    inexact = single_precision.first_inexact(function)
+    unit.demoted = None if inexact is None else core.source_of(inexact)
+    if unit.fp64 == "error" and unit.demoted is not None:
+        raise CompileError(
+            f"this line uses float64, which {unit.target.name} lacks. Write float32(...) "
+            'round its constants and divisions, or allow it with fp64="demote"',
+            unit.demoted,
+        )
+    if unit.fp64 == "emulate" and unit.demoted is not None:
+        raise CompileError(
+            f"this line uses float64, which {unit.target.name} lacks and its driver cannot "
+            'emulate. Write it in float32, or accept that precision with fp64="demote"',
+            unit.demoted,
+        )
 
 
 def legalize_floats(unit: Unit) -> None:
     retyping = _Retyping(unit)
     # Kernels first, so that the first line with float64 is found in the order that code runs.
     for function in sorted(core.functions(unit.module), key=lambda f: f.name != "gpu.func"):
+        if unit.drops_float64 and unit.demoted is None:
+            _note_demotion(unit, function)
         retyping.run(function)
     if retyping.original:
         core.run_passes(unit.module, f"{core.CANONICALIZE},symbol-dce")

@@ -188,6 +188,7 @@ def common_facts(one: LaunchFacts, other: LaunchFacts) -> LaunchFacts:
         # Shapes that have changed once will change again, so all of them go together.
         one.extents if one.extents <= other.extents else frozenset(),
         no_shared_bytes=one.no_shared_bytes,
+        threads_per_item=one.threads_per_item,
         one_block=one.one_block,
         can_bound_axes=one.can_bound_axes,
         axis_bounds=one.axis_bounds,

@@ -79,10 +79,14 @@ class ConfiguredKernel:
         self._check_bounds()
         self.whole_warps = self.threads % WARP_SIZE == 0
 
-    def _work_group(self, work_item: WorkItem) -> Dim3:
+    def _work_group(self, work_item: WorkItem, threads_per_item: int = 1) -> Dim3:
         if work_item is WorkItem.THREAD:
             return self.blockdim
-        return (self.threads if work_item is WorkItem.FLAT_THREAD else 1, 1, 1)
+        if work_item is not WorkItem.FLAT_THREAD:
+            return 1, 1, 1
+        if threads_per_item == 1:
+            return self.threads, 1, 1
+        return -(-self.threads // (WARP_SIZE * threads_per_item)) * WARP_SIZE, 1, 1
 
     # The global and local ranges of a launch, for each `WorkItem`.
     @cached_property
@@ -112,13 +116,15 @@ class ConfiguredKernel:
         share = self.blocks * self.threads // (_PIECES_PER_CORE * (os.cpu_count() or 1))
         return min(max(share - share % WARP_SIZE, WARP_SIZE), MAX_ROW_SPAN)
 
-    def pieces(self, work_item: WorkItem) -> Iterator[tuple[Dim3, bytes, bytes]]:
-        """The first block and the ranges of each submission, for a grid too large for one."""
+    def pieces(
+        self, work_item: WorkItem, threads_per_item: int
+    ) -> Iterator[tuple[Dim3, bytes, bytes]]:
+        """The first block and the ranges of each submission. Only a huge grid has several."""
         room, steps = MAX_SUBMITTED_THREADS // self.threads, []
         for extent in self.griddim:
             steps.append(min(extent, room))
             room //= steps[-1]
-        block = self._work_group(work_item)
+        block = self._work_group(work_item, threads_per_item)
         for z in range(0, self.griddim[2], steps[2]):
             for y in range(0, self.griddim[1], steps[1]):
                 for x in range(0, self.griddim[0], steps[0]):
@@ -141,7 +147,10 @@ class ConfiguredKernel:
                 f"the block is {self.blockdim}, but each of its dimensions must be at least 1"
             )
         if self.threads > MAX_BLOCK_THREADS:
-            self.check_block(current_context().device.MAX_THREADS_PER_BLOCK, "the limit is")
+            raise self.refusal(
+                f"a block of {self.blockdim} has {self.threads} threads, "
+                f"but the limit is {MAX_BLOCK_THREADS}"
+            )
         if self.blocks * self.threads > _MAX_LAUNCH_THREADS:
             raise self.refusal(
                 f"the grid has {self.blocks * self.threads} threads, "
@@ -149,12 +158,6 @@ class ConfiguredKernel:
             )
         if self.sharedmem < 0:
             raise self.refusal(f"it asks for {self.sharedmem} bytes of shared memory, less than 0")
-
-    def check_block(self, limit: int, whose: str) -> None:
-        if self.threads > limit:
-            raise self.refusal(
-                f"a block of {self.blockdim} has {self.threads} threads, but {whose} {limit}"
-            )
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> None:
         queue = self._queue or current.queue

@@ -47,8 +47,9 @@ def jit(
     with each set of argument types.
 
     `fastmath` allows inexact float arithmetic. `boundscheck` checks every array access. `debug`
-    implies it, checks for division by zero, and makes launches wait. `fp64` is "auto", "demote" or
-    "error": what to do with float64 on a device that has none. `cache` keeps binaries on disk.
+    implies it, checks for division by zero, and makes launches wait. `fp64` is "auto", "demote",
+    "emulate" or "error": what to do with float64 on a device that has none. `cache` keeps binaries
+    on disk.
     """
     # These take half of the package's import time, which programs with no kernel need not pay.
     from numba_spirv.dispatch import signatures

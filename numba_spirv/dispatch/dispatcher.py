@@ -318,7 +318,6 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
         """Check a launch, compile what it needs, and write its launcher."""
         self._require_kernel()
         context = queue.context
-        config.check_block(context.device.MAX_THREADS_PER_BLOCK, "the limit is")
         key = argtypes = tuple(self._type_of(i, value) for i, value in enumerate(args))
         if self.declared:
             key = self._choose(argtypes)
@@ -360,6 +359,10 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
                 reason = "the array is read-only, but the kernel writes to it"
                 raise ArgumentTypeError(self._blame(path, reason, line))
         check_limits(config, variant, context)
+        while config.threads > variant.max_threads(context):
+            facts = replace(facts.for_any_block(), threads_per_item=2 * facts.threads_per_item)
+            with safe_interrupts(), global_compiler_lock:
+                variant = self._variant_for(overload, argtypes, target, facts, arrays)
         self._warn_of_demotion(variant)
         captured.check_device(variant.binary, context, self.py_func.__name__)
         return captured.taking_turns(

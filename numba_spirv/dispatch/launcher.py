@@ -72,8 +72,6 @@ def check_limits(config: ConfiguredKernel, variant: Variant, context: Context) -
             f"it takes {count} pointers, sizes, strides and scalars, but the "
             f"limit on a GPU is {MAX_GPU_PARAMETERS}. Pass long tuples as arrays"
         )
-    program, _ = variant.load(context)
-    config.check_block(program.max_threads, "the limit for this kernel on this device is")
 
 
 def _name(path: ArgumentPath) -> str:
@@ -144,7 +142,9 @@ class _Writer:
 
     def check_configuration(self) -> None:
         binary, target = self.variant.binary, self.context.device.target
-        self.require(f"config.threads <= {self.program.max_threads}")
+        self.require(f"config.threads <= {self.variant.max_threads(self.context)}")
+        if (folded := self.variant.facts.threads_per_item) > 1:
+            self.require(f"config.threads > {self.variant.max_threads(self.context) // folded}")
         self.require(f"config.sharedmem <= {target.shared_memory - binary.static_shared_bytes}")
         if self.variant.facts.no_shared_bytes:
             self.require("not config.sharedmem")
@@ -255,10 +255,10 @@ def write_launcher(
     submission = Submission(program, [code for code, _ in parameters])
     reports = any(parameter.role is Role.REPORT for parameter in binary.parameters)
     submit = submission.source([value for _, value in parameters], reports)
-    if variant.facts.in_pieces:
-        loop = (
-            f"    for first_block, grid, block in config.pieces({writer.bind(binary.work_item)}):\n"
-        )
+    folded = variant.facts.threads_per_item
+    if variant.facts.in_pieces or folded > 1:
+        pieces = f"config.pieces({writer.bind(binary.work_item)}, {folded})"
+        loop = f"    for first_block, grid, block in {pieces}:\n"
         submissions = loop + textwrap.indent(submit, "    ")
     else:
         axis = "" if binary.row_axis is None else f"[{binary.row_axis}]"

@@ -21,12 +21,12 @@ from numba_spirv.dispatch.signatures import ArgumentTypes
 from numba_spirv.dispatch.snapshot import snapshot
 from numba_spirv.frontend.function import DeviceFunction
 from numba_spirv.frontend.pipeline import TypedFunction
-from numba_spirv.runtime.context import Context, current_context
+from numba_spirv.runtime.context import Context
 from numba_spirv.runtime.creation import to_device
 from numba_spirv.runtime.management import current_target
 from numba_spirv.runtime.profiler import compiling
 from numba_spirv.runtime.program import Program
-from numba_spirv.targets import Target
+from numba_spirv.targets import MAX_BLOCK_THREADS, WARP_SIZE, Target
 
 #: After this many variants that assume something, the next assumes nothing.
 MAX_SPECIAL_VARIANTS = 4
@@ -60,15 +60,26 @@ class Variant:
 
             return show_stage(self._function, self.argtypes, self._target, self._compiled_for, name)
 
+    def max_threads(self, context: Context) -> int:
+        """Of a block."""
+        items = self.load(context)[0].max_threads
+        return (items - items % WARP_SIZE) * self.facts.threads_per_item
+
     def load(self, context: Context) -> tuple[Program, list[Any]]:
         """The kernel built for a device, and device copies of its constants."""
         with self._lock:
             if context not in self._loaded:
                 binary = self.binary
                 name = self._function.py_func.__name__
-                fastmath = self._function.options.fastmath
+                options = self._function.options
                 program = Program(
-                    context, binary.spirv, binary.name, name, fastmath, binary.local_bytes
+                    context,
+                    binary.spirv,
+                    binary.name,
+                    name,
+                    options.fastmath,
+                    binary.local_bytes,
+                    options.fp64 == "emulate",
                 )
                 with context.device:
                     constants = [to_device(np.frombuffer(c, np.uint8)) for c in binary.constants]
@@ -116,6 +127,7 @@ class Overload:
                 in_pieces=facts.in_pieces,
                 no_shared_bytes=facts.no_shared_bytes,
                 one_block=facts.one_block,
+                threads_per_item=facts.threads_per_item,
                 can_bound_axes=facts.can_bound_axes,
                 axis_bounds=facts.axis_bounds,
             )
@@ -164,8 +176,8 @@ class Overload:
 
     @property
     def max_threads_per_block(self) -> int:
-        program, _ = self.shown().load(current_context())
-        return program.max_threads
+        """A block that the device allows no work-group for is folded into a smaller one."""
+        return MAX_BLOCK_THREADS
 
     @property
     def cooperative(self) -> bool:

@@ -46,6 +46,8 @@ class Kernel:
     uses_dynamic_shared: bool = False
     declines_vectorizer: bool = False
     flat_block: bool = False
+    #: Whether `fold-blocks` has given each work-item several threads.
+    is_folded: bool = False
     #: On the CPU device, the axis along which a work-item runs part of a row, and not a block.
     row_axis: int | None = None
     grid_state: GridState | None = None
@@ -86,7 +88,8 @@ class Unit:
 
     @property
     def drops_float64(self) -> bool:
-        return self.fp64 == "demote" or not self.target.fp64
+        is_emulated = self.fp64 == "emulate" and self.target.emulates_fp64
+        return self.fp64 == "demote" or not (self.target.fp64 or is_emulated)
 
     @property
     def runs_as_vectors(self) -> bool:

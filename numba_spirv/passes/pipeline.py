@@ -12,9 +12,9 @@ from numba_spirv.backend.broadcast_conditions import broadcast_conditions
 from numba_spirv.backend.legalize_floats import legalize_floats
 from numba_spirv.backend.lower_accesses import lower_accesses
 from numba_spirv.backend.math_to_opencl import math_to_opencl
-from numba_spirv.backend.workarounds.cpu_float_order import keep_float_order
 from numba_spirv.backend.workarounds.cpu_fneg import avoid_negations
 from numba_spirv.backend.workarounds.cpu_loop_exits import hide_uniform_exits
+from numba_spirv.backend.workarounds.cpu_loop_vectorizer import pin_scalar_loops
 from numba_spirv.backend.workarounds.cpu_private_arrays import protect_local_arrays
 from numba_spirv.backend.workarounds.cpu_shifted_bound import hide_shifted_bounds
 from numba_spirv.backend.workarounds.cpu_vectorizer import decline_vectorizer
@@ -26,6 +26,7 @@ from numba_spirv.ir.unit import Unit
 from numba_spirv.passes import tracing
 from numba_spirv.passes.barriers.lower import lower_barriers, prevent_barrier_merging
 from numba_spirv.passes.collectives.expand import decide_presence, expand_collectives
+from numba_spirv.passes.cpu.fold_blocks import fold_blocks
 from numba_spirv.passes.cpu.interchange_loops import interchange_loops
 from numba_spirv.passes.cpu.loop_over_threads import loop_over_threads
 from numba_spirv.passes.cpu.number_threads import number_threads
@@ -43,6 +44,7 @@ from numba_spirv.passes.gpu.use_shuffle_xor import use_shuffle_xor
 from numba_spirv.passes.gpu.wrap_by_minimum import wrap_by_minimum
 from numba_spirv.passes.grid_barriers.cut import cut_at_grid_barriers
 from numba_spirv.passes.inline import inline_calls
+from numba_spirv.passes.integers.keep_quotients_exact import keep_quotients_exact
 from numba_spirv.passes.integers.simplify import simplify_integers
 from numba_spirv.passes.integers.split_offsets import split_offsets
 from numba_spirv.passes.keep_warps_in_step import keep_warps_in_step
@@ -90,6 +92,10 @@ def _launched_on_gpu(unit: Unit) -> bool:
     return unit.target.is_gpu and is_named and unit.private_abi and not unit.runs_as_vectors
 
 
+def _folds_blocks(unit: Unit) -> bool:
+    return unit.facts.threads_per_item > 1
+
+
 def _for_any_driver(unit: Unit) -> bool:
     """Such a binary may go to the CPU's driver with one work-item for each thread."""
     return unit.target.name == GENERIC.name and not unit.runs_as_vectors
@@ -124,6 +130,8 @@ TO_FLAT = (
     Pass("lower-tiles", lower_tiles, _has_tiles),
     Pass("define-dpas", define_dpas, lambda unit: unit.target.is_host and _has_tiles(unit)),
     _CANONICALIZE._replace(applies=_has_tiles),
+    Pass("keep-quotients-exact", keep_quotients_exact, lambda unit: unit.drops_float64),
+    _CANONICALIZE._replace(applies=lambda unit: unit.drops_float64),
     Pass("simplify-integers", simplify_integers),
     _CANONICALIZE,
     _upstream("symbol-dce"),
@@ -146,6 +154,10 @@ TO_LLVM = (
     Pass("legalize-floats", legalize_floats),
     Pass("math-to-opencl", math_to_opencl),
     _upstream("symbol-dce"),
+    _FIX_IRREDUCIBLE._replace(applies=_folds_blocks),
+    Pass("fold-blocks", fold_blocks, _folds_blocks),
+    Pass("inline", inline_calls, _folds_blocks),
+    _upstream("mem2reg")._replace(applies=_folds_blocks),
     Pass("decline-vectorizer", decline_vectorizer, _for_any_driver),
     Pass("avoid-negations", avoid_negations, _for_any_driver),
     Pass("protect-local-arrays", protect_local_arrays, _may_meet_vectorizer),
@@ -163,7 +175,7 @@ TO_LLVM = (
     Pass("privatize-shared-memory", privatize_shared_memory, _on_cpu),
     _upstream("symbol-dce")._replace(applies=_on_cpu),
     _CANONICALIZE._replace(applies=_on_cpu),
-    Pass("keep-float-order", keep_float_order, _on_cpu),
+    Pass("pin-scalar-loops", pin_scalar_loops, _on_cpu),
     Pass("expand-positions", expand_positions, _launched_on_gpu),
     Pass("use-shuffle-xor", use_shuffle_xor, _launched_on_gpu),
     _CANONICALIZE._replace(applies=_launched_on_gpu),

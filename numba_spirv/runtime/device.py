@@ -55,6 +55,8 @@ def _read_target(device: Any, details: dict[str, int]) -> Target:
         shared_memory=device.local_mem_size,
         max_allocation=device.max_mem_alloc_size,
         is_host=device.is_cpu,
+        # Of the GPUs with no float64, only those with matrix units: Arc A and Flex.
+        emulates_fp64=_matrix_sub_group_size(details) is not None,
         matrix_sub_group_size=_matrix_sub_group_size(details),
     )
     requested = requested_target()
@@ -101,11 +103,9 @@ class Device:
         # Linux and Windows both reset a GPU that a kernel holds for too long.
         self.KERNEL_EXEC_TIMEOUT = int(device.is_gpu)
 
-        threads = target.max_work_group_size
+        threads = MAX_BLOCK_THREADS
         self.MAX_THREADS_PER_BLOCK = threads
-        # dpctl lists the slowest axis first.
-        z, y, x = (min(size, threads) for size in device.max_work_item_sizes3d)
-        self.MAX_BLOCK_DIM_X, self.MAX_BLOCK_DIM_Y, self.MAX_BLOCK_DIM_Z = x, y, z
+        self.MAX_BLOCK_DIM_X = self.MAX_BLOCK_DIM_Y = self.MAX_BLOCK_DIM_Z = threads
         self.MAX_SHARED_MEMORY_PER_BLOCK = target.shared_memory
         self.MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = target.shared_memory
         self.MULTIPROCESSOR_COUNT = _count_cores(device, details)

@@ -104,7 +104,7 @@ def detect() -> bool:
         print(f"id {device.id}: {device.describe()}, driver {device.sycl_device.driver_version}")
         print(f"    target: {target.name}")
         print(f"    float64: {'native' if target.fp64 else 'computed as float32'}")
-        print(f"    threads per block: {target.max_work_group_size}")
+        print(f"    threads per block: {device.MAX_THREADS_PER_BLOCK}")
         print(f"    shared memory per block: {target.shared_memory} bytes")
         print(f"    memory: {device.total_memory} bytes, {target.max_allocation} in one array")
     return bool(devices)

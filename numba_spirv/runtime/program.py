@@ -20,29 +20,39 @@ _ROUNDING_OPTIONS = {
     "level_zero": "-ze-fp32-correctly-rounded-divide-sqrt",
     "opencl": "-cl-fp32-correctly-rounded-divide-sqrt",
 }
+_EMULATION_OPTIONS = {"level_zero": "-ze-fp64-gen-emu", "opencl": "-cl-fp64-gen-emu"}
 #: Local arrays up to this size are not worth naming as the cause of a failed build.
 _SMALL_LOCAL_BYTES = 1024
 
 
-def build_options(device: Device, fastmath: bool) -> str:
+def build_options(device: Device, fastmath: bool, emulate_fp64: bool = False) -> str:
     """What Intel's GPU compiler must be told, if it is to compute what CUDA does."""
     gpu, options = device.sycl_device, []
     if gpu.is_gpu and not fastmath:
         # Otherwise x / 7 becomes a product with 1/7, and 21 / 7 exceeds 3.
         options.append(_ROUNDING_OPTIONS[device.backend])
+    if emulate_fp64 and not gpu.has_aspect_fp64:
+        options.append(_EMULATION_OPTIONS[device.backend])
     # Otherwise a buffer has 32-bit offsets, and a small array may be the far end of a large one.
     if gpu.is_gpu and gpu.max_mem_alloc_size > 2**32:
         options.append(_LARGE_BUFFER_OPTIONS[device.backend])
     return " ".join(options)
 
 
-def _build_error(device: Device, name: str, reason: str, local_bytes: int) -> CudaAPIError:
+def _build_error(
+    device: Device, name: str, reason: str, local_bytes: int, options: str
+) -> CudaAPIError:
     message = f"the driver of {device.describe()} could not build kernel {name} ({reason}). "
     if device.sycl_device.is_gpu and local_bytes > _SMALL_LOCAL_BYTES:
         message += (
             f"Its local arrays take {local_bytes} bytes, which the driver reserves for every "
             "thread that the GPU can run at once: make them smaller, or pass a device array as "
             "scratch space. "
+        )
+    if "fp64-gen-emu" in options:
+        message += (
+            "It was asked to emulate float64, which older drivers cannot: update it, or use "
+            'fp64="demote". '
         )
     # dpctl asks Level Zero for no build log.
     backend = " and ONEAPI_DEVICE_SELECTOR=opencl:gpu" * (device.backend == "level_zero")
@@ -64,6 +74,7 @@ class Program:
         name: str,
         fastmath: bool = False,
         local_bytes: int = 0,
+        emulate_fp64: bool = False,
     ) -> None:
         sycl.refuse_after_fork()
         sycl.owners.add(self)
@@ -73,7 +84,7 @@ class Program:
         programs = sycl.dpctl().program
         build = getattr(programs, "create_kernel_bundle_from_spirv", None)
         build = build or programs.create_program_from_spirv
-        options = build_options(device, fastmath)
+        options = build_options(device, fastmath, emulate_fp64)
         try:
             with profiler.compiling(name, "build"):
                 self._bundle = build(context.default_queue.sycl_queue, spirv, options)
@@ -83,7 +94,7 @@ class Program:
                 raise LookupError(f"the built module gives no kernel {entry!r}")
         except Exception as error:
             reason = str(error) or type(error).__name__
-            raise _build_error(device, name, reason, local_bytes) from None
+            raise _build_error(device, name, reason, local_bytes, options) from None
         self.max_threads = device.target.max_work_group_size
         # A GPU allows fewer for a kernel that needs many registers. The CPU device reports fewer
         # for one with large local arrays and a barrier, but runs any block all the same.

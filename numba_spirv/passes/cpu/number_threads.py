@@ -83,7 +83,11 @@ class Numbering:
         """Of this work-item."""
         b, axis = self.b, self.kernel.row_axis
         if axis is None:
-            return b.product([self.block_dim(axis) for axis in range(3)])
+            threads = b.product([self.block_dim(axis) for axis in range(3)])
+            if not self.kernel.is_folded:
+                return threads
+            each = WARP_SIZE * self.facts.threads_per_item
+            return b.mul(b.arith("divui", b.add(threads, each - 1), each), WARP_SIZE)
         extent = b.mul(self._parameter(Role.GRID_DIM, axis), self.block_dim(axis))
         left, span = b.sub(extent, self._first_in_row()), self._parameter(Role.ROW_SPAN)
         return b.select(b.cmp("slt", left, span), left, span)
@@ -142,31 +146,36 @@ class Numbering:
         return b.const(lanes)
 
 
-def _fix_block_dims(unit: Unit, kernel: Kernel, numbering: Numbering) -> None:
+def _fix_block_dims(numbering: Numbering) -> None:
     """`lay-out-warps` has made arguments of them."""
-    entry = core.entry_block(kernel.function)
-    for axis in range(3) if kernel.flat_block and unit.facts.block_shape else ():
+    kernel = numbering.kernel
+    for axis in range(3):
         if (parameter := Parameter(Role.BLOCK_DIM, axis=axis)) in kernel.parameters:
-            numbering.b.at_start(entry)
+            numbering.b.at_start(core.entry_block(kernel.function))
             kernel.argument(parameter, I64).replace_all_uses_with(numbering.block_dim(axis))
 
 
+def renumber(numbering: Numbering) -> None:
+    b, kernel = numbering.b, numbering.kernel
+    ops = list(core.body_operations(kernel.function))
+    if kernel.flat_block and numbering.facts.block_shape:
+        _fix_block_dims(numbering)
+    coordinate = numbering.in_block if kernel.row_axis is None else numbering.in_row
+    for op in ops:
+        if op.name in _POSITIONS:
+            b.before(op)
+            value = coordinate(op.name, core.axis_of(op))
+        elif (name := opencl.builtin_name(core.callee_of(op))).startswith("get_"):
+            b.before(op)
+            value = numbering.of_sub_group(name)
+        else:
+            continue
+        core.replace(op, b.resize(value, op.results[0].type))
+
+
 def number_threads(unit: Unit) -> None:
-    b = unit.builder()
     for kernel in unit.kernels:
         ops = list(core.body_operations(kernel.function))
         if not _depends_on_blocks(unit, kernel, ops):
             kernel.row_axis = _best_axis(unit, kernel, ops)
-        numbering = Numbering(unit, kernel, b)
-        _fix_block_dims(unit, kernel, numbering)
-        coordinate = numbering.in_block if kernel.row_axis is None else numbering.in_row
-        for op in ops:
-            if op.name in _POSITIONS:
-                b.before(op)
-                value = coordinate(op.name, core.axis_of(op))
-            elif (name := opencl.builtin_name(core.callee_of(op))).startswith("get_"):
-                b.before(op)
-                value = numbering.of_sub_group(name)
-            else:
-                continue
-            core.replace(op, b.resize(value, op.results[0].type))
+        renumber(Numbering(unit, kernel, unit.builder()))

@@ -19,7 +19,7 @@ from numba_spirv.analysis.private_arrays import PrivateArray, private_arrays
 from numba_spirv.analysis.regions import Region, find_regions
 from numba_spirv.analysis.uniformity import Uniformity
 from numba_spirv.graphs import reachable
-from numba_spirv.ir import atomics, cfg, collectives, core, llvm, markers
+from numba_spirv.ir import atomics, cfg, collectives, core, llvm, markers, opencl
 from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.collectives import Scope
 from numba_spirv.ir.core import I1, I32, I64
@@ -62,22 +62,20 @@ def _counting_barrier(block: Block) -> Node | None:
 class _Splitter:
     """Decides how each value gets from region to region, and builds the kernel that remains."""
 
-    def __init__(self, unit: Unit, kernel: Kernel) -> None:
-        self.unit, self.kernel, self.b = unit, kernel, unit.builder()
+    def __init__(self, unit: Unit, kernel: Kernel, folded: bool) -> None:
+        self.unit, self.kernel, self.folded, self.b = unit, kernel, folded, unit.builder()
         self.b.loc = kernel.function.location
         originals = _isolate_barriers(self.b, kernel.function)
         self.graph = graph = Graph(kernel.function)
         barriers = {graph.block_of[x] for x in originals if x in graph.block_of}
         self.uniformity = Uniformity(graph, Pointers(unit)) if barriers else None
         self.regions = {x.entry: x for x in find_regions(graph, barriers, self.uniformity)}
-        shape = unit.facts.block_shape
-        threads = math.prod(shape) if shape else MAX_BLOCK_THREADS
-        self.threads = (
-            MAX_ROW_SPAN if kernel.row_axis is not None else threads + -threads % WARP_SIZE
-        )
+        self.threads = self._most_threads()
         self.slots: dict[Node, Slot] = {}
         self._sizes: dict[Node, int] = {}
         self.arrays = {array.variable: array for array in private_arrays(graph)} if barriers else {}
+        for array in self.arrays.values():
+            array.interleaved &= not folded
         self.array_memory = {
             array.variable: thread_storage.reserve_array(
                 self.b, kernel.function, array, self.threads
@@ -92,6 +90,16 @@ class _Splitter:
         self.votes = Slot.reserve(self.b, kernel.function, I32)
         if self.uniformity is not None:
             self._reserve_slots(self.uniformity)
+
+    def _most_threads(self) -> int:
+        """Of one work-item, in whole vectors."""
+        facts = self.unit.facts
+        if self.folded:
+            return facts.threads_per_item
+        if self.kernel.row_axis is not None:
+            return MAX_ROW_SPAN
+        threads = math.prod(facts.block_shape) if facts.block_shape else MAX_BLOCK_THREADS
+        return threads + -threads % WARP_SIZE
 
     def _outlives_region(self, array: PrivateArray) -> bool:
         blocks = {user.block for user in array.users}
@@ -157,6 +165,12 @@ class _Splitter:
         if any(uniformity.branches_parting(Scope.BLOCK, set(self.regions))):
             self.alive = Slot.reserve(self.b, self.kernel.function, I1, self.threads)
 
+    def take_votes(self) -> ir.Value:
+        b, votes = self.b, self.votes
+        count = votes.load(b, votes.memory)
+        votes.store(b, b.const(0, I32), votes.memory)
+        return opencl.count_in_block(b, count) if self.folded else count
+
     def run(self) -> None:
         b, entry = self.b, self.graph.blocks[0].original
         onward = core.terminator(entry)
@@ -170,7 +184,10 @@ class _Splitter:
         for number, (cut, region) in enumerate(self.regions.items()):
             b.at_end(starts[cut])
             b.loc = self.kernel.function.location
-            name = f"{core.symbol_of(self.kernel.function)}.region{number}"
+            if self.folded and number:
+                opencl.work_group_barrier(b)
+            stem = "part" if self.folded else "region"
+            name = f"{core.symbol_of(self.kernel.function)}.{stem}{number}"
             self.next.store(b, b.const(_NO_REGION, I32), self.next.memory)
             function = _RegionFunction(self, region, name)
             arguments = [b.const(0), count, *function.arguments]
@@ -196,6 +213,8 @@ class _RegionFunction:
         with self.b.in_new_function(name, [I64, I64], []) as function:
             self.entry = core.entry_block(function)
             self.thread = self.entry.arguments[0]
+            #: Which of the work-item's threads it is.
+            self.place = self.entry.arguments[splitter.folded]
             self._body()
         core.update_signature(function)
 
@@ -206,16 +225,13 @@ class _RegionFunction:
         return self.parameters[argument]
 
     def _store(self, slot: Slot, value: ir.Value) -> None:
-        slot.store(self.b, value, self._parameter(slot.memory), self.thread)
-        if slot.is_uniform and slot is not self.splitter.next and self.splitter.alive is not None:
-            # The driver vectorises a loop in which only some turns store this, and loses the value.
-            llvm.make_volatile(core.terminator(self.b.block))
+        slot.store(self.b, value, self._parameter(slot.memory), self.place)
 
     def _load(self, slot: Slot) -> ir.Value:
         if slot.is_uniform:
             # Before any thread can replace it.
             return self._parameter(slot.load(self.caller, slot.memory))
-        return slot.load(self.b, self._parameter(slot.memory), self.thread)
+        return slot.load(self.b, self._parameter(slot.memory), self.place)
 
     def _body(self) -> None:
         b, splitter, cut = self.b, self.splitter, self.region.entry
@@ -232,8 +248,7 @@ class _RegionFunction:
             else:
                 self._copy(node)
         if (counting := _counting_barrier(cut)) is not None:
-            self.copies[counting] = self._load(splitter.votes)
-            splitter.votes.store(self.caller, self.caller.const(0, I32), splitter.votes.memory)
+            self.copies[counting] = self._parameter(splitter.take_votes())
         twins = {cut: b.block}
         for block in self.region.blocks[1:]:
             twins[block] = b.new_block(*(phi.value.type for phi in block.phis))
@@ -256,7 +271,7 @@ class _RegionFunction:
         elif node in splitter.array_memory:
             memory = self._parameter(splitter.array_memory[node])
             self.copies[node] = thread_storage.own_array(
-                b, memory, splitter.arrays[node], self.thread
+                b, memory, splitter.arrays[node], self.place
             )
         elif node.name == "llvm.alloca":
             held = node.op.attributes["elem_type"].value
@@ -293,6 +308,14 @@ class _RegionFunction:
         else:
             b.branch(self.copies[condition], jumps[0][0], jumps[1][0], jumps[0][1], jumps[1][1])
 
+    def _vote(self, vote: ir.Value) -> None:
+        b, slot = self.b, self.splitter.votes
+        memory = self._parameter(slot.memory)
+        if self.splitter.folded:
+            slot.store(b, b.add(slot.load(b, memory), vote), memory)
+        else:
+            atomics.read_modify_write(b, "addi", memory, vote)
+
     def _pause(self, edge: Edge) -> None:
         """Saves what later regions need, and tells the kernel which is next."""
         b, splitter, block = self.b, self.splitter, edge.source
@@ -306,12 +329,16 @@ class _RegionFunction:
         for phi, value in zip(edge.target.phis, edge.values):
             self._store(splitter.slots[phi], self.copies[value])
         if (counting := _counting_barrier(edge.target)) is not None:
-            votes = self._parameter(splitter.votes.memory)
-            atomics.read_modify_write(b, "addi", votes, self.copies[counting.operands[0]])
+            self._vote(self.copies[counting.operands[0]])
         self._store(splitter.next, b.const(edge.target.index, I32))
         b.op("func.return")
 
 
+def split_kernel(unit: Unit, kernel: Kernel, folded: bool = False) -> None:
+    """In a `folded` block several work-items share the threads, and so meet between regions."""
+    _Splitter(unit, kernel, folded).run()
+
+
 def split_at_barriers(unit: Unit) -> None:
     for kernel in unit.kernels:
-        _Splitter(unit, kernel).run()
+        split_kernel(unit, kernel)

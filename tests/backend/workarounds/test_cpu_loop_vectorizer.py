@@ -33,5 +33,5 @@ def test_the_order_is_kept():
 
 
 def test_the_fault(run_on_faulty_driver, switch_off):
-    switch_off("keep-float-order")
+    switch_off("pin-scalar-loops")
     assert results() != IN_ORDER

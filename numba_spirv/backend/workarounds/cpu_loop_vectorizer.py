@@ -1,0 +1,42 @@
+"""Keeps scalar loops from the loop vectoriser of Intel's OpenCL CPU driver 2026.2.
+
+It reorders sums of floats without `fastmath`, and loses a value that only some turns store. No
+option or hint of a module stops it, but a volatile load does, which costs next to nothing.
+"""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from numba_spirv.analysis.loops import natural_loops
+from numba_spirv.ir import core, llvm
+from numba_spirv.ir.core import I8
+from numba_spirv.ir.snapshot import Block, Graph
+from numba_spirv.ir.unit import Unit
+
+#: No type of the kernel language is this long, so it is our own vector code.
+_LANES = 8
+
+
+def _is_vector_code(head: Block, body: set[Block]) -> bool:
+    """Judged by what the driver cannot hoist out of the loop."""
+    stored = (x.operands[0] for block in body for x in block.nodes if x.name == "llvm.store")
+    types = (node.value.type for node in (*head.phis, *stored))
+    return any(isinstance(x, ir.VectorType) and x.shape[0] >= _LANES for x in types)
+
+
+def pin_scalar_loops(unit: Unit) -> None:
+    b = unit.builder()
+    for function in core.functions(unit.module):
+        loops = natural_loops(Graph(function)) if len(function.regions[0].blocks) > 1 else {}
+        pins = [
+            core.terminator(head.original)
+            for head, body in loops.items()
+            if len(loops.keys() & body) == 1 and not _is_vector_code(head, body)
+        ]
+        if pins:
+            b.before(pins[0])
+            variable = llvm.variable(b, function, I8)
+        for branch in pins:
+            b.before(branch)
+            llvm.make_volatile(core.producer(llvm.load(b, variable, I8)))
