@@ -9,6 +9,8 @@ from numba.core import types
 from numba_spirv.errors import ForeignMemoryError
 from numba_spirv.language.captured import CapturedArray, recognise_with
 from numba_spirv.runtime.arrays import as_device_array
+from numba_spirv.runtime.context import current_context
+from numba_spirv.runtime.host_arrays import SharedNDArray
 from numba_spirv.runtime.memory import turn_with_peers
 
 if TYPE_CHECKING:
@@ -23,7 +25,9 @@ def _recognise(value: Any) -> CapturedArray | None:
     # Of the class, since every global comes here, and a module may compute its attributes.
     if not any(hasattr(type(value), name) for name in _PROTOCOLS):
         return None
-    if (array := as_device_array(value)) is None:
+    is_shared = isinstance(value, SharedNDArray)
+    array = value.view_on(current_context()) if is_shared else as_device_array(value)
+    if array is None:
         return None
     signature, numba_type = array._signature, array._signature.numba_type
     if signature.readonly and isinstance(numba_type, types.Array):

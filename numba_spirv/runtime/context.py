@@ -10,9 +10,13 @@ from collections import deque
 from contextlib import AbstractContextManager
 from typing import NamedTuple, NoReturn
 
+from numba.core import config
+
+from numba_spirv.errors import CudaSupportError
 from numba_spirv.runtime import sycl
 from numba_spirv.runtime.device import Device, choose_devices, no_device_error
-from numba_spirv.runtime.memory import Allocator
+from numba_spirv.runtime.layout import checked_shape
+from numba_spirv.runtime.memory import Allocator, Memory
 from numba_spirv.runtime.queue import Queue
 
 
@@ -69,6 +73,11 @@ class Context:
 
     def pop(self) -> None:
         pop_device()
+
+    def memalloc(self, bytesize: int) -> Memory:
+        """Device memory, to be the `gpu_data` of an array."""
+        (size,) = checked_shape(bytesize)
+        return self.allocator.allocate(size)
 
     def get_ipc_handle(self, memory: object = None) -> NoReturn:
         raise NotImplementedError(
@@ -142,6 +151,8 @@ def all_devices() -> list[Device]:
     sycl.refuse_after_fork()
     with _devices_lock:
         if _devices is None:
+            if config.DISABLE_CUDA:
+                raise CudaSupportError("CUDA is disabled due to setting NUMBA_DISABLE_CUDA=1")
             dpctl = sycl.dpctl()
             sycl.process.started = True
             chosen = choose_devices(dpctl.get_devices())

@@ -65,6 +65,10 @@ class Memory:
     def device_ctypes_pointer(self) -> ctypes.c_void_p:
         return ctypes.c_void_p(self.pointer)
 
+    @property
+    def device_pointer(self) -> int:
+        return self.pointer
+
     def part(self, low: int, high: int) -> Memory:
         return Memory(self.context, low, high - low, self.kind, owner=self)
 

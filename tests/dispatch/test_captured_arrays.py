@@ -91,6 +91,23 @@ def test_a_dpnp_array_is_ordered_with_dpnp():
     assert set(dpnp.asnumpy(values)) == {14}
 
 
+def test_a_managed_array_is_live_and_a_copy_of_one_is_frozen():
+    live = spirv.managed_array(2, np.int64)
+    live[:] = 1
+    frozen = live.copy()
+
+    @spirv.jit
+    def kernel():
+        live[0] += live[1] + frozen[1]
+
+    for value in (10, 100):
+        live[1] = value
+        kernel[1, 1]()
+        spirv.synchronize()
+        frozen[1] = value
+    assert live[0] == 1 + (10 + 1) + (100 + 1)
+
+
 def test_a_binary_for_other_launchers_is_refused():
     def kernel(out):
         out[0] = TABLE[0]

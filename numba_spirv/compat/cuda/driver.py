@@ -14,6 +14,7 @@ from numba_spirv.runtime import management
 from numba_spirv.runtime.arrays import DeviceNDArray, DeviceNDArrayBase
 from numba_spirv.runtime.context import all_devices, device_at
 from numba_spirv.runtime.device import Device, no_device_error
+from numba_spirv.runtime.host_arrays import SharedNDArray
 from numba_spirv.runtime.memory import Memory
 from numba_spirv.runtime.streams import StreamLike
 
@@ -88,13 +89,14 @@ driver = Driver()
 
 
 def is_device_memory(obj: Any) -> bool:
-    """Whether `obj` is a device array, or the `gpu_data` of one."""
-    return isinstance(obj, DeviceNDArrayBase | Memory)
+    """Whether `obj` is a device, managed or mapped array, or the `gpu_data` of one."""
+    return isinstance(obj, DeviceNDArrayBase | SharedNDArray | Memory)
 
 
 def _memory_of(obj: Any) -> Memory:
     if not is_device_memory(obj):
         raise TypeError(f"expected a device array or its gpu_data, not {type(obj).__name__}")
+    obj = obj._on_device() if isinstance(obj, SharedNDArray) else obj
     return obj if isinstance(obj, Memory) else obj.gpu_data
 
 

@@ -86,6 +86,8 @@ def _run_test(test: str) -> tuple[str, str, str]:
 def _serve(pipe: int) -> None:
     os.set_inheritable(pipe, False)
     numba_spirv.install()
+    # numba-cuda's tests save and restore this setting of its own.
+    vars(importlib.import_module("numba.core.config")).setdefault("CUDA_ENABLE_NRT", False)
     with open(pipe, "w", buffering=1) as answers:
         for request in sys.stdin:
             verb, _, test = request.strip().partition(" ")

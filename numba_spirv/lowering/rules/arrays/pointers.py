@@ -12,9 +12,9 @@ from numba.core.typing import Signature
 from numba_spirv.ir import memrefs
 from numba_spirv.language import pointers
 from numba_spirv.lowering.context import LoweringContext
-from numba_spirv.lowering.registry import ANY, rule
+from numba_spirv.lowering.registry import ANY, attribute, rule
 from numba_spirv.lowering.rules.arrays import elements
-from numba_spirv.lowering.values import Tree, Typed
+from numba_spirv.lowering.values import Tree, Typed, Unsupported
 
 
 def _row(ctx: LoweringContext, pointer: ir.Value, dtype: types.Type) -> ir.Value:
@@ -44,6 +44,18 @@ def _array(ctx: LoweringContext, sig: Signature, pointer: ir.Value, shape: Tree,
     unit = elements.unit_stride(pointer, sig.return_type.dtype)
     steps = memrefs.contiguous_strides(ctx, sizes[::order], unit)[::order]
     return memrefs.restride(ctx, pointer, sizes, steps)
+
+
+@attribute(types.Array, "ctypes")
+def _ctypes(ctx: LoweringContext, array: Typed, name: str) -> Typed:
+    return Typed(array.value, types.ArrayCTypes(array.type))
+
+
+@attribute(types.ArrayCTypes, "data")
+def _address(ctx: LoweringContext, array: Typed, name: str) -> Typed:
+    if memrefs.space_of(array.value.type) is not memrefs.Space.GLOBAL:
+        raise Unsupported("only an array in global memory has an address that a kernel can read")
+    return Typed(memrefs.address(ctx, array.value), types.uintp)
 
 
 @rule(pointers.LOADS, ANY, ANY)

@@ -46,7 +46,9 @@ def _check_divisor(ctx: LoweringContext, divisor: ir.Value) -> None:
 
 @rule(with_in_place("truediv"), Float, Float)
 def _divide(ctx: LoweringContext, sig: Signature, x: ir.Value, y: ir.Value) -> ir.Value:
-    _check_divisor(ctx, y)
+    # numba.cuda's fast float32 division checks nothing, even under `debug`.
+    if not (ctx.options.fastmath and sig.return_type == types.float32):
+        _check_divisor(ctx, y)
     return ctx.arith("divf", x, y)
 
 

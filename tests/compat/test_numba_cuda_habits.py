@@ -1,0 +1,51 @@
+"""Small things that numba-cuda's own tests do, and programs too."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from numba_spirv import cuda
+
+
+def test_a_kernel_reads_the_address_of_global_memory():
+    @cuda.jit
+    def addresses(a):
+        i = cuda.grid(1)
+        a[i] = a[i:].ctypes.data
+
+    memory = cuda.current_context().memalloc(8 * 40)
+    a = cuda.devicearray.DeviceNDArray(40, 8, np.uint64, gpu_data=memory)
+    addresses[1, 40](a)
+    assert list(a.copy_to_host()) == [memory.device_pointer + 8 * i for i in range(40)]
+
+    @cuda.jit
+    def of_local(a):
+        a[0] = cuda.local.array(4, np.int32).ctypes.data
+
+    with pytest.raises(cuda.CompileError, match="only an array in global memory"):
+        of_local[1, 1](a)
+
+
+def test_the_driver_s_copies_take_a_mapped_array():
+    a = cuda.mapped_array(4, np.uint16)
+    cuda.driver.device_memset(a, 1, cuda.driver.device_memory_size(a))
+    assert list(a) == [0x0101] * 4
+
+
+def test_fast_float32_division_is_not_checked():
+    def divide(a):
+        a[0] = a[0] / a[1]
+
+    cuda.jit(divide, debug=True, fastmath=True)[1, 1](np.float32([1, 0]))
+    with pytest.raises(ZeroDivisionError):
+        cuda.jit(divide, debug=True)[1, 1](np.float32([1, 0]))
+
+
+def test_numba_s_variable_disables_the_devices():
+    source = "from numba_spirv import cuda; print(cuda.is_available(), cuda.cuda_error())"
+    environment = os.environ | {"NUMBA_DISABLE_CUDA": "1"}
+    printed = subprocess.check_output([sys.executable, "-c", source], env=environment, text=True)
+    assert printed.startswith("False") and "NUMBA_DISABLE_CUDA=1" in printed
