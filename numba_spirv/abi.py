@@ -341,3 +341,7 @@ class KernelBinary:
     precondition: Precondition | None = None
     #: The device arrays that it captures. Their paths are those of a tuple after the arguments.
     captured: tuple[Any, ...] = ()
+    #: Those of `written` on which it has atomics.
+    atomic: frozenset[ArgumentPath] = frozenset()
+    #: The part of `static_shared_bytes` that the kernel does not declare, by its purpose.
+    added_shared: Mapping[str, int] = field(default_factory=dict)

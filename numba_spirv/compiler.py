@@ -154,6 +154,8 @@ class Compilation:
             parameters=tuple(kernel.parameters),
             written=kernel.written,
             static_shared_bytes=unit.static_shared_bytes,
+            added_shared=unit.added_shared,
+            atomic=frozenset(kernel.atomic),
             local_bytes=unit.local_bytes,
             work_item=self._work_item(),
             row_axis=kernel.row_axis,

@@ -94,6 +94,13 @@ def _check_atomic(unit: Unit, op: ir.Operation) -> None:
         raise CompileError(f"this device has no {width}-bit atomics", core.source_of(op))
 
 
+def _count_lock(unit: Unit, pointer: ir.Value) -> None:
+    """The GPUs that have sub-groups of 8 emulate 64-bit atomics on shared memory."""
+    may_be_shared = llvm.pointer_space(pointer) in (Space.SHARED, Space.GENERIC)
+    if may_be_shared and 8 in unit.target.sub_group_sizes:
+        unit.count_drivers_shared("the lock round 64-bit atomics", 32)
+
+
 def _note_write(pointers: Pointers, base: ir.Value, op: ir.Operation) -> None:
     for origin in pointers.underlying_objects(base):
         kernel, parameter = pointers.arguments.get(origin, (None, None))
@@ -107,6 +114,8 @@ def _note_write(pointers: Pointers, base: ir.Value, op: ir.Operation) -> None:
             )
         if kernel and parameter and role is Role.POINTER:
             kernel.written[parameter.path] = core.source_of(op) or SourceLine("<unknown>", 0)
+            if "atomic" in op.name:
+                kernel.atomic.add(parameter.path)
 
 
 def _lower(unit: Unit, b: Builder, pointers: Pointers, op: ir.Operation) -> None:
@@ -128,6 +137,8 @@ def _lower(unit: Unit, b: Builder, pointers: Pointers, op: ir.Operation) -> None
         op.erase()
     else:
         _check_atomic(unit, op)
+        if core.width_of(ir_type) == 64:
+            _count_lock(unit, pointer)
         if name == "memref.atomic_rmw":
             _read_modify_write(unit, b, op, pointer)
         else:

@@ -10,6 +10,7 @@ arguments serve `DpnpQueue`: who gets the kernel's event, and the events to wait
 from __future__ import annotations
 
 import enum
+import functools
 import textwrap
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -20,12 +21,14 @@ from numba.core import types
 from numba_spirv.abi import ArgumentPath, Parameter, Role
 from numba_spirv.dispatch.addresses import address_check
 from numba_spirv.dispatch.arguments import CONSTANT_TYPES, small_int_limit, type_of
+from numba_spirv.dispatch.host_atomics import launch_on_copies
 from numba_spirv.dispatch.overload import Overload, Variant
 from numba_spirv.dispatch.phases import phases
 from numba_spirv.dtypes import to_dtype
 from numba_spirv.runtime.arrays import DeviceNDArrayBase
 from numba_spirv.runtime.context import Context
 from numba_spirv.runtime.submission import POINTER, WORK_GROUP_MEMORY, Submission
+from numba_spirv.runtime.sycl import MemoryKind
 from numba_spirv.targets import MAX_GPU_PARAMETERS
 
 if TYPE_CHECKING:
@@ -60,9 +63,12 @@ def check_limits(config: ConfiguredKernel, variant: Variant, context: Context) -
     binary, target = variant.binary, context.device.target
     needed = binary.static_shared_bytes + config.sharedmem
     if needed > target.shared_memory:
+        declared = binary.static_shared_bytes - sum(binary.added_shared.values())
+        parts = f"{declared} static and {config.sharedmem} dynamic"
+        parts += "".join(f", and {size} for {use}" for use, size in binary.added_shared.items())
         raise config.refusal(
-            f"it needs {needed} bytes of shared memory per block ({binary.static_shared_bytes} "
-            f"static and {config.sharedmem} dynamic), but the limit is {target.shared_memory}"
+            f"it needs {needed} bytes of shared memory per block ({parts}), but the limit is "
+            f"{target.shared_memory}"
         )
     # What the CPU device adds when it stands in for a GPU does not count.
     added = (Role.BLOCK_DIM, Role.GRID_DIM, Role.ROW_SPAN) if target.is_host else ()
@@ -173,6 +179,25 @@ class _Writer:
             peers = " or ".join(f"{name}._memory.peer" for name in self.arrays)
             self.require(f"settled or not ({peers})")
 
+    def stage_host_atomics(self) -> None:
+        """Where the device has no atomics on host memory, the launcher calls itself on copies."""
+        binary = self.variant.binary
+        arrays = [p for p, (x, _) in self.leaves.items() if isinstance(x, DeviceNDArrayBase)]
+        atomic = [_name(path) for path in arrays if path in binary.atomic]
+        if not atomic or self.context.device.facts.host_atomics:
+            return
+        host = self.bind(MemoryKind.HOST)
+        by_path = ", ".join(f"{path}: {_name(path)}" for path in arrays)
+        self.lines += [
+            f"    if {' or '.join(f'{name}._memory.kind is {host}' for name in atomic)}:",
+            "        if not settled or queue.context is not context: return None",
+            # Copies would not wait for the events of another library's queue.
+            "        if after is not None: return None",
+            f"        again = {self.bind(functools.partial)}(launch, config, queue, settled=True)",
+            f"        return {self.bind(launch_on_copies)}"
+            f"(again, {self.bind(binary)}, queue, args, {{{by_path}}})",
+        ]
+
     def integer(self, parameter: Parameter) -> str:
         """An expression for a parameter as a Python integer, which cannot overflow."""
         if parameter.role is Role.SCALAR:
@@ -250,6 +275,7 @@ def write_launcher(
     writer.check_items("args", args, variant.argtypes, ())
     writer.take_captured(len(args))
     writer.check_configuration()
+    writer.stage_host_atomics()
     binary, program = variant.binary, writer.program
     parameters = [writer.parameter(parameter) for parameter in binary.parameters]
     submission = Submission(program, [code for code, _ in parameters])

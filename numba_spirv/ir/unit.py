@@ -40,6 +40,8 @@ class Kernel:
     parameters: list[Parameter]
     arrays: dict[ArgumentPath, ArrayArgument] = field(default_factory=dict)
     written: dict[ArgumentPath, SourceLine] = field(default_factory=dict)
+    #: Those of `written` on which it has atomics.
+    atomic: set[ArgumentPath] = field(default_factory=set)
     precondition: Precondition | None = None
     uses_warps: bool = False
     sub_group_size: int = WARP_SIZE
@@ -79,6 +81,8 @@ class Unit:
     #: The places where passes have made a kernel raise, by their identities.
     errors: dict[int, ErrorSite] = field(default_factory=dict)
     static_shared_bytes: int = 0
+    #: The part of it that the kernels do not declare, by its purpose.
+    added_shared: dict[str, int] = field(default_factory=dict)
     local_bytes: int = 0
     demoted: SourceLine | None = None
 
@@ -100,6 +104,12 @@ class Unit:
     def is_for_cpu(self) -> bool:
         """Whether the code is the CPU device's own, and not a GPU's that it stands in for."""
         return self.runs_as_vectors and not self.target.is_gpu
+
+    def count_drivers_shared(self, purpose: str, size: int) -> None:
+        """Counts shared memory that a GPU's compiler adds, once for each purpose."""
+        if self.target.is_gpu and purpose not in self.added_shared:
+            self.added_shared[purpose] = size
+            self.static_shared_bytes += size
 
     def builder(self) -> Builder:
         return Builder(self.module)

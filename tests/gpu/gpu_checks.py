@@ -89,12 +89,12 @@ def check_environment(binary, target):
         assert numbers[scope] in (DEVICE, WORK_GROUP)
 
 
-def run_ocloc(binary, target, folder, options=""):
+def run_ocloc(binary, target, folder, options="", arguments=()):
     """Returns whether Intel's GPU compiler built the binary, and its log."""
     if not ocloc_knows(target.ocloc_device):
         pytest.skip(f"this ocloc is older than {target.ocloc_device}")
     (folder / "kernel.spv").write_bytes(binary)
-    command = ["ocloc", "compile", "-spirv_input", "-file", "kernel.spv"]
+    command = ["ocloc", "compile", "-spirv_input", "-file", "kernel.spv", *arguments]
     command += ["-device", target.ocloc_device, *(["-options", options] if options else [])]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
     log = f"{done.stdout}{done.stderr}ocloc ended with status {done.returncode}"

@@ -92,6 +92,9 @@ def _lower(unit: Unit, kernel: Kernel) -> None:
     barriers, sites = barriers_of(graph), meetings.sites_of(graph)
     blocks = {node.block for node in barriers}
     divergent = lanes_apart = False
+    if any(node.operands for node in barriers):
+        # Intel's compiler sums over a work-group in a word for each possible thread.
+        unit.count_drivers_shared("syncthreads_count, _and or _or", 4096)
     if barriers or len(sites) > 1:
         uniformity = Uniformity(graph, pointers)
         # Vector code for the CPU's own target keeps track of the threads that have returned.

@@ -131,7 +131,10 @@ def run_as_state_machine(
     b.loc = function.location
     b.at_end(entry)
     name = f"{core.symbol_of(function)}.rounds"
+    declared = unit.static_shared_bytes
     llvm.define_global(unit, b, name, memrefs.plain_type([4], I32, Space.SHARED))
+    purpose = "barriers or waits that threads may not reach together"
+    unit.added_shared[purpose] = unit.static_shared_bytes - declared
     flags, zero = llvm.address_of(b, name, Space.SHARED), b.const(0, I32)
     # Intel's CPU driver miscompiles the loop if the state starts as a constant.
     opaque = opaque_zero(b, "global_id") if unit.target.name == GENERIC.name else b.const(0, I32)
