@@ -93,3 +93,14 @@ def test_command_takes_the_tests_of_an_installed_numba_cuda(tmp_path, capsys):
     failure, count = capsys.readouterr().out.splitlines()
     assert failure.startswith("failed test_theirs.Cases.test_ptx: NotImplementedError")
     assert count == "1 of 2 passed (50.0%), 1 failed"
+
+
+def test_the_cooperative_groups_tests_that_do_not_look_portable():
+    cases = "cudapy.test_cooperative_groups.TestCudaCooperativeGroups"
+    tests = [
+        f"{cases}.test_false_cooperative_doesnt_link_cudadevrt",
+        f"{cases}.test_max_cooperative_grid_blocks",
+        f"{cases}.test_sync_at_matrix_row",
+        "doc_examples.test_cg.TestCooperativeGroups.test_ex_grid_sync",
+    ]
+    assert [(x.test, x.status) for x in suite.run_tests(tests)] == [(x, "passed") for x in tests]

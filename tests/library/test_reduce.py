@@ -13,10 +13,10 @@ from numba_spirv.library.transpose import transpose
 total = Reduce(lambda a, b: a + b)
 
 
-def test_every_element_counts_once():
+def test_every_element_counts_once(both_index_widths):
     values = np.random.default_rng(0).integers(-(2**40), 2**40, 300_000)
     device = spirv.to_device(values)
-    edges = [edge + step for edge in (32, 1024, 4096, 4096 + 128, 2**17) for step in (-1, 0, 1)]
+    edges = [edge + step for edge in (16, 32, 128, 4096, 4096 + 128, 2**17) for step in (-1, 0, 1)]
     for size in (0, 1, 2, 97, *edges, values.size):
         assert total(device, size=size, init=7) == values[:size].sum() + 7, size
     np.testing.assert_array_equal(device, values)
@@ -42,6 +42,13 @@ def test_strided_arrays_and_other_callables():
     assert Reduce(max)(view, init=-5000) == values[::-3].max()
     assert Reduce(smaller)(view) == values[::-3].min()
     assert Reduce(operator.xor)(view) == np.bitwise_xor.reduce(values[::-3])
+
+
+def test_records_are_chosen_whole():
+    values = np.zeros(5000, [("key", "i8"), ("load", "f4")])
+    values["key"], values["load"] = np.random.default_rng(2).permutation(5000), range(5000)
+    best = Reduce(lambda a, b: a if a["key"] > b["key"] else b)(values)
+    assert best["load"] == values["key"].argmax()
 
 
 def test_res_takes_the_result_on_a_stream():

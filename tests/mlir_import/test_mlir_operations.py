@@ -159,6 +159,24 @@ def test_sub_group_and_work_group_operations(apply):
     assert_array_equal(apply(cases, x, y), list(cases.values()))
 
 
+@pytest.mark.parametrize("threads", [(3, 50), (2000,), (1,)])
+def test_all_reduce_in_a_work_group_of_any_shape(build, launch, threads):
+    binary = build("""gpu.module @m {
+      gpu.func @k(%a: memref<2000xi64>) kernel {
+        %x = gpu.thread_id x
+        %y = gpu.thread_id y
+        %width = gpu.block_dim x
+        %row = arith.muli %y, %width : index
+        %t = arith.addi %row, %x : index
+        %own = memref.load %a[%t] : memref<2000xi64>
+        %sum = gpu.all_reduce add %own uniform {} : (i64) -> i64
+        memref.store %sum, %a[%t] : memref<2000xi64>
+        gpu.return } }""")
+    a, count = np.arange(5, 2005), np.prod(threads)
+    launch(binary, "k", a, threads=threads)
+    assert_array_equal(a[:count], sum(range(5, 5 + count)))
+
+
 def test_shuffles_of_halves_in_the_sub_group_size_that_is_asked_for(build, launch):
     binary = build("""gpu.module @m {
       gpu.func @k(%a: memref<32xvector<2xf16>>) kernel

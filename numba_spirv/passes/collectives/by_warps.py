@@ -42,46 +42,55 @@ class Warp:
             self.lane = opencl.call(b, "get_sub_group_local_id", [], I32)
             self.number = opencl.call(b, "get_sub_group_id", [], I32)
         self.present = threads.ballot(b, b.const(-1, I32), b.const(True, I1))
-
-    def is_last(self) -> ir.Value:
-        return self.b.cmp("eq", self.lane, _highest(self.b, self.present))
+        #: Whether they are known to be the first lanes, with no gaps. That saves finding partners.
+        self.is_dense = b.none_has_returned() if b.unit.private_abi else b.const(True, I1)
 
     def read(self, lane: ir.Value, value: Parts) -> Parts:
         return [threads.read_lane(self.b, self.present, lane, part) for part in value]
 
-    def _read_last_of(self, lanes: ir.Value, value: Parts) -> tuple[ir.Value, Parts]:
-        """Whether one of these lanes is present, and the value of the last that is."""
+    def _read_before(self, first: ir.Value, end: ir.Value, value: Parts) -> tuple[ir.Value, Parts]:
+        """Whether one of these earlier lanes is present, and the value of the last that is."""
         b = self.b
-        lanes = b.and_(lanes, self.present)
-        return b.cmp("ne", lanes, 0), self.read(_highest(b, lanes), value)
-
-    def _beside(self, width: int) -> ir.Value:
-        """The aligned group of `width` lanes that pairs with this lane's."""
-        b = self.b
-        return b.arith("shli", 2**width - 1, b.arith("xori", b.and_(self.lane, -width), width))
-
-    def reduce(self, value: Parts) -> Parts:
-        """A butterfly: after each level, all lanes of a group hold its total."""
-        b = self.b
-        for width in _LEVELS:
-            found, other = self._read_last_of(self._beside(width), value)
-            is_upper = b.cmp("ne", b.and_(self.lane, width), 0)
-            pair = b.choose(is_upper, other, value), b.choose(is_upper, value, other)
-            value = b.join_if(found, *pair, value)
-        return value
+        lanes = b.and_(b.sub(_below(b, end), _below(b, first)), self.present)
+        found, lane = b.choose(
+            self.is_dense,
+            [b.cmp("ne", first, end), b.and_(b.sub(end, 1), _LAST_LANE)],
+            [b.cmp("ne", lanes, 0), _highest(b, lanes)],
+        )
+        return found, self.read(lane, value)
 
     def scan(self, value: Parts) -> Parts:
-        """Sklansky's: the upper group of each pair takes in the total of the lower."""
+        """Sklansky's: of each pair of groups, the upper takes in the total of the lower."""
         b = self.b
         for width in _LEVELS:
-            earlier = b.and_(self._beside(width), _below(b, self.lane))
-            found, other = self._read_last_of(earlier, value)
-            value = b.join_if(found, other, value, value)
+            pair, group = b.and_(self.lane, -2 * width), b.and_(self.lane, -width)
+            found, earlier = self._read_before(pair, group, value)
+            value = b.join_if(found, earlier, value, value)
         return value
 
     def exclude_own(self, scanned: Parts, start: Parts) -> Parts:
-        found, earlier = self._read_last_of(_below(self.b, self.lane), scanned)
+        found, earlier = self._read_before(self.b.const(0, I32), self.lane, scanned)
         return self.b.join_if(found, start, earlier, start)
+
+    def reduce(self, value: Parts) -> tuple[ir.Value, Parts]:
+        """One lane gets the total. Returns that lane, and each lane's value."""
+        b = self.b
+
+        def into_first() -> Parts:
+            # The same tree as the scan's. A GPU has a cheap instruction for this shuffle.
+            total, count = value, b.math("ctpop", self.present)
+            for width in _LEVELS:
+                partner = b.arith("xori", self.lane, width)
+                joins = b.cmp("ult", partner, count)
+                if not b.fold.is_plain:
+                    joins = b.and_(joins, b.cmp("eq", b.and_(self.lane, 2 * width - 1), 0))
+                total = b.join_if(joins, total, self.read(partner, total), total)
+            return [b.const(0, I32), *total]
+
+        lane, *total = b.if_else(
+            self.is_dense, into_first, lambda: [_highest(b, self.present), *self.scan(value)]
+        )
+        return lane, total
 
 
 def fold_warp(b: FoldBuilder, value: Parts, others: Parts) -> Parts:
@@ -89,7 +98,7 @@ def fold_warp(b: FoldBuilder, value: Parts, others: Parts) -> Parts:
     if kind is Kind.BROADCAST:
         return warp.read(b.and_(b.resize(others[0], I32), _LAST_LANE), value)
     if kind is Kind.REDUCE:
-        return warp.reduce(value)
+        return warp.read(*warp.reduce(value))
     scanned = warp.scan(value)
     return scanned if kind is Kind.INCLUSIVE_SCAN else warp.exclude_own(scanned, others)
 
@@ -114,8 +123,8 @@ def _first_bits(b: FoldBuilder, count: ir.Value) -> ir.Value:
     return b.arith("shrui", -1, b.sub(WARP_SIZE, count))
 
 
-def _meet(b: FoldBuilder, warp: Warp, is_last: ir.Value) -> ir.Value:
-    """A barrier. Returns a bit for each warp in which a thread has not returned."""
+def _meet(b: FoldBuilder, warp: Warp, is_one: ir.Value) -> ir.Value:
+    """A barrier. Returns a bit for each warp that is left. `is_one` holds in one lane of each."""
 
     def all_warps() -> Parts:
         b.barrier()
@@ -123,28 +132,32 @@ def _meet(b: FoldBuilder, warp: Warp, is_last: ir.Value) -> ir.Value:
         return [_first_bits(b, b.arith("divui", count, WARP_SIZE))]
 
     def those_that_come() -> Parts:
-        return [threads.count_at_barrier(b, b.select(is_last, b.arith("shli", 1, warp.number), 0))]
+        return [threads.count_at_barrier(b, b.select(is_one, b.arith("shli", 1, warp.number), 0))]
 
-    return b.if_else(b.none_has_returned(), all_warps, those_that_come)[0]
+    return b.if_else(warp.is_dense, all_warps, those_that_come)[0]
 
 
 def fold_block(b: FoldBuilder, value: Parts, identity: Parts) -> Parts:
     warp, kind = Warp(b), b.fold.kind
     totals = Scratch(b, markers.SETTLED, WARP_SIZE, b.types)
-    scanned, is_last = warp.scan(value), warp.is_last()
-    with b.when(is_last):
-        totals.store(warp.number, scanned)
-    warps = _meet(b, warp, is_last)
+    if kind is Kind.REDUCE:
+        holder, folded = warp.reduce(value)
+    else:
+        holder, folded = _highest(b, warp.present), warp.scan(value)
+    has_total = b.cmp("eq", warp.lane, holder)
+    with b.when(has_total):
+        totals.store(warp.number, folded)
+    warps = _meet(b, warp, has_total)
     earlier = b.and_(warps, _below(b, warp.number))
     if kind is Kind.REDUCE:
         result = _join_warps(b, totals, warps, None)
     elif kind is Kind.EXCLUSIVE_SCAN:
-        result = warp.exclude_own(scanned, _join_warps(b, totals, earlier, identity))
+        result = warp.exclude_own(folded, _join_warps(b, totals, earlier, identity))
     else:
         result = b.if_else(
             b.cmp("ne", earlier, 0),
-            lambda: b.join(_join_warps(b, totals, earlier, None), scanned),
-            lambda: scanned,
+            lambda: b.join(_join_warps(b, totals, earlier, None), folded),
+            lambda: folded,
         )
     b.barrier()
     return result
@@ -153,13 +166,14 @@ def fold_block(b: FoldBuilder, value: Parts, identity: Parts) -> Parts:
 def reduce_work_group(b: FoldBuilder, value: Parts) -> Parts:
     """For any launcher. All work-items come, but they may form more than 32 sub-groups."""
     warp, totals = Warp(b), Scratch(b, markers.SETTLED, WARP_SIZE, b.types)
-    scanned, is_last = warp.scan(value), warp.is_last()
+    holder, folded = warp.reduce(value)
+    has_total = b.cmp("eq", warp.lane, holder)
     count = opencl.call(b, "get_num_sub_groups", [], I32)
 
     def batch(first: ir.Value, finish: Callable[[ir.Value], Parts]) -> tuple[ir.Value, Parts]:
         slot = b.sub(warp.number, first)
-        with b.when(b.and_(is_last, b.cmp("ult", slot, WARP_SIZE))):
-            totals.store(slot, scanned)
+        with b.when(b.and_(has_total, b.cmp("ult", slot, WARP_SIZE))):
+            totals.store(slot, folded)
         b.barrier()
         total = finish(_first_bits(b, b.arith("minui", b.sub(count, first), WARP_SIZE)))
         b.barrier()

@@ -63,10 +63,12 @@ def expected_folds(values, threads):
 
 
 @pytest.mark.parametrize("may_return", [False, True])
-@pytest.mark.parametrize("group", [block, warp], ids=["block", "warp"])
-def test_every_fold_in_any_block(group, may_return, both_forms):
+@pytest.mark.parametrize(("name", "target"), [("block", None), ("block", "xe-hpg"), ("warp", None)])
+def test_every_fold_in_any_block(name, target, may_return, hold_to):
+    hold_to(target)
+    group = getattr(spirv, name)
     kernel, random = every_fold(group, may_return), np.random.default_rng(0)
-    for shape in (77, 1, 5, 32, 256, 1000, (5, 3, 7)):
+    for shape in ((5, 3, 7), 77, 1, 5, 32, 256, 1000):
         size = np.prod(shape)
         width, values = size if group is block else 32, random.integers(0, 900, (4, size))
         # All threads, scattered ones, a few, and all but whole warps.
@@ -90,11 +92,11 @@ def test_tuples_add_by_item_and_compare_as_in_python(both_forms):
         best = block.reduce(Best(a[t], t), lambda p, q: q if q.value > p.value else p)
         out[t, 0], out[t, 1] = best
         out[t, 2], out[t, 3] = block.max((a[t], t))[1], block.min((a[t], t))[1]
-        out[t, 4], out[t, 5] = block.sum((a[t], a[t] > 4))
+        out[t, 4], out[t, 5] = block.sum((a[t], a[t] > float32(4)))
         out[t, 6] = block.broadcast((a[t], (t, True)), a.size - 1)[1][0]
 
     a = np.random.default_rng(1).integers(0, 9, 200).astype(np.float32)
-    out = np.zeros((200, 7))
+    out = np.zeros((200, 7), np.float32)
     kernel[1, 200](a, out)
     last_best = 199 - a[::-1].argmax()
     assert (out == [a.max(), a.argmax(), last_best, a.argmin(), a.sum(), sum(a > 4), 199]).all()
