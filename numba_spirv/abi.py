@@ -129,6 +129,8 @@ class Role(Enum):
     FIRST_BLOCK = "first_block"
     #: For `WorkItem.ROW`, the threads that each work-item runs, but for the last of a row.
     ROW_SPAN = "row_span"
+    #: The address of the sanitizer's log, which `event_log` describes.
+    LOG = "log"
     #: For a kernel with a `GridState`, the number of launches before this one, as int64.
     PHASE = "phase"
     #: The address of the `StatePart` with the number `axis`.
@@ -339,6 +341,8 @@ class KernelBinary:
     prints: Mapping[int, Message]
     #: A launch that fails it needs a variant that is not `prechecked`, which raises as usual.
     precondition: Precondition | None = None
+    #: Of a sanitized kernel, the `event_log.Legend`.
+    legend: Any = field(default=None, repr=False)
     #: The device arrays that it captures. Their paths are those of a tuple after the arguments.
     captured: tuple[Any, ...] = ()
     #: Those of `written` on which it has atomics.

@@ -119,6 +119,7 @@ class Compilation:
         for index, name in enumerate(self.lowered.buffers):
             externals[name] = Parameter(Role.CONSTANT, axis=index)
         self.kernel = Kernel(self.lowered.function, self.lowered.arguments)
+        self.kernel.sanitize = typed.options.sanitize
         for index, (name, array) in enumerate(self.lowered.captured.items()):
             path = len(typed.signature.args), index
             externals[name] = Parameter(Role.POINTER, path)
@@ -167,6 +168,7 @@ class Compilation:
             errors=lowered.errors | unit.errors,
             prints=lowered.prints,
             precondition=kernel.precondition,
+            legend=kernel.legend,
             captured=tuple(lowered.captured.values()),
         )
 

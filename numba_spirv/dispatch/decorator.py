@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from numba_spirv.dispatch.dispatcher import Dispatcher
 
 #: Options that act here, other than the named parameters of `jit`.
-_ACTIVE_OPTIONS = frozenset({"fastmath", "boundscheck", "fp64", "extensions"})
+_ACTIVE_OPTIONS = frozenset({"fastmath", "boundscheck", "fp64", "extensions", "sanitize"})
 #: Hints to NVIDIA's compiler and options of `numba.jit`, none of which changes a result.
 _HARMLESS_OPTIONS = frozenset(
     {
@@ -50,6 +50,7 @@ def jit(
     implies it, checks for division by zero, and makes launches wait. `fp64` is "auto", "demote",
     "emulate" or "error": what to do with float64 on a device that has none. `cache` keeps binaries
     on disk.
+    `sanitize` checks bounds, and raises `SanitizerError` for a data race or an uninitialised read.
     """
     # These take half of the package's import time, which programs with no kernel need not pay.
     from numba_spirv.dispatch import signatures

@@ -207,7 +207,7 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
     ) -> None:
         """Launch with any arguments: copy host arrays, and compile if no launcher fits."""
         sycl.refuse_after_fork()
-        is_plain = not (kwargs or self.extensions or self.options.debug)
+        is_plain = not (kwargs or self.extensions or self.options.waits)
         if is_plain and launch_with_dpnp(config, queue, args):
             return
         args = self._complete(args, kwargs)
@@ -227,7 +227,7 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
                 staging.copy_out(variant.binary.written)
         finally:
             staging.close()
-        if staging.blocking or self.options.debug:
+        if staging.blocking or self.options.waits:
             queue.synchronize()
         for action in afterwards:
             action()

@@ -24,6 +24,7 @@ from numba_spirv.dispatch.arguments import CONSTANT_TYPES, small_int_limit, type
 from numba_spirv.dispatch.host_atomics import launch_on_copies
 from numba_spirv.dispatch.overload import Overload, Variant
 from numba_spirv.dispatch.phases import phases
+from numba_spirv.dispatch.sanitized import watch_launch
 from numba_spirv.dtypes import to_dtype
 from numba_spirv.runtime.arrays import DeviceNDArrayBase
 from numba_spirv.runtime.context import Context
@@ -227,6 +228,8 @@ class _Writer:
             case Role.REPORT:
                 program, binary = self.bind(self.program), self.bind(self.variant.binary)
                 return POINTER, f"queue.report.expect({program}, {binary})"
+            case Role.LOG:
+                return POINTER, "log"
             case Role.CONSTANT:
                 return POINTER, str(self.constants[axis]._pointer)
             case Role.BLOCK_DIM:
@@ -292,10 +295,15 @@ def write_launcher(
     if binary.grid_state is not None:
         loop = _PHASES.format(writer.bind(phases), writer.bind(binary.grid_state))
         submissions = loop + textwrap.indent(submissions, 2 * "    ")
+    if binary.legend is not None:
+        paths = (path for path in writer.leaves if _name(path) in writer.arrays)
+        arrays = ", ".join(f"{path}: {_name(path)}" for path in paths)
+        watch = f"{writer.bind(watch_launch)}(config, queue, variant.binary, {{{arrays}}})"
+        submissions = f"    with {watch} as log:\n" + textwrap.indent(submissions, "    ")
     source = _TEMPLATE.format(
         checks="\n".join(writer.lines),
         submissions=submissions,
-        finish="if not settled: queue.synchronize()" if overload.function.options.debug else "",
+        finish="if not settled: queue.synchronize()" if overload.function.options.waits else "",
     )
     names: dict[str, Any] = writer.names | submission.names
     names |= {"overload": overload, "variant": variant}

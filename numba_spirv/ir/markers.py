@@ -27,6 +27,8 @@ BARRIER_SEPARATOR = "numba_spirv.between_barriers"
 #: A call that names the lanes which take part in the next warp operation. From lowering to
 #: `lower-barriers`.
 WARP_MASK = "numba_spirv.warp_mask"
+#: A call that describes a shared or local array. From lowering to `sanitize`.
+DECLARE = "numba_spirv.declare"
 #: The prefix of the calls that `ir/folds.py` describes. From lowering to `expand-collectives`.
 COLLECTIVE = "numba_spirv.fold"
 #: A call that is true if all threads of a block are sure to come. From `expand-collectives` to

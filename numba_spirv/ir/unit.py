@@ -16,6 +16,7 @@ from numba_spirv.abi import (
     Precondition,
     SourceLine,
 )
+from numba_spirv.event_log import Legend
 from numba_spirv.ir import core
 from numba_spirv.ir.builder import Builder
 from numba_spirv.targets import WARP_SIZE, Target
@@ -52,6 +53,9 @@ class Kernel:
     is_folded: bool = False
     #: On the CPU device, the axis along which a work-item runs part of a row, and not a block.
     row_axis: int | None = None
+    #: Whether it is to log what it does, and then what its records mean.
+    sanitize: bool = False
+    legend: Legend | None = None
     grid_state: GridState | None = None
 
     def argument(self, parameter: Parameter, ir_type: ir.Type) -> ir.Value:

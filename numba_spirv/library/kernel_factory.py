@@ -13,7 +13,7 @@ from numba_spirv.dispatch.dispatcher import Dispatcher
 from numba_spirv.options import CompileOptions
 
 #: The options of `jit` that the ufunc decorators take too.
-KERNEL_OPTIONS = frozenset({"fastmath", "boundscheck", "debug", "fp64"})
+KERNEL_OPTIONS = frozenset({"fastmath", "boundscheck", "debug", "fp64", "sanitize"})
 
 
 class Core(Dispatcher):

@@ -90,6 +90,8 @@ def inline_calls(unit: Unit) -> None:
         summary.size += sum(summaries[callee].size for callee in summary.callees)
         summary.needs_kernel |= any(summaries[callee].needs_kernel for callee in summary.callees)
         ir_type = summary.function.attributes["function_type"].value
+        if _has_array(ir_type.inputs) and any(kernel.sanitize for kernel in unit.kernels):
+            summary.needs_kernel = True
         room = _ARRAY_GROWTH if _has_array(ir_type.inputs) else _SCALAR_GROWTH
         # LLVM's back end makes invalid code of a pointer that is returned among other values.
         can_stay = not summary.needs_kernel and not _has_array(ir_type.results)

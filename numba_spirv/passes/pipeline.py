@@ -56,6 +56,7 @@ from numba_spirv.passes.remap_thread_ids import (
     offset_ids_for_split_launch,
 )
 from numba_spirv.passes.renew_local_arrays import renew_local_arrays
+from numba_spirv.passes.sanitize.instrument import instrument
 from numba_spirv.passes.simplify_cfg import canonicalize, prune_block_arguments
 from numba_spirv.passes.tiles.define_dpas import define_dpas
 from numba_spirv.passes.tiles.lower import lower_tiles
@@ -76,6 +77,10 @@ def _upstream(name: str) -> Pass:
 
 def _for_gpu(unit: Unit) -> bool:
     return unit.target.is_gpu
+
+
+def _is_sanitized(unit: Unit) -> bool:
+    return any(kernel.sanitize for kernel in unit.kernels)
 
 
 def _on_cpu(unit: Unit) -> bool:
@@ -141,6 +146,8 @@ TO_LLVM = (
     Pass("lower-accesses", lower_accesses),
     Pass("decide-presence", decide_presence),
     _CANONICALIZE,
+    Pass("sanitize", instrument, _is_sanitized),
+    _CANONICALIZE._replace(applies=_is_sanitized),
     Pass("cut-at-grid-barriers", cut_at_grid_barriers),
     _CANONICALIZE._replace(applies=lambda unit: any(x.grid_state for x in unit.kernels)),
     _FIX_IRREDUCIBLE,

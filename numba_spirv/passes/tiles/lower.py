@@ -69,12 +69,13 @@ class _Lowering:
     def _choose_form(self) -> Form:
         unit, kernel, warp = self.unit, self.kernel, self.kernel.sub_group_size
         kernel.uses_warps = True
-        if unit.runs_as_vectors and not unit.target.is_gpu:
+        # The sanitizer follows each lane's own accesses, in warps of one sub-group.
+        if unit.runs_as_vectors and not (unit.target.is_gpu or kernel.sanitize):
             return OnceForWarp(unit, kernel)
         ordering.order_accesses(unit, kernel, self.rights.__contains__)
         lanes = unit.target.matrix_sub_group_size
         gains = any(dpas.can_multiply(tile_of(op.operands[0])) for op in self.products)
-        if gains and lanes is not None and lanes <= warp:
+        if gains and lanes is not None and lanes <= warp and not kernel.sanitize:
             if lanes == warp or ordering.let_sub_groups_part(unit, kernel):
                 kernel.sub_group_size = lanes
                 return AcrossLanes(unit, kernel, lanes, warp // lanes, has_units=True)

@@ -17,6 +17,7 @@ from numba_spirv.ir.core import I64, INDEX
 from numba_spirv.ir.memrefs import Space
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.rules.arrays import elements
+from numba_spirv.lowering.rules.arrays.declared import declared
 from numba_spirv.lowering.temporaries import LazyArray, lazy_arrays
 from numba_spirv.lowering.values import Tree, Typed, Unsupported
 
@@ -130,7 +131,7 @@ def local_array(ctx: LoweringContext, dtype: types.Type, extents: Sequence[int])
         return ctx.value("memref.alloca", [], ir_type, operandSegmentSizes=segments(0, 0))
 
     require_possible_shape(extents)
-    return elements.allocate(ctx, dtype, extents, allocate)
+    return declared(ctx, elements.allocate(ctx, dtype, extents, allocate), dtype, extents)
 
 
 def require_possible_shape(extents: Sequence[int]) -> None:

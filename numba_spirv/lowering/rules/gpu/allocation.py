@@ -17,6 +17,7 @@ from numba_spirv.language import const, local, shared
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.registry import ANY, rule
 from numba_spirv.lowering.rules.arrays import elements, indexing, lazy
+from numba_spirv.lowering.rules.arrays.declared import declared
 from numba_spirv.lowering.values import Tree, Typed, Unsupported, storage_type
 
 rule(const.array_like, types.Array)(lambda ctx, sig, ref: ref)
@@ -43,7 +44,7 @@ def _shared(ctx: LoweringContext, sig: Signature, shape: Tree, *in_type: Tree) -
     advice = "Use a constant, or shape 0 and launch with kernel[grid, block, stream, nbytes]"
     extents, dtype = _constant_shape(ctx, sig, shape, advice), sig.return_type.dtype
     if extents == [0]:
-        return _dynamic(ctx, dtype)
+        return declared(ctx, _dynamic(ctx, dtype), dtype, None)
 
     def reserve(sizes: Sequence[int], element: ir.Type) -> ir.Value:
         # As in CUDA, one place in the source is one array, however often its function is called.
@@ -55,7 +56,7 @@ def _shared(ctx: LoweringContext, sig: Signature, shape: Tree, *in_type: Tree) -
             memrefs.define_global(ctx, ctx.module_lowering.defined[key], ir_type, ir.UnitAttr.get())
         return memrefs.get_global(ctx, ctx.module_lowering.defined[key], ir_type)
 
-    return elements.allocate(ctx, dtype, extents, reserve)
+    return declared(ctx, elements.allocate(ctx, dtype, extents, reserve), dtype, extents)
 
 
 def _dynamic(ctx: LoweringContext, dtype: types.Type) -> ir.Value:

@@ -1,0 +1,1 @@
+"""Makes a kernel log its accesses and meetings, for the host to look for races in."""
