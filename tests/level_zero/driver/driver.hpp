@@ -68,7 +68,8 @@ void wrap_table(ze_kernel_dditable_t &);
 void wrap_launches(ze_command_list_dditable_t &, ze_api_version_t);
 
 // events.cpp
-ze_result_t signal_when_done(ze_event_handle_t signal);
+// Takes over `command`, the OpenCL event of the command that was just enqueued.
+ze_result_t signal_when_done(ze_event_handle_t signal, cl_event command);
 void wrap_table(ze_event_dditable_t &);
 void wrap_table(ze_command_queue_dditable_t &);
 void wrap_table(ze_fence_dditable_t &);

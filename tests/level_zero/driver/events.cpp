@@ -7,7 +7,7 @@
 
 namespace {
 
-// For each event that a command will signal, a marker on the CPU's queue.
+// For each event that a command will signal, that command's event on the CPU's queue.
 auto &markers = immortal<std::map<ze_event_handle_t, cl_event>>();
 std::atomic<bool> device_lost, timestamps_fail;
 
@@ -33,14 +33,21 @@ void forget(ze_event_handle_t event) {
         clReleaseEvent(entry.mapped());
 }
 
+ze_result_t signal_now(ze_event_handle_t signal) {
+    Lock lock(state_mutex);
+    cl_event marker;
+    CL(clEnqueueMarkerWithWaitList(cpu().queue, 0, nullptr, &marker));
+    return signal_when_done(signal, marker);
+}
+
 ze_result_t barrier(ze_command_list_handle_t list, EVENT_PARAMETERS) {
     ASK_INTEL(barrier, list, EVENT_ARGUMENTS);
-    return signal_when_done(signal);
+    return signal_now(signal);
 }
 
 ze_result_t append_signal(ze_command_list_handle_t list, ze_event_handle_t event) {
     ASK_INTEL(append_signal, list, event);
-    return signal_when_done(event);
+    return signal_now(event);
 }
 
 ze_result_t query_event(ze_event_handle_t event) {
@@ -133,13 +140,17 @@ ze_result_t read_timestamp(ze_event_handle_t event, ze_kernel_timestamp_result_t
     if (timestamps_fail)
         return ZE_RESULT_ERROR_UNKNOWN;
     HeldMarker held(event);
-    cl_ulong end;
-    if (!held.marker ||
-        clGetEventProfilingInfo(held.marker, CL_PROFILING_COMMAND_END, sizeof end, &end, nullptr))
+    auto read = [&](cl_profiling_info which, cl_ulong &time) {
+        return clGetEventProfilingInfo(held.marker, which, sizeof time, &time, nullptr) == CL_SUCCESS;
+    };
+    cl_ulong start, end;
+    if (!held.marker || !read(CL_PROFILING_COMMAND_START, start) ||
+        !read(CL_PROFILING_COMMAND_END, end))
         return ZE_RESULT_NOT_READY;
     static const int64_t offset = offset_of_cpu_clock();
-    uint64_t ticks = ticks_at(end + offset);
-    result->global = result->context = {(ticks - 1) & tick_mask, ticks};
+    // SYCL takes a command of no ticks for one during which the clock wrapped.
+    result->global = result->context = {(ticks_at(start + offset) - 1) & tick_mask,
+                                        ticks_at(end + offset)};
     return ZE_RESULT_SUCCESS;
 }
 
@@ -154,11 +165,13 @@ FOR_TESTS void wrap_clock_in(int milliseconds) {
     epoch = host_nanoseconds() + milliseconds * int64_t(1'000'000);
 }
 
-ze_result_t signal_when_done(ze_event_handle_t signal) {
+ze_result_t signal_when_done(ze_event_handle_t signal, cl_event command) {
     Lock lock(state_mutex);
     if (signal) {
         forget(signal);
-        CL(clEnqueueMarkerWithWaitList(cpu().queue, 0, nullptr, &markers[signal]));
+        markers[signal] = command;
+    } else {
+        clReleaseEvent(command);
     }
     CL(clFlush(cpu().queue));
     return ZE_RESULT_SUCCESS;

@@ -148,9 +148,10 @@ ze_result_t run_on_cpu(Kernel &kernel, ze_group_count_t groups, ze_event_handle_
     const size_t *local = kernel.group_size.data();
     const size_t global[] = {local[0] * groups.groupCountX, local[1] * groups.groupCountY,
                              local[2] * groups.groupCountZ};
+    cl_event command;
     CL(clEnqueueNDRangeKernel(cpu().queue, kernel.twin, 3, nullptr, global, local, 0, nullptr,
-                              nullptr));
-    return signal_when_done(signal);
+                              &command));
+    return signal_when_done(signal, command);
 }
 
 ze_result_t launch(ze_command_list_handle_t list, ze_kernel_handle_t handle,

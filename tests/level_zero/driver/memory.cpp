@@ -52,18 +52,20 @@ ze_result_t copy(ze_command_list_handle_t list, void *to, const void *from, size
                  EVENT_PARAMETERS) {
     ASK_INTEL(copy, list, to, from, size, EVENT_ARGUMENTS);
     Lock lock(state_mutex);
+    cl_event command;
     CL(cpu().copy(cpu().queue, CL_FALSE, address_on_cpu(to), address_on_cpu(from), size, 0, nullptr,
-                  nullptr));
-    return signal_when_done(signal);
+                  &command));
+    return signal_when_done(signal, command);
 }
 
 ze_result_t fill(ze_command_list_handle_t list, void *to, const void *pattern, size_t pattern_size,
                  size_t size, EVENT_PARAMETERS) {
     ASK_INTEL(fill, list, to, pattern, pattern_size, size, EVENT_ARGUMENTS);
     Lock lock(state_mutex);
+    cl_event command;
     CL(cpu().fill(cpu().queue, address_on_cpu(to), pattern, pattern_size, size, 0, nullptr,
-                  nullptr));
-    return signal_when_done(signal);
+                  &command));
+    return signal_when_done(signal, command);
 }
 
 } // namespace
