@@ -7,7 +7,7 @@ import sys
 # A package may fall back to its CPU path in silence, so the programs also count binaries.
 PROLOGUE = """
 import numpy as np
-from numba_spirv.lowering import emit
+from numba_spirv.backend import emit
 
 binaries = []
 emit_spirv = emit.emit_spirv

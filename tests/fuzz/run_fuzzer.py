@@ -4,6 +4,7 @@ python tests/fuzz/run_fuzzer.py check 0 5000    seeds 0 to 4999, with counts at 
 python tests/fuzz/run_fuzzer.py show 17         the kernel of one seed
 python tests/fuzz/run_fuzzer.py reduce 17       the smallest kernel found that fails as it does
 python tests/fuzz/run_fuzzer.py sweep warps     every small program round one feature
+python tests/fuzz/run_fuzzer.py races 0 100     the sanitizer, with barriers deleted at random
 
 A seed gives the same kernel only with the same --feature options.
 """
@@ -13,6 +14,7 @@ import shutil
 import sys
 from collections import Counter
 
+from fuzzer import races
 from fuzzer.check import DEVICE, Checker
 from fuzzer.features import FEATURES, random_case
 from fuzzer.reducer import reduce
@@ -85,6 +87,18 @@ def run_sweeps(checker, targets, options):
     return any_failed
 
 
+def check_races(checker, targets, options):
+    verdicts, failed = Counter(), 0
+    for seed in range(options.seed, options.seed + 1 if options.stop is None else options.stop):
+        for trial in races.trials(seed):
+            verdicts.update(trial.verdicts.values())
+            if faults := list(races.disagreements(checker, trial, targets)):
+                print(f"seed {seed}:\n{trial.source}")
+                failed += _print_faults(faults)
+    print(f"{failed} kernels disagree with the model. Launches: {dict(verdicts)}")
+    return bool(failed)
+
+
 def _parser():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -112,6 +126,11 @@ def _parser():
         action.add_argument(
             "--feature", action="append", choices=FEATURES, help="may be repeated (default: all)"
         )
+    action.add_argument("stop", type=int, nargs="?", help="the seed before which to stop")
+    action = add("races", check_races)
+    # The first launch may have to compile the sanitizer's checker.
+    action.set_defaults(cpu_seconds=60)
+    action.add_argument("seed", type=int)
     action.add_argument("stop", type=int, nargs="?", help="the seed before which to stop")
     action = add("sweep", run_sweeps)
     action.add_argument("name", nargs="?", choices=sweeps.SWEEPS, help="(default: all)")
