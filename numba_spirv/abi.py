@@ -84,6 +84,8 @@ class LaunchFacts:
     block_shape: tuple[int, int, int] | None = None
     #: The threads that each work-item of a GPU runs, for a block that is too large for it.
     threads_per_item: int = 1
+    #: An array that the kernel writes shares no memory with any other. Only GPUs gain from it.
+    arrays_apart: bool = False
 
     def for_any_block(self) -> LaunchFacts:
         """Less the facts that only a work-item which runs a block gains from."""
@@ -103,9 +105,9 @@ class Role(Enum):
 
     #: The address of an array's first element (index 0 on every axis), or of a record.
     POINTER = "pointer"
-    #: `shape[axis]`, as int64.
+    #: `shape[axis]`, as an integer of `nbytes`.
     SIZE = "size"
-    #: `strides[axis] // itemsize`, as int64.
+    #: `strides[axis] // itemsize`, as an integer of `nbytes`.
     STRIDE = "stride"
     #: `strides[axis]`, as int64: for arrays of records and arrays typed as unaligned.
     BYTE_STRIDE = "byte_stride"

@@ -126,6 +126,7 @@ class Compilation:
             self.kernel.arrays[path] = captured.as_argument(array)
             facts = dataclasses.replace(
                 facts,
+                arrays_apart=False,
                 small_arrays=facts.small_arrays and array.small,
                 aligned_bytes=facts.aligned_bytes and array.aligned_bytes,
             )

@@ -7,7 +7,7 @@ from mlir._mlir_libs._mlirDialectsLLVM import translate_module_to_llvmir
 
 from numba_spirv.abi import Parameter, Role
 from numba_spirv.errors import CompileError
-from numba_spirv.ir import cfg, core
+from numba_spirv.ir import cfg, core, opencl
 from numba_spirv.ir.unit import Kernel, Unit
 
 _CONVERSION = (
@@ -47,6 +47,20 @@ def _refuse_unconverted(module: ir.Operation) -> None:
         raise CompileError(f"{op.name} cannot be compiled to SPIR-V", core.source_of(op))
 
 
+def _mark_read_only(function: ir.Operation, kernel: Kernel) -> None:
+    """Lets the driver move the loads of an array past the stores to others.
+
+    An array that is written gets no mark, or its loads could move past barriers too.
+    """
+    marks = (
+        "{llvm.noalias, llvm.readonly}"
+        if parameter.role is Role.POINTER and parameter.path not in kernel.written
+        else "{}"
+        for parameter in kernel.parameters
+    )
+    function.attributes["arg_attrs"] = core.parse_attribute(f"[{', '.join(marks)}]")
+
+
 def _describe(unit: Unit, function: ir.Operation, kernel: Kernel) -> None:
     """Add the attributes that the conversion would drop from a `gpu.func`."""
     if unit.runs_as_vectors:
@@ -70,11 +84,15 @@ def translate(unit: Unit) -> str:
             # The conversion drops the attribute itself. On a GPU a call costs too much.
             function.attributes["passthrough"] = core.parse_attribute('["noinline"]')
     kernels = {core.symbol_of(kernel.function): kernel for kernel in unit.kernels}
+    # With a fence, a kernel may be waiting for what another writes.
+    has_fence = any(map(opencl.is_fence, core.symbols(unit.module)))
     core.run_passes(unit.outer.operation, _CONVERSION)
     module = ir.Module.create(core.UNKNOWN)
     for op in core.operations(unit.module.regions[0].blocks[0]):
         if op.name == "llvm.func" and core.symbol_of(op) in kernels:
             _describe(unit, op, kernels[core.symbol_of(op)])
+            if unit.facts.arrays_apart and unit.target.is_gpu and not has_fence:
+                _mark_read_only(op, kernels[core.symbol_of(op)])
         if "gpu.kernel" in op.attributes:
             del op.attributes["gpu.kernel"]
         module.body.append(op)

@@ -122,6 +122,8 @@ class Overload:
 
     def variant_for(self, argtypes: ArgumentTypes, target: Target, facts: LaunchFacts) -> Variant:
         """A variant that assumes no more than `facts`, compiled if there is none yet."""
+        if not target.is_gpu:
+            facts = dataclasses.replace(facts, arrays_apart=False)
         with global_compiler_lock:
             least = LaunchFacts(
                 in_pieces=facts.in_pieces,
