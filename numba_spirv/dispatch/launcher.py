@@ -159,6 +159,8 @@ class _Writer:
             self.require("config.sharedmem")
         if self.variant.facts.one_block:
             self.require("config.blocks == 1")
+        elif binary.grid_state is not None:
+            self.require("config.blocks > 1")
         if self.variant.facts.linear_block:
             self.require("config.linear_block")
         if self.variant.facts.whole_warps:

@@ -81,8 +81,10 @@ def test_the_host_does_not_wait_for_each_barrier(monkeypatch):
 
 def test_one_block_runs_in_one_launch():
     a, context = spirv.to_device(np.arange(64)), spirv.current_context()
-    b, kernel, before = spirv.device_array_like(a), spirv.jit(rotate), context.submitted
-    kernel[1, 64](a, b, 100)
+    b, kernel = spirv.device_array_like(a), spirv.jit(rotate)
+    kernel[2, 32](a, b, 1)
+    before = context.submitted
+    kernel[1, 64](a, b, 99)
     assert context.submitted == before + 1
     np.testing.assert_array_equal(a, np.roll(np.arange(64), 100))
 
