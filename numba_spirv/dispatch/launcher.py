@@ -178,6 +178,8 @@ class _Writer:
         if binary.precondition is not None:
             values = map(self.integer, binary.precondition.parameters)
             self.require(binary.precondition.expression.format(*values))
+        if self.variant.facts.arrays_apart and not binary.captured:
+            self.check_apart()
         if self.arrays:
             peers = " or ".join(f"{name}._memory.peer" for name in self.arrays)
             self.require(f"settled or not ({peers})")
@@ -201,6 +203,16 @@ class _Writer:
             f"(again, {self.bind(binary)}, queue, args, {{{by_path}}})",
         ]
 
+    def check_apart(self) -> None:
+        written = [name for name in map(_name, self.variant.binary.written) if name in self.arrays]
+        if written and len(self.arrays) > 1:
+            self.lines += [f"    m{name} = {name}._memory" for name in self.arrays]
+            self.require(" is ".join(f"m{name}.owner" for name in self.arrays) + " is None")
+            for place, name in enumerate(written):
+                for other in self.arrays:
+                    if other not in written[: place + 1]:
+                        self.require(f"m{name} is not m{other}")
+
     def integer(self, parameter: Parameter) -> str:
         """An expression for a parameter as a Python integer, which cannot overflow."""
         if parameter.role is Role.SCALAR:
@@ -210,16 +222,22 @@ class _Writer:
     def parameter(self, parameter: Parameter) -> tuple[str, str]:
         """The `struct` code of a parameter, and an expression for its value."""
         name, axis = _name(parameter.path), parameter.axis
+        signed = "q" if parameter.nbytes == 8 else "i"
         match parameter.role:
             case Role.POINTER:
                 is_array = isinstance(self.leaves[parameter.path][0], DeviceNDArrayBase)
                 return POINTER, f"{name}._pointer" if is_array else name
             case Role.SIZE:
-                return "q", f"{name}._shape[{axis}]"
+                return signed, f"{name}._shape[{axis}]"
             case Role.STRIDE:
-                return "q", f"{name}._strides[{axis}] // {self.leaves[parameter.path][0].itemsize}"
+                itemsize = self.leaves[parameter.path][0].itemsize
+                return signed, f"{name}._strides[{axis}] // {itemsize}"
             case Role.BYTE_STRIDE:
                 return "q", f"{name}._strides[{axis}]"
+            case Role.SCALAR if (
+                parameter.nbytes == 4 and parameter.path in self.variant.facts.small_ints
+            ):
+                return "i", name
             case Role.SCALAR:
                 return self.scalar(name, axis, *self.leaves[parameter.path])
             case Role.DYNAMIC_SHARED:

@@ -38,6 +38,8 @@ from numba_spirv.passes.flatten_memrefs import flatten_memrefs
 from numba_spirv.passes.fold_overlap_checks import fold_overlap_checks
 from numba_spirv.passes.gpu.expand_positions import expand_positions
 from numba_spirv.passes.gpu.hoist_products import hoist_products
+from numba_spirv.passes.gpu.narrow_fences import narrow_fences
+from numba_spirv.passes.gpu.narrow_parameters import narrow_parameters
 from numba_spirv.passes.gpu.share_addresses import share_addresses
 from numba_spirv.passes.gpu.sink_increments import sink_increments
 from numba_spirv.passes.gpu.use_shuffle_xor import use_shuffle_xor
@@ -155,6 +157,7 @@ TO_LLVM = (
     Pass("keep-warps-in-step", keep_warps_in_step, _for_gpu),
     Pass("flatten-blocks", flatten_blocks, _for_gpu),
     Pass("lower-barriers", lower_barriers),
+    Pass("narrow-fences", narrow_fences, _for_gpu),
     Pass("hoist-products", hoist_products, _for_gpu),
     Pass("share-addresses", share_addresses, _for_gpu),
     Pass("wrap-by-minimum", wrap_by_minimum, _for_gpu),
@@ -190,6 +193,8 @@ TO_LLVM = (
     Pass("broadcast-conditions", broadcast_conditions),
     Pass("mask-extensions", mask_extensions),
     Pass("drop-unused-arguments", to_llvm.drop_unused_arguments, lambda unit: unit.private_abi),
+    # Last, since other passes look parameters up by their meaning.
+    Pass("narrow-parameters", narrow_parameters, lambda unit: _for_gpu(unit) and unit.private_abi),
 )
 
 #: The file name extension of each stage.
