@@ -58,6 +58,9 @@ def taking_turns(launcher: Launcher, binary: KernelBinary) -> Launcher:
     def launch(config: Any, queue: Any, args: tuple[Any, ...], settled: bool, *more: Any) -> Any:
         if not settled:
             return launcher(config, queue, args, False, *more)
+        # The copies of a turn would have no order on dpnp's queue, which gives `more`.
+        if more and any(memory.peer for memory in memories):
+            return None
         with turn_with_peers(queue, *memories):
             return launcher(config, queue, args, True, *more)
 

@@ -313,6 +313,8 @@ def write_launcher(
         axis = "" if binary.row_axis is None else f"[{binary.row_axis}]"
         submissions = f"    grid, block = config.{binary.work_item.value}_ranges{axis}\n{submit}"
     if binary.grid_state is not None:
+        # Phases need a queue that runs in order.
+        writer.require("after is None")
         loop = _PHASES.format(writer.bind(phases), writer.bind(binary.grid_state))
         submissions = loop + textwrap.indent(submissions, 2 * "    ")
     if binary.legend is not None:

@@ -61,9 +61,13 @@ class DpnpQueue(Queue):
                     break
             else:
                 return False
-            (handle,) = handles
-            event = self._event(capsules.wrap(handle, b"SyclEventRef", None))
-            self._api.DPCTLEvent_Delete(handle)
+            # The pieces of a large grid end in any order.
+            if len(handles) == 1:
+                event = self._event(capsules.wrap(handles[0], b"SyclEventRef", None))
+            else:
+                event = self.sycl_queue.submit_barrier()
+            for handle in handles:
+                self._api.DPCTLEvent_Delete(handle)
             manager.add_event_pair((), event)
             launches = self._launches
             launches.append((event, owners))

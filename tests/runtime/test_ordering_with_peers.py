@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from numba_spirv import spirv
+from numba_spirv.dispatch import configuration
 
 dpnp = pytest.importorskip("dpnp")
 dpctl = pytest.importorskip("dpctl")
@@ -158,6 +159,35 @@ def test_an_array_that_is_changed_in_place_is_seen_afresh():
     values.flags.writable = False
     with pytest.raises(TypeError, match="read-only"):
         scale_and_add[1, 4](values, 0)
+
+
+def test_launches_of_several_commands(monkeypatch):
+    host = np.zeros(1, np.int32)
+    captured = spirv.as_cuda_array(host)
+
+    @spirv.jit
+    def with_mirror(values):
+        captured[0] += values[0]
+
+    @spirv.jit
+    def rotate(values):
+        i = spirv.grid(1)
+        neighbour = values[(i + 32) % values.size]
+        spirv.cg.this_grid().sync()
+        values[i] = neighbour
+
+    monkeypatch.setattr(configuration, "MAX_SUBMITTED_THREADS", 64)
+    expected, values, total = np.arange(128, dtype=np.int32), dpnp.arange(128, dtype=np.int32), 0
+    in_pieces = scale_and_add.configure(4, 32)
+    for _ in range(3):
+        in_pieces(values, 1)
+        rotate[2, 32](values[:64])
+        with_mirror[1, 1](values)
+        expected = expected * 3 + 1
+        expected[:64] = np.roll(expected[:64], -32)
+        total += expected[0]
+    assert_array_equal(dpnp.asnumpy(values), expected)
+    assert host[0] == total
 
 
 def test_a_kernel_raises_at_the_streams_next_wait(stream):
