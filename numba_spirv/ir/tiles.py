@@ -119,11 +119,13 @@ def _call(
 
 
 def full(b: Builder, tile: Tile, value: ir.Value) -> ir.Value:
+    """MLIR's operation takes only float16, float32 and int32 from us."""
     if tile.element in (I8, BF16):
-        # MLIR's operation takes no such value.
         wide = Tile(tile.rows, tile.columns, tile.wide)
         value = b.resize(value, I32) if tile.element == I8 else b.convert_float(value, F32)
         return convert(b, full(b, wide, value), wide, tile)
+    if tile.element == core.F64:
+        return _call(b, "full", [value], [tile.ir_type()]).results[0]
     return b.value(_FULL, [value], tile.ir_type())
 
 

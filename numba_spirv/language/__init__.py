@@ -15,6 +15,7 @@ from numba_spirv.language import (
     libdevice,
     linalg,  # noqa: F401
     local,
+    matrix,
     new_arrays,  # noqa: F401
     numpy_scalars,  # noqa: F401
     reductions,  # noqa: F401
@@ -64,10 +65,11 @@ __all__ = [
     "activemask", "all_sync", "any_sync", "atomic", "ballot_sync", "bf16", "bfloat16", "block",
     "blockDim", "blockIdx", "brev", "cbrt", "cg", "clz", "const", "eq_sync", "ffs", "fma", "fp16",
     "grid", "gridDim", "gridsize", "laneid", "lanemask_lt", "ldca", "ldcg", "ldcs", "ldcv", "ldlu",
-    "libdevice", "local", "match_all_sync", "match_any_sync", "nanosleep", "popc", "selp", "shared",
-    "shfl_down_sync", "shfl_sync", "shfl_up_sync", "shfl_xor_sync", "stcg", "stcs", "stwb", "stwt",
-    "syncthreads", "syncthreads_and", "syncthreads_count", "syncthreads_or", "syncwarp",
-    "threadIdx", "threadfence", "threadfence_block", "threadfence_system", "warp", "warpsize",
+    "libdevice", "local", "match_all_sync", "match_any_sync", "matrix", "nanosleep", "popc", "selp",
+    "shared", "shfl_down_sync", "shfl_sync", "shfl_up_sync", "shfl_xor_sync", "stcg", "stcs",
+    "stwb", "stwt", "syncthreads", "syncthreads_and", "syncthreads_count", "syncthreads_or",
+    "syncwarp", "threadIdx", "threadfence", "threadfence_block", "threadfence_system", "warp",
+    "warpsize",
 ]  # fmt: skip
 
 globals().update(CONSTRUCTORS)

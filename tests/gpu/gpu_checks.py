@@ -76,7 +76,9 @@ def check_environment(binary, target):
     assert set(re.findall(r'OpExtInstImport "(.*)"', text)) <= {"OpenCL.std"}
     assert not re.search(r"OpTypeInt \d+ 1", text)
     imported = re.findall(r'LinkageAttributes "(.*)" Import', text)
-    assert all(name.startswith("__spirv_BuiltIn") for name in imported), imported
+    known = "__spirv_BuiltIn"
+    known += r"|_Z\d+intel_sub_group_\w+_matrix_mad_k" if target.matrix_sub_group_size else ""
+    assert all(re.match(known, name) for name in imported), imported
     for operands in re.findall(r"OpControlBarrier (.*)", text):
         execution, memory, semantics = map(numbers.get, operands.split())
         assert execution in (WORK_GROUP, SUB_GROUP) and memory <= execution

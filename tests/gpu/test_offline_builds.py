@@ -26,6 +26,8 @@ LARGE_BUFFERS = "-cl-intel-greater-than-4GB-buffer-required"
 EXAMPLES = sorted(Path(__file__).parents[2].glob("examples/*.py"))
 #: The arguments, grid and block of each kernel of each example.
 EXAMPLE_LAUNCHES = {
+    "attention": {"attention": ((*[ones("f2", 3)] * 3, ones("f4", 3)), 2, 32)},
+    "gemm": {"gemm": ((ones("f2", 2), ones("f2", 2), ones("f4", 2)), (2, 2), 64)},
     "heat": {"diffuse": ((ones("f4", 2), ones("f4", 2)), (2, 2), (16, 16))},
     "dask_cluster": {"mandelbrot": ((ones("f8"), ones("f8"), ones("i4", 2)), (2, 2), (16, 16))},
 }

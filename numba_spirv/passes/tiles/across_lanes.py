@@ -1,73 +1,75 @@
-"""Tiles on GPUs, where each thread holds some elements.
-
-A warp is cut into groups of lanes, which for matrix units are its sub-groups. Each group holds a
-band of a tile's rows, and each of its lanes some neighbouring columns. But each group holds all
-rows of a right factor, so that no product needs anything from another group.
-"""
+"""Tiles on GPUs, where each thread holds the elements that a `LaneLayout` gives it."""
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator, Sequence
 
 from mlir import ir
 
-from numba_spirv.ir import core, descriptors, memrefs, opencl
+from numba_spirv.ir import core, descriptors, llvm, memrefs, opencl
 from numba_spirv.ir.core import I32, I64
 from numba_spirv.ir.descriptors import Descriptor
 from numba_spirv.ir.tiles import Tile
 from numba_spirv.ir.unit import Kernel, Unit
 from numba_spirv.passes.tiles import dpas, elements
-from numba_spirv.passes.tiles.elements import narrowed, read, widened, write
+from numba_spirv.passes.tiles.elements import narrowed, read, vector_type, widened, write
 from numba_spirv.passes.tiles.form import Form, Held
+from numba_spirv.passes.tiles.lane_layout import LaneLayout
+
+_WORD_BYTES = 4
 
 
 class AcrossLanes(Form):
-    """For `groups` groups of `lanes` each. With `has_units`, those are the kernel's sub-groups."""
-
-    def __init__(
-        self, unit: Unit, kernel: Kernel, lanes: int, groups: int, has_units: bool
-    ) -> None:
+    def __init__(self, unit: Unit, kernel: Kernel, layout: LaneLayout) -> None:
         super().__init__(unit, kernel)
-        self.lanes, self.groups, self.has_units = lanes, groups, has_units
+        self.layout, self.share_of, lanes = layout, layout.share_of, layout.lanes
         self.before(core.operations(core.entry_block(kernel.function))[0])
         # The masks give the analysis of ranges its bounds.
         own = self.resize(opencl.call(self, "get_sub_group_local_id", [], I32), I64)
         self.lane = self.and_(own, lanes - 1)
-        self.first_lane = self.const(0) if has_units else self.and_(own, -lanes)
-        if has_units:
+        self.first_lane = self.const(0) if layout.has_units else self.and_(own, -lanes)
+        if layout.has_units:
             group = self.resize(opencl.call(self, "get_sub_group_id", [], I32), I64)
         else:
             group = self.arith("divui", own, lanes)
-        self.group = self.and_(group, groups - 1)
+        self.group = self.and_(group, layout.groups - 1)
 
-    def _own_shape(self, held: Held) -> tuple[int, int]:
-        """If the lanes do not divide the columns, the last lanes' lie beyond the tile."""
-        rows, columns = held.tile[:2]
-        return rows if held.is_right else rows // self.groups, -(-columns // self.lanes)
+    def _word_type(self, held: Held) -> ir.Type:
+        count, element = len(self.share_of(held).words[0]), held.tile.element
+        return element if count == 1 else core.parse_type(f"i{count * core.width_of(element)}")
 
-    def _count(self, held: Held) -> int:
-        rows, columns = self._own_shape(held)
-        return rows * columns
+    def _chunks(self, held: Held) -> list[ir.Value]:
+        word_type, chunks = self._word_type(held), self.share_of(held).chunks
+        return [read(self, held.memory, x.start, vector_type(len(x), word_type)) for x in chunks]
 
     def _values(self, held: Held) -> list[ir.Value]:
-        return [read(self, held.memory, x, held.tile.element) for x in range(self._count(held))]
+        words = (word for chunk in self._chunks(held) for word in elements.components(self, chunk))
+        values: dict[int, ir.Value] = {}
+        for numbers, word in zip(self.share_of(held).words, words):
+            values.update(zip(numbers, elements.unpack(self, word, held.tile.element)))
+        return [values[number] for number in range(len(values))]
 
     def _wide_values(self, held: Held) -> list[ir.Value]:
         return [widened(self, value, held.tile) for value in self._values(held)]
 
     def _assign(self, held: Held, values: Sequence[ir.Value]) -> None:
-        for index, value in enumerate(values):
-            write(self, held.memory, index, value)
+        share = self.share_of(held)
+        for chunk in share.chunks:
+            words = [elements.pack(self, [values[x] for x in share.words[at]]) for at in chunk]
+            write(self, held.memory, chunk.start, elements.vector_of(self, words))
 
     def reserve(self, tile: Tile, is_right: bool) -> Held:
         held = Held(tile, None, is_right)
-        return held._replace(memory=self.private_array(self._count(held), tile.element))
+        count = len(self.share_of(held).words)
+        return held._replace(memory=self.private_array(count, self._word_type(held)))
 
     def copy(self, result: Held, source: Held) -> None:
-        self._assign(result, self._values(source))
+        for chunk, value in zip(self.share_of(source).chunks, self._chunks(source)):
+            write(self, result.memory, chunk.start, value)
 
     def full(self, result: Held, value: ir.Value) -> None:
-        self._assign(result, [value] * self._count(result))
+        self._assign(result, [value] * self.share_of(result).size)
 
     def elementwise(self, result: Held, function: str, operands: Sequence[Held]) -> None:
         given = zip(*map(self._wide_values, operands))
@@ -76,60 +78,104 @@ class AcrossLanes(Form):
 
     def _own_view(self, held: Held, view: Descriptor) -> Descriptor:
         """The part of the view that starts at this thread's first element."""
-        rows, columns = self._own_shape(held)
-        corner = [self.mul(self.group, 0 if held.is_right else rows), self.mul(self.lane, columns)]
+        share = self.share_of(held)
+        band = self.mul(self.group, 0 if held.is_right else share.rows)
+        corner = [band, self.mul(self.lane, share.run)]
         sizes = (self.arith("minsi", *pair) for pair in zip(view.sizes, held.tile[:2]))
         left = list(map(self.sub, sizes, corner))
         return view._replace(offset=view.offset_of(self, corner), sizes=left)
 
-    def _elements(self, held: Held, own: Descriptor) -> Iterator[tuple[int, ir.Value, ir.Value]]:
-        """Each element's place in the private array, its offset, and whether it is in the view."""
-        rows, columns = self._own_shape(held)
-        for row in range(rows):
-            start = own.offset_of(self, [self.const(row)])
-            is_row_inside = self.cmp("sgt", own.sizes[0], row)
-            for column in range(columns):
-                offset = self.add(start, self.mul(column, own.strides[1]))
-                is_inside = self.and_(is_row_inside, self.cmp("sgt", own.sizes[1], column))
-                yield row * columns + column, offset, is_inside
+    def _offsets(self, held: Held, own: Descriptor) -> list[ir.Value]:
+        share = self.share_of(held)
+        starts = [self.add(own.offset, self.mul(own.strides[1], x)) for x in share.columns]
+        steps = [self.mul(own.strides[0], row) for row in range(share.rows)]
+        return [self.add(start, step) for step in steps for start in starts]
+
+    @contextlib.contextmanager
+    def _each_in_view(self, held: Held, own: Descriptor) -> Iterator[tuple[ir.Value, ir.Value]]:
+        """Loops over the elements in the view, with each one's place in the private array.
+
+        Unrolled, this rare case would take the registers that the common one needs.
+        """
+        share = self.share_of(held)
+        with self.for_range(self.const(len(share.columns))) as number:
+            runs, in_run = (self.arith(x, number, share.run) for x in ("divui", "remui"))
+            column = self.add(self.mul(runs, share.run * self.layout.lanes), in_run)
+            rows = self.arith("minsi", own.sizes[0], share.rows)
+            words, in_word = (self.arith(x, number, share.word_columns) for x in ("divui", "remui"))
+            is_inside = self.cmp("slt", column, own.sizes[1])
+            with self.when(is_inside), self.for_range(rows) as row:
+                word = self.add(self.mul(words, share.rows), row)
+                offset = own.offset_of(self, [row, column])
+                ref = descriptors.element_at(self, own.base, offset, held.tile.element)
+                yield ref, self.add(self.mul(word, share.word_columns), in_word)
 
     def _needs_no_tests(self, held: Held, view: Descriptor) -> ir.Value:
-        return self.and_(self.covers(view, held.tile), held.tile.columns % self.lanes == 0)
+        covers = self.all([self.cmp("sge", *pair) for pair in zip(view.sizes, held.tile[:2])])
+        return self.and_(covers, held.tile.columns % self.layout.lanes == 0)
+
+    def _columns_start_words(self, view: Descriptor, size: int) -> ir.Value:
+        address = self.value("llvm.ptrtoint", [view.base], I64)
+        steps = [address, *(self.mul(x, size) for x in (view.offset, view.strides[1]))]
+        first, second, third = (self.resize(x, I32) for x in steps)
+        return self.cmp("eq", self.and_(self.or_(self.add(first, second), third), 3), 0)
+
+    def _load_in_words(self, held: Held, own: Descriptor) -> list[ir.Value]:
+        """A driver joins small loads into long ones only if it knows that they are aligned."""
+        share, element = self.share_of(held), held.tile.element
+        columns = []
+        for column in share.columns:
+            offset = self.add(own.offset, self.mul(own.strides[1], column))
+            start = llvm.advance(self, own.base, offset, core.bits_type(element), in_bounds=True)
+            words = []
+            for band in dpas.bands(share.rows * core.byte_size(element) // _WORD_BYTES):
+                place = llvm.advance(self, start, self.const(band.start), I32, in_bounds=True)
+                found = llvm.load(self, place, vector_type(len(band), I32), _WORD_BYTES)
+                words += elements.components(self, found)
+            columns.append([x for word in words for x in elements.unpack(self, word, element)])
+        return [value for row in zip(*columns) for value in row]
 
     def load(self, result: Held, view: Descriptor) -> None:
         element, own = result.tile.element, self._own_view(result, view)
-
-        def fetch(offset: ir.Value) -> ir.Value:
-            return memrefs.load(self, descriptors.element_at(self, view.base, offset, element))
+        size = core.byte_size(element)
+        fills_words = size < _WORD_BYTES and self.share_of(result).rows * size % _WORD_BYTES == 0
+        is_dense = core.constant_of(view.strides[0]) == 1
+        in_words = fills_words and is_dense and not self.kernel.sanitize
 
         def inside() -> None:
-            self._assign(result, [fetch(offset) for _, offset, _ in self._elements(result, own)])
+            if in_words:
+                self._assign(result, self._load_in_words(result, own))
+                return
+            offsets = self._offsets(result, own)
+            refs = (descriptors.element_at(self, view.base, x, element) for x in offsets)
+            self._assign(result, [memrefs.load(self, ref) for ref in refs])
 
         def at_an_edge() -> None:
-            zero = self.zero(element)
-            self.full(result, zero)
-            with self.when(self.all([self.cmp("sgt", size, 0) for size in own.sizes])):
-                for index, offset, is_inside in self._elements(result, own):
-                    found = fetch(self.select(is_inside, offset, own.offset))
-                    write(self, result.memory, index, self.select(is_inside, found, zero))
+            scratch = self.reserve(result.tile, result.is_right)
+            self.full(scratch, self.zero(element))
+            with self._each_in_view(result, own) as (ref, place):
+                write(self, scratch.memory, place, memrefs.load(self, ref))
+            self.copy(result, scratch)
 
-        self.either(self._needs_no_tests(result, view), inside, at_an_edge)
+        is_simple = self._needs_no_tests(result, view)
+        if in_words:
+            is_simple = self.and_(is_simple, self._columns_start_words(view, size))
+        self.either(is_simple, inside, at_an_edge)
 
     def store(self, source: Held, view: Descriptor) -> None:
         element, own = source.tile.element, self._own_view(source, view)
 
-        def put(index: int, offset: ir.Value) -> None:
-            value = read(self, source.memory, index, element)
-            memrefs.store(self, value, descriptors.element_at(self, view.base, offset, element))
-
         def inside() -> None:
-            for index, offset, _ in self._elements(source, own):
-                put(index, offset)
+            pairs = list(zip(self._values(source), self._offsets(source, own)))
+            width = len(self.share_of(source).columns)
+            for value, offset in (pair for column in range(width) for pair in pairs[column::width]):
+                memrefs.store(self, value, descriptors.element_at(self, view.base, offset, element))
 
         def at_an_edge() -> None:
-            for index, offset, is_inside in self._elements(source, own):
-                with self.when(is_inside):
-                    put(index, offset)
+            scratch = self.reserve(source.tile, source.is_right)
+            self.copy(scratch, source)
+            with self._each_in_view(source, own) as (ref, place):
+                memrefs.store(self, read(self, scratch.memory, place, element), ref)
 
         with self.when(self.cmp("eq", self.group if source.is_right else 0, 0)):
             self.either(self._needs_no_tests(source, view), inside, at_an_edge)
@@ -140,48 +186,49 @@ class AcrossLanes(Form):
         moved = opencl.call(self, "sub_group_shuffle", [bits, source], unsigned=True)
         return self.bitcast(moved, value.type)
 
+    def _left_factor(self, left: Held, values: list[ir.Value]) -> list[list[ir.Value]]:
+        """Row by row, with zeros past the tile, where an elementwise function may leave others."""
+        share = self.share_of(left)
+        depth, first = len(share.columns), self.mul(self.lane, share.run)
+        rows = [values[start : start + depth] for start in range(0, share.size, depth)]
+        if left.tile.columns % self.layout.lanes == 0:
+            return rows
+        inside = [self.cmp("slt", first, left.tile.columns - x) for x in share.columns]
+        return [[self.select(test, x, 0) for test, x in zip(inside, row)] for row in rows]
+
     def _ordinary_product(self, left: Held, right: Held, sums: list[ir.Value]) -> list[ir.Value]:
         """Each lane in turn hands its columns of the left factor to the others."""
-        (rows, depth), columns = self._own_shape(left), self._own_shape(right)[1]
-        own, last = self._wide_values(left), left.tile.columns - 1
+        share, width = self.share_of(left), len(self.share_of(right).columns)
+        xs, depth = self._left_factor(left, self._wide_values(left)), left.tile.columns
+
+        def right_row(k: ir.Value) -> list[ir.Value]:
+            is_inside = self.or_(self.cmp("slt", k, depth), depth % self.layout.lanes == 0)
+            row = self.select(is_inside, k, 0)
+            places = (self.add(row, column * depth) for column in range(width))
+            found = (read(self, right.memory, x, right.tile.element) for x in places)
+            return [self.select(is_inside, widened(self, y, right.tile), 0) for y in found]
 
         def add_products(lane: ir.Value, sums: list[ir.Value]) -> list[ir.Value]:
-            for step in range(depth):
-                k = self.add(self.mul(lane, depth), step)
-                start = self.mul(self.arith("minsi", k, last), columns)
-                places = (self.add(start, column) for column in range(columns))
-                found = (read(self, right.memory, x, right.tile.element) for x in places)
-                ys = [widened(self, y, right.tile) for y in found]
-                for row in range(rows):
-                    x = self._shuffle(own[row * depth + step], lane)
-                    for at, y in enumerate(ys, row * columns):
-                        more = elements.multiply_add(self, x, y, sums[at])
-                        is_padded = left.tile.columns % self.lanes
-                        sums[at] = (
-                            self.select(self.cmp("sle", k, last), more, sums[at])
-                            if is_padded
-                            else more
-                        )
+            for step, column in enumerate(share.columns):
+                ys = right_row(self.add(self.mul(lane, share.run), column))
+                for row, own in enumerate(xs):
+                    x = self._shuffle(own[step], lane)
+                    for at, y in enumerate(ys, row * width):
+                        sums[at] = elements.multiply_add(self, x, y, sums[at])
             return sums
 
-        return self.fold_range(self.lanes, sums, add_products)
+        return self.fold_range(self.layout.lanes, sums, add_products)
 
-    def _bits(self, held: Held) -> list[list[ir.Value]]:
-        """This thread's elements as integers, row by row."""
-        columns = self._own_shape(held)[1]
-        bits = [self.bitcast(x, core.bits_type(x.type)) for x in self._values(held)]
-        return [bits[first : first + columns] for first in range(0, len(bits), columns)]
+    def _product_by_units(self, left: Held, right: Held, sums: list[ir.Value]) -> list[ir.Value]:
+        share, lanes = self.share_of(left), self.layout.lanes
+        xs, ys = self._left_factor(left, self._values(left)), self._values(right)
+        ks = [[lane * share.run + column for column in share.columns] for lane in range(lanes)]
+        width = len(self.share_of(right).columns)
+        columns = [ys[column::width] for column in range(width)]
+        return dpas.multiply(self, dpas.name_for(left.tile, right.tile), ks, xs, columns, sums)
 
     def mma(self, result: Held, left: Held, right: Held, total: Held) -> None:
-        sums = self._wide_values(total)
-        if self.has_units and dpas.can_multiply(left.tile):
-            xs, depth = self._bits(left), self._own_shape(left)[1]
-            if left.tile.columns % self.lanes:
-                ks = (self.add(self.mul(self.lane, depth), step) for step in range(depth))
-                inside = [self.cmp("slt", k, left.tile.columns) for k in ks]
-                xs = [[self.select(test, x, 0) for test, x in zip(inside, row)] for row in xs]
-            name = dpas.name_for(left.tile, right.tile)
-            sums = dpas.multiply(self, name, self.lanes, xs, self._bits(right), sums)
-        else:
-            sums = self._ordinary_product(left, right, sums)
+        by_units = self.layout.has_units and dpas.can_multiply(left.tile)
+        multiply = self._product_by_units if by_units else self._ordinary_product
+        sums = multiply(left, right, self._wide_values(total))
         self._assign(result, [narrowed(self, value, result.tile) for value in sums])

@@ -13,11 +13,11 @@ from numba_spirv.ir.core import I32, I64
 from numba_spirv.ir.rewrite import Expander
 from numba_spirv.ir.unit import Kernel, Unit
 from numba_spirv.passes.tiles import dpas
-from numba_spirv.passes.tiles.elements import read, write
+from numba_spirv.passes.tiles.elements import components, read, vector_of, write
 
 
 def _in_memory(b: Expander, kernel: Kernel, vector: ir.Value) -> ir.Value:
-    values = [x if x.type != core.I16 else b.resize(x, I32) for x in dpas.components(b, vector)]
+    values = [x if x.type != core.I16 else b.resize(x, I32) for x in components(b, vector)]
     memory = llvm.array_variable(b, kernel.function, len(values), values[0].type)
     for index, value in enumerate(values):
         write(b, memory, index, value)
@@ -46,7 +46,7 @@ def _define(b: Expander, kernel: Kernel, call: ir.Operation, name: str) -> ir.Va
         word = read(b, b_column, b.arith("divui", bit, 32), I32)
         y = _element(b, word, b.arith("remui", bit, b.const(32, I64)), kind_b)
         write(b, sums, m, b.add(b.mul(x, y), read(b, sums, m, element)))
-    return b.value("vector.from_elements", [read(b, sums, m, element) for m in range(rows)], vector)
+    return vector_of(b, [read(b, sums, m, element) for m in range(rows)])
 
 
 def define_dpas(unit: Unit) -> None:

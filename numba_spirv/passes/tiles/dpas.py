@@ -13,11 +13,11 @@ from mlir import ir
 
 from numba_spirv.ir import core, opencl
 from numba_spirv.ir.builder import Builder
-from numba_spirv.ir.core import I32
 from numba_spirv.ir.tiles import Tile
+from numba_spirv.passes.tiles.elements import components, pack, vector_of
 
 DEPTH_BITS = 256
-_MOST_ROWS = 8
+_LONGEST_VECTOR = 8
 
 
 def can_multiply(factor: Tile) -> bool:
@@ -34,68 +34,52 @@ def kinds_in(name: str) -> list[str]:
     return name.split("_")[3:5]
 
 
-def _packed(b: Builder, values: Sequence[ir.Value | None], word: ir.Type) -> ir.Value:
-    """None stands for zero."""
-    result, width = b.const(0, word), core.width_of(word) // len(values)
-    for position, value in enumerate(values):
-        if value is not None:
-            moved = b.arith("shli", b.resize(value, word, signed=False), position * width)
-            result = b.or_(moved, result)
-    return result
+def run_length(factor: Tile, lanes: int) -> int:
+    """The neighbouring elements of the first operand that each lane has."""
+    return DEPTH_BITS // core.width_of(factor.element) // lanes
 
 
-def _vector(b: Builder, values: Sequence[ir.Value]) -> ir.Value:
-    ir_type = core.parse_type(f"vector<{len(values)}x{values[0].type}>")
-    return b.value("vector.from_elements", values, ir_type)
-
-
-def components(b: Builder, vector: ir.Value) -> list[ir.Value]:
-    positions = (ir.DenseI64ArrayAttr.get([x]) for x in range(vector.type.shape[0]))
-    element = vector.type.element_type
-    return [b.value("vector.extract", [vector], element, static_position=x) for x in positions]
-
-
-def _bands(rows: int) -> Iterator[range]:
-    """As many rows as one instruction takes, which is a power of two."""
+def bands(count: int) -> Iterator[range]:
+    """Cuts `range(count)` into lengths that a vector can have."""
     first = 0
-    while first < rows:
-        count = min(_MOST_ROWS, 1 << (rows - first).bit_length() - 1)
-        yield range(first, first + count)
-        first += count
+    while first < count:
+        length = min(_LONGEST_VECTOR, 1 << (count - first).bit_length() - 1)
+        yield range(first, first + length)
+        first += length
 
 
-def _call(b: Builder, name: str, operands: Sequence[ir.Value]) -> ir.Value:
+def _call(b: Builder, name: str, *operands: Sequence[ir.Value]) -> list[ir.Value]:
+    vectors = [vector_of(b, x) for x in operands]
     unsigned = [kind == "u8" for kind in kinds_in(name)]
-    symbol = opencl.mangle(name, [x.type for x in operands], [*unsigned, False])
-    return b.call_external(symbol, operands, [operands[2].type])[0]
+    symbol = opencl.mangle(name, [x.type for x in vectors], [*unsigned, False])
+    return components(b, b.call_external(symbol, vectors, [vectors[2].type])[0])
 
 
 def multiply(
     b: Builder,
     name: str,
-    lanes: int,
-    left: list[list[ir.Value]],
-    right: list[list[ir.Value]],
+    ks: list[list[int]],
+    rows: list[list[ir.Value]],
+    columns: list[list[ir.Value]],
     sums: list[ir.Value],
 ) -> list[ir.Value]:
-    """Adds a product to one lane's sums. Each factor is given as the bits in that lane's rows.
+    """Adds a product to a lane's sums, given its `rows` on the left and `columns` on the right.
 
-    A lane's columns of the left factor are neighbours, so the order of k is not the instruction's.
-    That changes nothing, since the right factor's rows are put in the same order.
+    Lane `n` has the left factor's columns `ks[n]`. That need not be the instruction's order, since
+    the right factor's rows are put in the same one. Zeros fill what is left of an instruction.
     """
-    width, depth, columns = core.width_of(left[0][0].type), len(left[0]), len(right[0])
-    each, in_word = DEPTH_BITS // width // lanes, 32 // width
-    share, sums = core.parse_type(f"i{each * width}"), list(sums)
-    for first in range(0, depth, each):
-        steps = range(first, first + each)
-        ks = [lane * depth + x if x < depth else len(right) for lane in range(lanes) for x in steps]
-        words = [_packed(b, [row[x] if x < depth else None for x in steps], share) for row in left]
-        bands = {band: _vector(b, [words[row] for row in band]) for band in _bands(len(left))}
-        for column in range(columns):
-            ys = [right[k][column] if k < len(right) else None for k in ks]
-            starts = range(0, len(ys), in_word)
-            y = _vector(b, [_packed(b, ys[start : start + in_word], I32) for start in starts])
-            for band, x in bands.items():
-                own = slice(band.start * columns + column, band.stop * columns, columns)
-                sums[own] = components(b, _call(b, name, [x, y, _vector(b, sums[own])]))
+    bits = core.bits_type(rows[0][0].type)
+    each, in_word = DEPTH_BITS // bits.width // len(ks), 32 // bits.width
+    zero, depth, sums = b.const(0, bits), len(columns[0]), list(sums)
+    for first in range(0, len(ks[0]), each):
+        taken = slice(first, first + each)
+        xs = [pack(b, [*row[taken], *[zero] * each][:each]) for row in rows]
+        xs = [b.bitcast(x, core.bits_type(x.type)) for x in xs]
+        order = [k for own in ks for k in [*own[taken], *[depth] * each][:each]]
+        for at, column in enumerate(columns):
+            given = [column[k] if k < depth else zero for k in order]
+            ys = [pack(b, given[k : k + in_word]) for k in range(0, len(given), in_word)]
+            for band in bands(len(rows)):
+                own = slice(band.start * len(columns) + at, band.stop * len(columns), len(columns))
+                sums[own] = _call(b, name, xs[band.start : band.stop], ys, sums[own])
     return sums

@@ -57,6 +57,45 @@ def apply(b: Builder, function: str, operands: Sequence[ir.Value]) -> ir.Value:
     return b.math(function, x)
 
 
+def vector_type(count: int, element: ir.Type) -> ir.Type:
+    """One element is no vector."""
+    return element if count == 1 else core.parse_type(f"vector<{count}x{element}>")
+
+
+def vector_of(b: Builder, values: Sequence[ir.Value]) -> ir.Value:
+    if len(values) == 1:
+        return values[0]
+    return b.value("vector.from_elements", values, vector_type(len(values), values[0].type))
+
+
+def components(b: Builder, value: ir.Value) -> list[ir.Value]:
+    if not isinstance(value.type, ir.VectorType):
+        return [value]
+    positions = (ir.DenseI64ArrayAttr.get([x]) for x in range(value.type.shape[0]))
+    element = value.type.element_type
+    return [b.value("vector.extract", [value], element, static_position=x) for x in positions]
+
+
+def pack(b: Builder, values: Sequence[ir.Value]) -> ir.Value:
+    """An integer with the bits of several values, the first lowest. One value stays itself."""
+    if len(values) == 1:
+        return values[0]
+    bits = core.bits_type(values[0].type)
+    word = b.const(0, core.parse_type(f"i{len(values) * bits.width}"))
+    for position, value in enumerate(values):
+        widened = b.resize(b.bitcast(value, bits), word.type, signed=False)
+        word = b.or_(b.arith("shli", widened, position * bits.width), word)
+    return word
+
+
+def unpack(b: Builder, word: ir.Value, element: ir.Type) -> list[ir.Value]:
+    if word.type == element:
+        return [word]
+    bits = core.bits_type(element)
+    shifted = (b.arith("shrui", word, x) for x in range(0, word.type.width, bits.width))
+    return [b.bitcast(b.resize(x, bits), element) for x in shifted]
+
+
 def _place(b: Expander, memory: ir.Value, index: Operand, ir_type: ir.Type) -> ir.Value:
     index = index if isinstance(index, ir.Value) else b.const(index)
     return llvm.advance(b, memory, index, b.unit.stored(core.element_of(ir_type)), in_bounds=True)

@@ -62,10 +62,6 @@ class Form(Expander, ABC):
         self.jump(rest)
         self.at_end(rest)
 
-    def covers(self, view: Descriptor, tile: Tile) -> ir.Value:
-        """Whether the view has an element for each of the tile's."""
-        return self.all([self.cmp("sge", *pair) for pair in zip(view.sizes, tile[:2])])
-
     @abstractmethod
     def reserve(self, tile: Tile, is_right: bool) -> Held: ...
 

@@ -10,11 +10,13 @@ from mlir import ir
 from numba_spirv.errors import CompileError
 from numba_spirv.graphs import reachable
 from numba_spirv.ir import cfg, core, tiles
-from numba_spirv.ir.tiles import LONGEST_SIDE, SIDE_STEP, is_tile, tile_of
+from numba_spirv.ir.descriptors import Descriptor
+from numba_spirv.ir.tiles import LONGEST_SIDE, SIDE_STEP, Tile, is_tile, tile_of
 from numba_spirv.ir.unit import Kernel, Unit
 from numba_spirv.passes.tiles import dpas, ordering
 from numba_spirv.passes.tiles.across_lanes import AcrossLanes
 from numba_spirv.passes.tiles.form import Form, Held
+from numba_spirv.passes.tiles.lane_layout import LaneLayout
 from numba_spirv.passes.tiles.once_for_warp import OnceForWarp
 
 _CAST = "builtin.unrealized_conversion_cast"
@@ -51,40 +53,59 @@ class _Lowering:
         for op in self.ops:
             _check(op)
         self.products = [op for op in self.ops if tiles.function_of(op) == "mma"]
-        self.rights = self._laid_out_as_right_factors()
         self.held: dict[ir.Value, Held] = {}
+        # The sanitizer follows each lane's own accesses, in warps of one sub-group.
+        self.on_cpu = unit.runs_as_vectors and not (unit.target.is_gpu or kernel.sanitize)
+        # GPUs compute the transposes, `right.T @ left.T`, which lets a lane load a piece of a row
+        # at once. But every group of lanes computes all of a product that becomes a right factor.
+        lefts, rights = map(self._laid_out_like_factors, (0, 1))
+        repeated = [sum(op.results[0] in x for op in self.products) for x in (lefts, rights)]
+        self.transposes = not self.on_cpu and repeated[0] <= repeated[1]
+        self.rights = lefts if self.transposes else rights
 
-    def _laid_out_as_right_factors(self) -> set[ir.Value]:
+    def _laid_out_like_factors(self, side: int) -> set[ir.Value]:
         """Tiles that meet get one layout, so that none ever has to change its lanes."""
         groups = [[x, *values] for x, values in cfg.incoming_values(self.blocks).items()]
         for op in self.ops:
-            values = [*op.operands, *op.results]
-            groups.append(values[:1] + values[2:] if op in self.products else values)
+            groups.append([*op.operands, *op.results])
+            if op in self.products:
+                del groups[-1][side]
         neighbours: dict[ir.Value, list[ir.Value]] = defaultdict(list)
         for group in map(_tiles_in, groups):
             for value in group:
                 neighbours[value] += group
-        return reachable([op.operands[1] for op in self.products], neighbours.__getitem__)
+        return reachable([op.operands[side] for op in self.products], neighbours.__getitem__)
 
-    def _choose_form(self) -> Form:
+    def _tile(self, value: ir.Value, op: ir.Operation | None = None) -> Tile:
+        tile = tile_of(value, op)
+        return tile._replace(rows=tile.columns, columns=tile.rows) if self.transposes else tile
+
+    def _view(self, op: ir.Operation) -> Descriptor:
+        view, order = tiles.view_of(op), -1 if self.transposes else 1
+        return view._replace(sizes=view.sizes[::order], strides=view.strides[::order])
+
+    def _choose_layout(self) -> LaneLayout:
         unit, kernel, warp = self.unit, self.kernel, self.kernel.sub_group_size
-        kernel.uses_warps = True
-        # The sanitizer follows each lane's own accesses, in warps of one sub-group.
-        if unit.runs_as_vectors and not (unit.target.is_gpu or kernel.sanitize):
-            return OnceForWarp(unit, kernel)
-        ordering.order_accesses(unit, kernel, self.rights.__contains__)
         lanes = unit.target.matrix_sub_group_size
-        gains = any(dpas.can_multiply(tile_of(op.operands[0])) for op in self.products)
-        if gains and lanes is not None and lanes <= warp and not kernel.sanitize:
+        factors = [*filter(dpas.can_multiply, (tile_of(op.operands[0]) for op in self.products))]
+        if factors and lanes is not None and lanes <= warp and not kernel.sanitize:
             if lanes == warp or ordering.let_sub_groups_part(unit, kernel):
                 kernel.sub_group_size = lanes
-                return AcrossLanes(unit, kernel, lanes, warp // lanes, has_units=True)
-        made = (tile_of(value) for op in self.ops for value in _tiles_in(op.results))
+                run = max(dpas.run_length(factor, lanes) for factor in factors)
+                return LaneLayout(lanes, warp // lanes, True, run)
+        made = (self._tile(value) for op in self.ops for value in _tiles_in(op.results))
         lanes = math.gcd(warp, *(tile.columns for tile in made))
-        return AcrossLanes(unit, kernel, lanes, warp // lanes, has_units=False)
+        return LaneLayout(lanes, warp // lanes)
+
+    def _choose_form(self) -> Form:
+        self.kernel.uses_warps = True
+        if self.on_cpu:
+            return OnceForWarp(self.unit, self.kernel)
+        ordering.order_accesses(self.unit, self.kernel, self.rights.__contains__)
+        return AcrossLanes(self.unit, self.kernel, self._choose_layout())
 
     def _reserve(self, form: Form, value: ir.Value) -> Held:
-        return form.reserve(tile_of(value), value in self.rights)
+        return form.reserve(self._tile(value), value in self.rights)
 
     def _updated_argument(self, op: ir.Operation) -> ir.Value | None:
         """The block argument that only this result is passed to, if nothing later reads it."""
@@ -109,13 +130,14 @@ class _Lowering:
     def _build(self, form: Form, op: ir.Operation) -> None:
         function = tiles.function_of(op)
         values = _tiles_in([*op.results, *op.operands])
-        first, *others = (self.held[x]._replace(tile=tile_of(x, op)) for x in values)
+        first, *others = (self.held[x]._replace(tile=self._tile(x, op)) for x in values)
         if function == "full":
             form.full(first, _uncast(op.operands[0]))
         elif function in ("load", "store"):
-            getattr(form, function)(first, tiles.view_of(op))
+            getattr(form, function)(first, self._view(op))
         elif function == "mma":
-            form.mma(first, *others)
+            left, right, total = others
+            form.mma(first, *((right, left) if self.transposes else (left, right)), total)
         elif function:
             form.elementwise(first, function, others)
         elif op.name == "arith.select":

@@ -6,6 +6,7 @@ row, in its wide type. Each operation is a function that runs once, with the fir
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 
 from mlir import ir
@@ -14,18 +15,15 @@ from numba_spirv.ir import core, descriptors, llvm, markers, memrefs
 from numba_spirv.ir.descriptors import Descriptor
 from numba_spirv.ir.tiles import SIDE_STEP, Tile
 from numba_spirv.passes.tiles import elements
-from numba_spirv.passes.tiles.elements import narrowed, read, widened, write
+from numba_spirv.passes.tiles.elements import narrowed, read, vector_type, widened, write
 from numba_spirv.passes.tiles.form import Form, Held
 from numba_spirv.targets import WARP_SIZE
 
 _LONGEST_VECTOR = 16
 #: The sums that a product keeps in registers. Eight of AVX2's keep both its multipliers busy.
 _SUMS_IN_REGISTERS = 64
-_UNROLLED = 8
-
-
-def _vector(count: int, element: ir.Type) -> ir.Type:
-    return core.parse_type(f"vector<{count}x{element}>")
+_MOST_UNROLLED = 16
+_LOAD_HALVES = f"_Z11vload_half{SIDE_STEP}mPKDh"
 
 
 class OnceForWarp(Form):
@@ -39,7 +37,7 @@ class OnceForWarp(Form):
         self.call(name, arguments, [])
 
     def _splat(self, count: int, value: ir.Value) -> ir.Value:
-        return self.value("vector.broadcast", [value], _vector(count, value.type))
+        return self.value("vector.broadcast", [value], vector_type(count, value.type))
 
     def _rounded(self, value: ir.Value, tile: Tile) -> ir.Value:
         return widened(self, narrowed(self, value, tile), tile)
@@ -64,7 +62,7 @@ class OnceForWarp(Form):
 
     def elementwise(self, result: Held, function: str, operands: Sequence[Held]) -> None:
         tile, source = result.tile, operands[0].tile
-        vector = _vector(_LONGEST_VECTOR, source.wide)
+        vector = vector_type(_LONGEST_VECTOR, source.wide)
 
         def body(memory: ir.Value, *sources: ir.Value) -> None:
             def compute(first: ir.Value) -> ir.Value:
@@ -82,31 +80,27 @@ class OnceForWarp(Form):
         def body(memory: ir.Value, *fields: ir.Value) -> None:
             view = Descriptor.take(iter(fields), 2)
             is_dense = self.cmp("eq", view.strides[1], 1)
-
-            def whole_rows() -> None:
-                with self.for_range(self.const(tile.rows)) as row:
-                    start = view.offset_of(self, [row])
-                    for column in range(0, tile.columns, SIDE_STEP):
-                        index = self.add(self.mul(row, tile.columns), column)
-                        piece(memory, index, view, self.add(start, column), None)
-
-            def at_an_edge() -> None:
-                with (
-                    self.for_range(self.const(tile.rows)) as row,
-                    self.for_range(self.const(tile.columns // SIDE_STEP)) as step,
-                ):
-                    column = self.mul(step, SIDE_STEP)
-                    left = self.arith("minsi", self.sub(view.sizes[1], column), SIDE_STEP)
-                    count = self.select(self.cmp("slt", row, view.sizes[0]), left, 0)
+            has_columns = self.and_(is_dense, self.cmp("sge", view.sizes[1], tile.columns))
+            whole_rows = self.select(has_columns, self.arith("minsi", view.sizes[0], tile.rows), 0)
+            with self.for_range(whole_rows) as row:
+                start = view.offset_of(self, [row])
+                for column in range(0, tile.columns, SIDE_STEP):
                     index = self.add(self.mul(row, tile.columns), column)
-                    place = memory, index, view, view.offset_of(self, [row, column])
-                    self.either(
-                        self.and_(is_dense, self.cmp("eq", count, SIDE_STEP)),
-                        lambda: piece(*place, None),
-                        lambda: piece(*place, count),
-                    )
-
-            self.either(self.and_(is_dense, self.covers(view, tile)), whole_rows, at_an_edge)
+                    piece(memory, index, view, self.add(start, column), None)
+            with (
+                self.for_range(self.sub(tile.rows, whole_rows)) as further,
+                self.for_range(self.const(tile.columns // SIDE_STEP)) as step,
+            ):
+                row, column = self.add(whole_rows, further), self.mul(step, SIDE_STEP)
+                left = self.arith("minsi", self.sub(view.sizes[1], column), SIDE_STEP)
+                count = self.select(self.cmp("slt", row, view.sizes[0]), left, 0)
+                index = self.add(self.mul(row, tile.columns), column)
+                place = memory, index, view, view.offset_of(self, [row, column])
+                self.either(
+                    self.and_(is_dense, self.cmp("eq", count, SIDE_STEP)),
+                    lambda: piece(*place, None),
+                    lambda: piece(*place, count),
+                )
 
         space = llvm.pointer_space(view.base).name.lower()
         self._run(f"{name}.{tile}.{space}", [held.memory, *view.fields()], body)
@@ -119,9 +113,17 @@ class OnceForWarp(Form):
         element = self.unit.stored(vector.element_type)
         return llvm.array_variable(self, self.block.owner.operation, SIDE_STEP, element)
 
+    def _widened(self, values: ir.Value, tile: Tile) -> ir.Value:
+        """OpenCL's own load of halves is one instruction, and `legalize-floats` makes twelve."""
+        if tile.element != core.F16:
+            return widened(self, values, tile)
+        halves, floats = self._scratch(values.type), vector_type(SIDE_STEP, tile.wide)
+        write(self, halves, 0, values)
+        return self.call_external(_LOAD_HALVES, [self.const(0), halves], [floats])[0]
+
     def load(self, result: Held, view: Descriptor) -> None:
         tile = result.tile
-        vector = _vector(SIDE_STEP, tile.element)
+        vector = vector_type(SIDE_STEP, tile.element)
 
         def piece(
             memory: ir.Value, index: ir.Value, view: Descriptor, offset: ir.Value, count: ir.Value
@@ -134,7 +136,7 @@ class OnceForWarp(Form):
                     found = memrefs.load(self, self._element(view, offset, step, tile))
                     write(self, source, step, found)
                 offset = self.const(0)
-            write(self, memory, index, widened(self, read(self, source, offset, vector), tile))
+            write(self, memory, index, self._widened(read(self, source, offset, vector), tile))
 
         self._access("load", result, view, piece)
 
@@ -144,7 +146,9 @@ class OnceForWarp(Form):
         def piece(
             memory: ir.Value, index: ir.Value, view: Descriptor, offset: ir.Value, count: ir.Value
         ) -> None:
-            values = narrowed(self, read(self, memory, index, _vector(SIDE_STEP, tile.wide)), tile)
+            values = narrowed(
+                self, read(self, memory, index, vector_type(SIDE_STEP, tile.wide)), tile
+            )
             if count is None:
                 write(self, view.base, offset, values)
                 return
@@ -162,11 +166,11 @@ class OnceForWarp(Form):
         """The micro-kernel: it keeps a vector of sums for each row in registers."""
         result, left, right, total = (x.memory for x in operands)
         tile, depth = operands[0].tile, operands[1].tile.columns
-        vector = _vector(width, tile.wide)
+        vector, unrolled = vector_type(width, tile.wide), math.gcd(depth, _MOST_UNROLLED)
 
         def add_products(turn: ir.Value, sums: list[ir.Value]) -> list[ir.Value]:
-            for step in range(_UNROLLED):
-                k = self.add(self.mul(turn, _UNROLLED), step)
+            for step in range(unrolled):
+                k = self.add(self.mul(turn, unrolled), step)
                 y = read(self, right, self.add(self.mul(k, tile.columns), column), vector)
                 for at, row in enumerate(rows):
                     x = read(self, left, self.add(self.mul(row, depth), k), tile.wide)
@@ -175,7 +179,7 @@ class OnceForWarp(Form):
 
         places = [self.add(self.mul(row, tile.columns), column) for row in rows]
         sums = [read(self, total, place, vector) for place in places]
-        for place, value in zip(places, self.fold_range(depth // _UNROLLED, sums, add_products)):
+        for place, value in zip(places, self.fold_range(depth // unrolled, sums, add_products)):
             write(self, result, place, self._rounded(value, tile))
 
     def mma(self, result: Held, left: Held, right: Held, total: Held) -> None:
