@@ -49,6 +49,16 @@ def test_heat_diffusion(tmp_path):
     assert imread(picture).shape[:2] == (200, 200)
 
 
+@pytest.mark.parametrize("name", ["gemm", "attention"])
+def test_matrix_tiles(name):
+    assert "agree" in python(f"examples/{name}.py")
+
+
+def test_the_matrix_benchmark():
+    table = python("-m", "benchmarks.matrix", "--shrink=8", "--rounds=1")
+    assert "| tiles of 48, float16 |" in table
+
+
 @pytest.mark.usefixtures("both_index_widths")
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_workload(name):
