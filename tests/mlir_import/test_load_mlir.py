@@ -11,6 +11,7 @@ from numba_spirv import spirv
 from numba_spirv.abi import WorkItem
 from numba_spirv.mlir_import import client
 from numba_spirv.mlir_import.pipeline import compile_here
+from numba_spirv.targets import TARGETS
 
 SOURCE = """
 !strided = memref<?x?xf32, strided<[?, ?], offset: ?>>
@@ -230,3 +231,9 @@ def test_xegpu_and_xevm_are_refused(name, operation):
     source = one_kernel("%a: memref<8x16xf16>", operation)
     with pytest.raises(spirv.CompileError, match=f"{name} cannot be compiled to SPIR-V"):
         spirv.load_mlir(source)
+
+
+@pytest.mark.parametrize("name", ["reverse_rows", "mixed", "lengths"])
+def test_a_gpu_gets_a_work_item_for_each_thread(name):
+    request = client.Request(SOURCE.encode(), "test.mlir", TARGETS["xe-hpg"], kernel=name)
+    assert client.answer(request).output.work_item in (WorkItem.THREAD, WorkItem.FLAT_THREAD)
