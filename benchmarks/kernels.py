@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 from numba import float32, int32, uint32
 
 from numba_spirv import cuda
@@ -148,6 +149,20 @@ def nbody(position, mass, acceleration):
         az += dz * pull
     result = acceleration[i]
     result[0], result[1], result[2] = ax, ay, az
+
+
+@cuda.jit
+def nbody_rows(position, mass, acceleration):
+    """The same in array expressions, which numba.cuda refuses."""
+    i = cuda.grid(1)
+    if i >= position.shape[0]:
+        return
+    total = np.zeros(3, np.float32)
+    for j in range(position.shape[0]):
+        d = position[j] - position[i]
+        squared = np.sum(d**2) + float32(0.01)
+        total += d * (mass[j] / (squared * math.sqrt(squared)))
+    acceleration[i] = total
 
 
 @cuda.jit

@@ -98,6 +98,9 @@ def nbody(position, mass, acceleration):
         acceleration[i] = ax, ay, az
 
 
+nbody_rows = nbody
+
+
 @on_all_cores
 def spmv(starts, columns, values, x, y):
     for row in prange(y.size):

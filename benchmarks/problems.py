@@ -164,6 +164,11 @@ def nbody(shrink: float) -> Problem:
 
 
 @problem
+def nbody_rows(shrink: float) -> Problem:
+    return nbody(shrink)
+
+
+@problem
 def spmv(shrink: float) -> Problem:
     n = _size(2**18 / shrink**2, 256)
     rng = np.random.default_rng(0)

@@ -17,11 +17,15 @@ from benchmarks.problems import Problem
 
 #: Which of these is faster depends on the device and the kernel.
 INDEX_TYPES = ("int", "long")
+#: The workloads that say what another does in other words, and so share its twin.
+_RESTATED = {"nbody_rows": "nbody"}
 
 
 def source_of(name: str, index: str = "int") -> str:
+    original = _RESTATED.get(name, name)
     pieces = Path(__file__).with_name("twins.cl").read_text().split("\n\n//\n")
-    return f"#define index {index}\n" + next(x for x in pieces if f"kernel void {name}(" in x)
+    source = next(x for x in pieces if f"kernel void {original}(" in x)
+    return f"#define index {index}\n" + source.replace(f"void {original}(", f"void {name}(")
 
 
 def can_build(queue: Any) -> bool:

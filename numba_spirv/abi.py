@@ -71,7 +71,7 @@ class LaunchFacts:
     #: has such accesses gets such a variant, which serves no other launch.
     no_shared_bytes: bool = False
     #: Whether the compiler may raise `AxisBoundsWanted`, to be run again with `axis_bounds`.
-    can_bound_axes: bool = False
+    can_bound_axes: bool = field(default=False, compare=False)
     #: The dimensions that size the kernel's temporary arrays, each with a length that it does not
     #: exceed. Such a variant serves no launch that has other bounds.
     axis_bounds: frozenset[tuple[Parameter, int]] = frozenset()

@@ -164,7 +164,6 @@ def facts_of(
         prechecked,
         all(all(shape) for shape, _ in arrays.values()),
         frozenset(_extents(arrays)),
-        can_bound_axes=True,
         whole_warps=config.whole_warps,
         block_shape=None if config.linear_block else config.blockdim,
     )

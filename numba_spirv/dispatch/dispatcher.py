@@ -379,6 +379,7 @@ class Dispatcher(InspectableFunction, serialize.ReduceMixin):
     ) -> Variant:
         """Adds to the facts a bound for each dimension that sizes a temporary array."""
         axes = self._sizing_axes.setdefault(argtypes, set())
+        facts = replace(facts, can_bound_axes=True)
         while True:
             bounds = frozenset((x, axis_bound(arrays[x.path].shape[x.axis])) for x in axes)
             try:

@@ -168,7 +168,11 @@ def _search(answer: ir.Var, wanted: bool, end: int | None) -> _Fold:
     return _Fold(lambda out: out.value(not wanted, answer), step, lambda out: answer)
 
 
-def _extreme(function: Any, best: ir.Var, is_empty: ir.Var, default: ir.Var | None) -> _Fold:
+def _extreme(
+    function: Any, best: ir.Var, is_empty: ir.Var, default: ir.Var | None, counted: ir.Var | None
+) -> _Fold:
+    """`counted` has one item for each. A test of its length can be left to the launcher."""
+
     def step(out: _Writer, item: ir.Var) -> None:
         beats = out.binary(operator.lt if function is min else operator.gt, item, best)
         out.when(out.binary(operator.or_, beats, is_empty), lambda: out.value(item, best))
@@ -177,9 +181,8 @@ def _extreme(function: Any, best: ir.Var, is_empty: ir.Var, default: ir.Var | No
     def finish(out: _Writer) -> ir.Var:
         problem = f"{function.__name__}() of an empty sequence"
         refusal = ir.StaticRaise(ValueError, (problem,), out.loc)
-        out.when(
-            is_empty, lambda: out.value(default, best) if default else out.block.append(refusal)
-        )
+        empty = out.binary(operator.eq, out.call(len, counted), 0) if counted else is_empty
+        out.when(empty, lambda: out.value(default, best) if default else out.block.append(refusal))
         return best
 
     return _Fold(lambda out: out.value(True, is_empty), step, finish)
@@ -205,6 +208,14 @@ def _array(array: ir.Var, count: ir.Var, last: ir.Var, iterable: ir.Var) -> _Fol
         return out.value(ir.Expr.getitem(array, out.call(slice, None, count), out.loc))
 
     return _Fold(lambda out: out.value(0, count), step, finish)
+
+
+class _Loop(NamedTuple):
+    iterable: ir.Var
+    #: The first statement after the loop.
+    after: ir.Stmt
+    #: Whether a turn may give no item.
+    filters: bool
 
 
 class _List:
@@ -255,7 +266,7 @@ class _List:
         if len(call.args) > 1 or keywords.keys() - {"default"}:
             return None
         if taker is min or taker is max:
-            return _extreme(taker, new(), new(), keywords.get("default"))
+            return _extreme(taker, new(), new(), keywords.get("default"), self.counted_range())
         return _search(new(), taker is any, self.end) if taker is any or taker is all else None
 
     def reads_as_array(self, statement: ir.Stmt) -> bool:
@@ -271,31 +282,43 @@ class _List:
             return getattr(index, "op", None) != "call" or self.global_in(index.func) is not slice
         return _op(statement) in ("getiter", "exhaust_iter")
 
-    def loop(self) -> tuple[ir.Var, ir.Stmt] | None:
-        """What a comprehension with one `for` runs over, and the first statement after it."""
+    def loop(self) -> _Loop | None:
+        """That of a comprehension with one `for`."""
         blocks = self.function.blocks
         labels = {id(x): label for label, block in blocks.items() for x in block.body}
         inside, outside = labels[id(self.appends[0])], labels[id(self.creation)]
-        loops = compute_cfg_from_blocks(blocks).loops().values()
-        own = [x for x in loops if inside in x.body and outside not in x.body]
-        if len(own) != 1 or self.end is not None or not self.methods[0].value.value.is_temp:
+        graph = compute_cfg_from_blocks(blocks)
+        own = [x for x in graph.loops().values() if inside in x.body and outside not in x.body]
+        if len(own) != 1 or not self.methods[0].value.value.is_temp:
             return None
         header = blocks[own[0].header]
         variable = next(header.find_exprs("iternext")).value
         while getattr(source := self.origin(variable), "op", None) == "getiter":
             variable = source.value
-        return variable, blocks[header.terminator.falsebr].body[0]
+        latches = (x for x, _ in graph.predecessors(own[0].header) if x in own[0].body)
+        filters = any(inside not in graph.dominators()[latch] for latch in latches)
+        return _Loop(variable, blocks[header.terminator.falsebr].body[0], filters)
+
+    def counted_range(self) -> ir.Var | None:
+        """The range that gives one item for each of its own, if there is one."""
+        loop = self.loop()
+        if loop is None or loop.filters:
+            return None
+        source = self.origin(loop.iterable)
+        is_range = getattr(source, "op", None) == "call" and self.global_in(source.func) is range
+        return loop.iterable if is_range else None
 
     def gather(self) -> None:
         """Replace the list by what is computed from it, or else by a local array."""
         function, result = self.function, self.new_variable()
         single = len(self.appends) == 1
+        is_read = self.end is None and all(map(self.reads_as_array, self.readers))
         if single and (fold := self.reduction()):
             after = self.readers[0]
             after.value = result
-        elif single and all(map(self.reads_as_array, self.readers)) and (loop := self.loop()):
-            new, after = self.new_variable, loop[1]
-            fold = _array(new(), new(), new(), loop[0])
+        elif single and is_read and (loop := self.loop()):
+            new, after = self.new_variable, loop.after
+            fold = _array(new(), new(), new(), loop.iterable)
             for reader in self.readers:
                 rename_uses(reader, lambda x: result if x.name in self.names else x)
         else:

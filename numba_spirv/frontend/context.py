@@ -116,7 +116,7 @@ class TypingContext(typing.BaseContext):
             self.callee_error = None
 
     def _call_type(self, function: Any, args: Any, kws: Any) -> Signature | None:
-        if function is operator.getitem:
+        if function is operator.getitem or function is operator.matmul:
             function = self.resolve_value_type(function)
         args = tuple(args)
         if isinstance(function, BuiltinFunction):

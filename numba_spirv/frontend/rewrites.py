@@ -131,7 +131,8 @@ class _Rewriter:
     def read_namespace(self, statement: ir.Assign, known: Any) -> None:
         source, loc = statement.value, statement.loc
         if known is not _UNKNOWN:
-            statement.value = ir.Global(getattr(source, "attr", "item"), _frozen(known), loc)
+            name = source.attr if source.op == "getattr" else "item"
+            statement.value = ir.Global(name, _frozen(known), loc)
         elif source.op == "getattr":
             owner = self.constant(source.value)
             name = owner.__name__ if isinstance(owner, type) else type(owner).__name__

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from numba.core import ir, types
@@ -12,6 +13,7 @@ from numba_spirv.abi import SourceLine
 from numba_spirv.errors import CompileError
 from numba_spirv.frontend.callables import BuiltinMethod
 from numba_spirv.frontend.callees import find_attribute
+from numba_spirv.frontend.copies import only_origin
 from numba_spirv.frontend.diagnostics import explain, source_line
 from numba_spirv.frontend.pipeline import TypedFunction
 from numba_spirv.frontend.target import descriptor
@@ -134,6 +136,8 @@ class FunctionLowering(LoweringContext):
         if not isinstance(statement, ir.SetItem | ir.StaticSetItem | ir.SetAttr):
             raise Unsupported("a kernel cannot use this statement")
         target, value = self.present(self._get(statement.target)), self._get(statement.value)
+        if self._is_view_written_back(statement):
+            return
         if isinstance(statement, ir.SetAttr) or isinstance(target.type, types.Record):
             self.storage_plan.require_memory((target, value), "a field is assigned")
         if isinstance(statement, ir.SetAttr):
@@ -144,6 +148,25 @@ class FunctionLowering(LoweringContext):
             static = isinstance(statement, ir.StaticSetItem)
             index = self._get(statement.index_var if static else statement.index)
             self.apply(operator.setitem, target, index, value)
+
+    def _is_view_written_back(self, statement: ir.Stmt) -> bool:
+        """Whether it ends `a[i] += x`, where `a[i]` is a view that has been updated in place."""
+        origin, typemap = partial(only_origin, self.typed.ir._definitions), self.typed.typemap
+        update = origin(statement.value)
+        if isinstance(statement, ir.SetAttr) or getattr(update, "op", None) != "inplace_binop":
+            return False
+        view = origin(update.lhs)
+        if getattr(view, "op", None) not in ("getitem", "static_getitem"):
+            return False
+        read = view.index if view.op == "getitem" else view.index_var
+        written = statement.index if isinstance(statement, ir.SetItem) else statement.index_var
+        index = typemap[written.name]
+        items = tuple(index) if isinstance(index, types.BaseTuple) else (index,)
+        return (
+            all(isinstance(typemap[x.name], types.Array) for x in (statement.target, update.lhs))
+            and not any(isinstance(item, types.Array) for item in items)
+            and (view.value.name, read.name) == (statement.target.name, written.name)
+        )
 
     def _value(self, source: Any, numba_type: types.Type) -> Tree:
         if isinstance(source, ir.Const | ir.Global | ir.FreeVar):

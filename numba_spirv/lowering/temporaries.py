@@ -45,6 +45,8 @@ class StoragePlan:
 
     #: Whether lowering leaves markers, which makes its result unfit to run.
     is_trial: bool = True
+    #: Whether it has left any.
+    has_questions: bool = False
     #: The number of each site, by the calls that lead to it, and the line of each number.
     sites: dict[Hashable, int] = field(default_factory=dict)
     lines: dict[int, SourceLine] = field(default_factory=dict)

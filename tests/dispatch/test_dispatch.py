@@ -111,7 +111,7 @@ def test_broken_facts_get_right_answers_from_few_variants():
         gather[1, 1](out, values, *indices)
         assert out[0] == host[indices].sum()
     assert len(variants(gather)) == 5
-    assert variants(gather)[-1].facts == LaunchFacts(can_bound_axes=True)
+    assert variants(gather)[-1].facts == LaunchFacts()
 
 
 def test_large_grids_and_arrays_get_their_own_variant():

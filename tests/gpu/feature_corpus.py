@@ -311,3 +311,41 @@ def libdevice(a, whole, long):
     a[1] = lib.fadd_rd(x, a[1]) + lib.fast_powf(x, x) + lib.remquof(x, a[2])[0] + lib.saturatef(x)
     whole[0] = lib.float2int_ru(x) + lib.mulhi(whole[0], 3) + lib.byte_perm(whole[0], 5, whole[1])
     long[0] = lib.umul64hi(long[0], long[1]) + lib.double_as_longlong(x) + lib.ilogbf(x)
+
+
+@numba.njit
+def _unit(v):
+    return v / np.linalg.norm(v)
+
+
+@case(ones("f4", 2), ones("f4", 2), ones("f4"))
+def array_expressions(p, v, out):
+    i = spirv.grid(1)
+    d = _unit(p[i] - p[0])
+    out[i], out[0] = np.sum(d**2), np.abs(d).max()
+    v[i] += np.where(d > 0, d, float32(0)) + p @ p[i] - p.mean(axis=0)
+    state = np.zeros(3, np.float32)
+    for k in range(len(p)):
+        state = state * float32(0.5) + np.cross(p[k, :3], state)
+    v[0, :3] = state
+
+
+@case(ones("f4", 2), ones("f4"))
+def small_linear_algebra(m, x):
+    x[:] = np.linalg.solve(m, x)
+    m[:] = np.linalg.inv(m) * np.linalg.det(m)
+    m[spirv.grid(1)].sort()
+    x[0] = np.linalg.norm(m, 1) + np.interp(x[0], m[0], np.flip(m[1])) + np.allclose(m[0], x)
+
+
+class _Settings:
+    WEIGHTS = [0.25, 0.5, 1]  # noqa: RUF012
+
+
+@case(ones("f4"), ones("c8"))
+def constant_python(a, z):
+    i = spirv.grid(1)
+    a[i] = sum(a[k] * _Settings.WEIGHTS[k] for k in range(3)) + max([x for x in a if x > 0])
+    spirv.atomic.cas(a, 0, a[1], math.sqrt(spirv.float32x2(a[2], a[3]))[i])
+    spirv.atomic.add(z, 0, z[1])
+    print(f"{a[0]:.2f}", a[:2] * 2)

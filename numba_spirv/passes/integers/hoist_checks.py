@@ -21,7 +21,6 @@ _KNOWN_ROLES = (Role.SIZE, Role.STRIDE, Role.BYTE_STRIDE, Role.DYNAMIC_SHARED_BY
 _RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _IF_EXACT = {"arith.addi": "({} + {})", "arith.subi": "({} - {})", "arith.muli": "({} * {})"}
 _ALWAYS = {
-    "copy": "{}",
     "arith.extsi": "{}",
     "arith.andi": "({} & {})",
     "arith.ori": "({} | {})",
@@ -73,6 +72,9 @@ class _Translator:
     def _template(self, node: Node) -> str | None:
         name, inputs = node.name, self.ranges.inputs[node.index]
         not_negative = all(low >= 0 for low, _ in inputs)
+        if name == "copy":
+            # Also of an argument that equals another, for which no inputs are noted.
+            return "{}"
         if not inputs or (name == "arith.extsi" and node.operands[0].width == 1):
             return None
         if name == "arith.cmpi":

@@ -10,6 +10,7 @@ from mlir import ir
 from numba.core import types
 
 from numba_spirv.ir import memrefs
+from numba_spirv.ir.core import I1
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.mathlib.expressions import branch
 from numba_spirv.lowering.rules.arrays import broadcasting, elements, lazy
@@ -66,7 +67,14 @@ def for_each_element(
         return
 
     def with_care() -> Tree:
-        if site not in ctx.storage_plan.unbounded:
+        plan = ctx.storage_plan
+        if plan.is_trial and site not in plan.unbounded:
+            lazy.ask_for_room(ctx, site, source.value.shape)
+        elif site not in plan.capacities and site not in plan.unbounded:
+            # The trial has found that this never runs.
+            ctx.fail_if(ctx.const(True, I1), ValueError, overlaps.NEEDS_COPY)
+            return ()
+        if site not in plan.unbounded:
             buffer = lazy.stored(ctx, source.value._replace(site=site), "")
             return in_order(Typed(buffer, source.type))
         for meeting in meetings:

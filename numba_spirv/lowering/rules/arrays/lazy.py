@@ -106,6 +106,7 @@ def define(
         return stored(ctx, array, "")
     if not plan.is_trial:
         return array
+    plan.has_questions = True
     (token,) = ctx.call_external(markers.LAZY_ARRAY, [], [I64])
     for operand in arrays_read(array):
         pointer = ctx.value("memref.extract_aligned_pointer_as_index", [operand.value], INDEX)
@@ -139,6 +140,11 @@ def require_possible_shape(extents: Sequence[int]) -> None:
         raise Unsupported(f"an array in a kernel cannot have the shape {tuple(extents)}")
 
 
+def ask_for_room(ctx: LoweringContext, site: int, shape: Position) -> None:
+    ctx.call_external(markers.STORAGE_SIZE, [ctx.const(site), ctx.product(shape)])
+    ctx.storage_plan.has_questions = True
+
+
 def reserve(
     ctx: LoweringContext, site: int, dtype: types.Type, shape: Position, reason: str
 ) -> ir.Value:
@@ -155,7 +161,7 @@ def reserve(
         )
     capacity = plan.capacities.get(site, 0)
     if plan.is_trial:
-        ctx.call_external(markers.STORAGE_SIZE, [ctx.const(site), size])
+        ask_for_room(ctx, site, shape)
     else:
         # The trial has proved that it fits, but with all calls inlined, which they may not be now.
         problem = "this needs a temporary array of {} elements"

@@ -174,7 +174,10 @@ def _best(
         count.update(np.add, _one(ctx))
 
     _visit(ctx, source, take)
-    ctx.fail_if(ctx.cmp("eq", count.get().value, 0), ValueError, f"{name}() of an empty sequence")
+    # A test of an array's size can be left to the launcher.
+    is_array = isinstance(source.type, Array)
+    size = ctx.product(lazy.shape_of(ctx, source.value)) if is_array else count.get().value
+    ctx.fail_if(ctx.cmp("eq", size, 0), ValueError, f"{name}() of an empty sequence")
     return best.get(), place.get()
 
 
