@@ -68,7 +68,17 @@ def compiled_type(declared: types.Type, given: types.Type) -> types.Type:
             aligned = all(getattr(item, "aligned", True) for item in items)
             items = [_with_alignment(item, aligned) for item in declared]
         return types.BaseTuple.from_types(items, getattr(declared, "instance_class", None))
-    return given if isinstance(declared, types.Array) else declared
+    return _with_sign_of(declared, given) if isinstance(declared, types.Array) else declared
+
+
+def _with_sign_of(declared: types.Type, given: types.Type) -> types.Type:
+    """An array of integers, read as the declared ones if those are as wide."""
+    if isinstance(declared, types.Array) and isinstance(given, types.Array):
+        ours, theirs = declared.dtype, given.dtype
+        both_whole = isinstance(ours, types.Integer) and isinstance(theirs, types.Integer)
+        if both_whole and ours != theirs and ours.bitwidth == theirs.bitwidth:
+            return types.Array(ours, given.ndim, given.layout, aligned=given.aligned)
+    return given
 
 
 def _with_alignment(argtype: types.Type, aligned: bool) -> types.Type:
@@ -79,6 +89,9 @@ def _with_alignment(argtype: types.Type, aligned: bool) -> types.Type:
 
 def choose(function: Any, declared: Sequence[Signature], given: ArgumentTypes) -> Signature | None:
     """The declared signature that needs the mildest conversions. Raises TypeError for a tie."""
+    if len(declared) == 1:
+        # numba.cuda checks nothing then, and programs pass uint32 arrays for int32 ones.
+        given = tuple(map(_with_sign_of, declared[0].args, given))
     viable = [sig for sig in declared if all(map(accepts, sig.args, given))]
     if len(viable) <= 1:
         return viable[0] if viable else None

@@ -35,6 +35,20 @@ def test_the_driver_s_copies_take_a_mapped_array():
     assert list(a) == [0x0101] * 4
 
 
+def test_one_signature_takes_integers_of_either_sign():
+    @cuda.jit("void(int32[:])")
+    def halve(a):
+        a[cuda.grid(1)] >>= 1
+
+    a = np.array([6, 2**32 - 6], np.uint32)
+    expected = a.view(np.int32) >> 1
+    halve[1, 2](a)
+    assert list(a.view(np.int32)) == list(expected)
+    for other in (np.float32, np.uint64):
+        with pytest.raises(TypeError, match="No matching definition"):
+            halve[1, 2](a.astype(other))
+
+
 def test_fast_float32_division_is_not_checked():
     def divide(a):
         a[0] = a[0] / a[1]
