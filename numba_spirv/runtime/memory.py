@@ -25,7 +25,8 @@ _MAX_STAGING_BYTES = 2**29
 _MAX_STAGING_BLOCKS = 64
 #: Dropped device memory of these sizes is kept for the next array of the same size. Drivers pool
 #: smaller blocks themselves, and take longer to map a new large one than a kernel takes to fill it.
-_SPARE_SIZES = range(2**20, 2**26 + 1)
+_SPARE_SIZES = range(2**16, 2**26 + 1)
+_MAX_SPARE_BLOCKS = 32
 _MAX_SPARE_BYTES = 2**27
 
 
@@ -116,6 +117,7 @@ class Allocator:
         self._collecting = threading.Lock()
         self._spare: list[_Remains] = []
         self._spare_sizes, self._max_spare_bytes = _SPARE_SIZES, _MAX_SPARE_BYTES
+        self._max_spare_blocks = _MAX_SPARE_BLOCKS
         self._staging: list[Memory] = []
         self._staging_lock = threading.Lock()
 
@@ -153,7 +155,8 @@ class Allocator:
         return None
 
     def _trim_spare(self, limit: int) -> None:
-        while sum(spare.size for spare in self._spare[:]) > limit:
+        blocks = self._max_spare_blocks
+        while len(self._spare) > blocks or sum(spare.size for spare in self._spare[:]) > limit:
             try:
                 oldest = self._spare.pop(0)
             except IndexError:
