@@ -16,7 +16,7 @@ from mlir import ir
 
 from numba_spirv.errors import CompileError
 from numba_spirv.graphs import reachable
-from numba_spirv.ir import cfg, core, local_arrays, memrefs
+from numba_spirv.ir import cfg, core, local_arrays, memrefs, tiles
 from numba_spirv.ir.core import I1, I8, I32, I64, INDEX
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.phis import is_poison
@@ -206,6 +206,9 @@ class _Machine:
         self.return_point = self._variable(I32)
 
     def _variable(self, ir_type: ir.Type) -> ir.Value:
+        if tiles.is_tile(ir_type):
+            reason = "a recursive function cannot hold a matrix tile. Write a loop"
+            raise CompileError(reason, self.ctx.where)
         slot = memrefs.alloca(self.ctx, (), ir_type)
         memrefs.store(self.ctx, self.ctx.const(0, ir_type), slot)
         return slot

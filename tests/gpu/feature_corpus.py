@@ -268,6 +268,16 @@ def warps(real, whole, out):
     out[1] = spirv.match_any_sync(full, whole[i]) + spirv.match_all_sync(full, out[i])[0]
 
 
+@case(ones("f2", 2), ones("u1", 2), ones("f4", 2))
+def matrix_tiles(halves, octets, out):
+    matrix, shared = spirv.matrix, spirv.shared.array((16, 16), float32)
+    x, y = matrix.load(halves, (16, 16)), matrix.load(octets.T, (16, 16))
+    counts = matrix.mma(y, y.astype(np.int8), matrix.full((16, 16), int32(0)))
+    matrix.store(shared, matrix.mma(x, matrix.load(halves[1:], (16, 16)), counts * 0.5))
+    z = matrix.load(shared.T, (16, 16))
+    matrix.store(out, matrix.mma(z, math.exp(z), z))
+
+
 @case(ones("i4"))
 def lanes_that_wait_meet_and_run_in_step(a):
     s, t = spirv.shared.array(64, int32), spirv.threadIdx.x

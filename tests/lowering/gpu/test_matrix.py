@@ -219,6 +219,34 @@ def test_a_partial_warp_raises(target):
     assert (out == 8).all()
 
 
+def test_lanes_that_choose_different_tiles_raise():
+    @spirv.jit
+    def choose(out, lanes):
+        one, two = matrix.full((8, 8), float32(1)), matrix.full((8, 8), float32(2))
+        matrix.store(out, one if spirv.laneid < lanes else two)
+
+    out = np.zeros((8, 8), "f4")
+    with pytest.raises(RuntimeError, match="needs a whole warp"):
+        choose[1, 32](out, 16)
+    choose[1, 32](out, 0)
+    assert (out == 2).all()
+
+
+def test_a_recursive_function_cannot_hold_a_tile():
+    @spirv.jit(device=True)
+    def repeat(x, n):
+        if n == 0:
+            return x
+        return repeat(x, n - 1) + x
+
+    @spirv.jit
+    def kernel(a):
+        matrix.store(a, repeat(matrix.load(a, SHAPE), 2))
+
+    with pytest.raises(CompileError, match="recursive function cannot hold a matrix tile"):
+        kernel[1, 32](np.ones(SHAPE, "f4"))
+
+
 @pytest.mark.parametrize(
     ("statement", "message"),
     [
