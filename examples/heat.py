@@ -77,7 +77,7 @@ def main():
         start = time.perf_counter()
         results.append(run(plate, options.steps))
         print(f"{name}: {options.steps} steps in {time.perf_counter() - start:.2f} s")
-    np.testing.assert_allclose(*results, atol=1e-3)
+    np.testing.assert_allclose(results[0], results[1], atol=1e-3)
 
     from matplotlib.image import imsave
 

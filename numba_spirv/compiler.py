@@ -25,7 +25,7 @@ from numba_spirv.analysis import temporaries
 from numba_spirv.backend import emit
 from numba_spirv.dtypes import parse_signature
 from numba_spirv.errors import CompileError, ConstantsNeededError, warn_of_demotion
-from numba_spirv.frontend.diagnostics import first_line, source_line
+from numba_spirv.frontend.diagnostics import first_line, reporting_bugs, source_line
 from numba_spirv.frontend.function import DeviceFunction
 from numba_spirv.frontend.pipeline import TypedFunction
 from numba_spirv.frontend.target import compiling
@@ -63,7 +63,8 @@ def _typed(function: DeviceFunction, argtypes: Sequence[types.Type]) -> Iterator
         except ForceLiteralArg as request:
             raise _constants_needed(function, request) from None
         try:
-            yield typed
+            with reporting_bugs(lambda: typed.where):
+                yield typed
         except ir.MLIRError as error:
             reason = f"numba-spirv made invalid MLIR of this kernel, which is a bug: {error}"
             raise CompileError(reason, typed.where) from None

@@ -33,6 +33,10 @@ class CompileError(TypingError):
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return type(self), (self.reason, self.where, self.calls)
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows. The message has the user's line, and the frames are all ours."""
+        return [f"{type(self).__name__}: {self}"]
+
     def through(self, call: SourceLine) -> CompileError:
         """The same error, as it appears to the line that called the function at fault."""
         if self.where in (None, call) or call in self.calls:

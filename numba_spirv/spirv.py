@@ -27,7 +27,14 @@ from numba_spirv.errors import (
 from numba_spirv.runtime import sycl as _sycl
 
 if TYPE_CHECKING:
-    from numba_spirv.language import *  # noqa: F403
+    from numba_spirv.language.interface import *  # noqa: F403
+    from numba_spirv.library import random
+    from numba_spirv.library.guvectorize import guvectorize
+    from numba_spirv.library.mlir_kernels import load_mlir
+    from numba_spirv.library.reduction import Reduce
+    from numba_spirv.library.reduction import Reduce as reduce
+    from numba_spirv.library.vectorize import vectorize
+    from numba_spirv.mlir_import import compile_mlir
     from numba_spirv.runtime.api import *  # noqa: F403
 
 #: Each is imported when one of its names is first used, which keeps our own import short.

@@ -48,9 +48,13 @@ def _apply(typer: Typer, args: tuple[types.Type, ...], kws: dict[str, Any]) -> S
     return sig.replace(pysig=parameters) if kws else sig
 
 
-def _mismatch(name: str, args: tuple[types.Type, ...], kws: dict[str, Any]) -> TypingError:
+def _mismatch(
+    name: str, args: tuple[types.Type, ...], kws: dict[str, Any], declared: object = None
+) -> TypingError:
     listed = [*map(str, map(types.unliteral, args)), *(f"{k}={v}" for k, v in kws.items())]
-    return TypingError(f"No implementation of function {name}({', '.join(listed)}) in a kernel")
+    message = f"No implementation of function {name}({', '.join(listed)}) in a kernel"
+    takes = f". It is {name}{declared}".replace(": Any", "").replace(" -> Any", "")
+    return TypingError(message + takes if declared else message)
 
 
 class _Callable(types.Callable, types.Opaque):
@@ -80,9 +84,16 @@ class BuiltinFunction(_Callable):
             if (sig := _apply(typer, args, kws)) is not None:
                 return sig
         stock = context.stock_type(self.typing_key)
-        sig = stock and stock.get_call_type(context, args, kws)
+        try:
+            sig = stock and stock.get_call_type(context, args, kws)
+        except (AssertionError, IndexError, ValueError):
+            # Many of Numba's templates expect no keywords, and trip over them.
+            if not kws:
+                raise
+            sig = None
         if sig is None:
-            raise _mismatch(self.typing_key.__name__, args, kws)
+            declared = getattr(self.typing_key, "__signature__", None)
+            raise _mismatch(self.typing_key.__name__, args, kws, declared)
         return sig
 
 

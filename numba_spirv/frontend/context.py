@@ -15,6 +15,7 @@ from numba.core.utils import OPERATORS_TO_BUILTINS
 
 from numba_spirv.dtypes import Vector, from_dtype
 from numba_spirv.frontend.callables import BuiltinFunction, BuiltinMethod
+from numba_spirv.frontend.diagnostics import suggestion
 from numba_spirv.language.builtin import METHOD_TYPERS, TYPERS
 from numba_spirv.language.captured import as_captured
 from numba_spirv.language.math_polyfills import POLYFILLS
@@ -182,7 +183,8 @@ class TypingContext(typing.BaseContext):
 
     def _module_attribute(self, module: types.Module, name: str) -> types.Type | None:
         if not hasattr(module.pymod, name):
-            return None
+            hint = suggestion(name, dir(module.pymod))
+            raise TypingError(f"Unknown attribute {name!r} of type {module}{hint}")
         # Literal, so that `settings.NDIM` serves wherever a global constant does.
         literal = types.maybe_literal(getattr(module.pymod, name))
         return literal or self.resolve_module_constants(module, name)

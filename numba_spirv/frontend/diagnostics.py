@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import builtins
+import contextlib
+import difflib
 import inspect
 import re
-from collections.abc import Callable, Iterable
+import sys
+import traceback
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from numba.core import ir
 from numba.core.bytecode import ByteCodeInst
+from numba.core.errors import NumbaWarning
 
 from numba_spirv.abi import SourceLine
-from numba_spirv.errors import CompileError
+from numba_spirv.errors import CompileError, quote_line
 
 _NUMBA = ("numba.core.", "numba.cpython.", "numba.np.", "numba.misc.")
 _STATEMENTS = {
@@ -69,6 +77,70 @@ def untyped_global(name: str, value: Any) -> str:
     else:
         advice = f"is an instance of {type(value).__name__}. A kernel can only read its attributes"
     return f"Untyped global name {name!r}: it {advice}"
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """To follow a complaint about `name`."""
+    close = difflib.get_close_matches(name, [x for x in known if not x.startswith("_")], 1, 0.7)
+    return f". Did you mean {close[0]!r}?" if close else ""
+
+
+def undefined_global(name: str, py_func: Callable[..., Any]) -> str:
+    known = [*py_func.__code__.co_varnames, *py_func.__globals__, *vars(builtins)]
+    return f"NameError: name {name!r} is not defined{suggestion(name, known)}"
+
+
+def is_internal(error: BaseException) -> bool:
+    """Whether the compiler has tripped over itself. What a user's `@overload` raises is theirs."""
+    if isinstance(error, Warning | OSError | MemoryError):
+        return False
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    package = frame.f_globals.get("__name__", "").partition(".")[0]
+    is_ours = package in ("numba", "numba_spirv", "mlir", "numpy", *sys.stdlib_module_names)
+    return is_ours and type(error).__module__ == "builtins"
+
+
+@contextlib.contextmanager
+def reporting_bugs(where: Callable[[], SourceLine]) -> Iterator[None]:
+    """Turns a failure of the compiler into an error at the user's line."""
+    try:
+        yield
+    except Exception as error:
+        if not is_internal(error):
+            raise
+        raise internal_error(error, where()) from error
+
+
+def internal_error(error: Exception, where: SourceLine) -> CompileError:
+    failure = traceback.format_exception_only(error)[0].strip()
+    return CompileError(f"numba-spirv could not compile this, which is a bug ({failure})", where)
+
+
+def warn_of_uncalled(function: ir.FunctionIR, typemap: Mapping[str, Any]) -> None:
+    """`spirv.syncthreads` with no parentheses does nothing, and looks as if it did."""
+    statements = [statement for block in function.blocks.values() for statement in block.body]
+    named = [x for x in statements if isinstance(x, ir.Assign) and x.target.is_temp]
+    named = [x for x in named if _is_built_in(typemap.get(x.target.name))]
+    uses = (
+        Counter(var.name for statement in statements for var in statement.list_vars())
+        if named
+        else {}
+    )
+    for statement in named:
+        if uses[statement.target.name] == 1:
+            name, where = (
+                typemap[statement.target.name].typing_key.__name__,
+                source_line(statement.loc),
+            )
+            message = (
+                f"{name} is not called, so this does nothing. Write {name}()\n{quote_line(where)}"
+            )
+            warnings.warn_explicit(NumbaWarning(message, highlighting=False), NumbaWarning, *where)
+
+
+def _is_built_in(numba_type: Any) -> bool:
+    module = getattr(getattr(numba_type, "typing_key", None), "__module__", None) or ""
+    return module.startswith("numba_spirv.language.")
 
 
 def first_line(py_func: Callable[..., Any]) -> SourceLine:

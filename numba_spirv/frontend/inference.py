@@ -10,7 +10,14 @@ from numba.core import ir, typeinfer, types
 from numba.core.errors import ForceLiteralArg, NumbaError, TypingError
 
 from numba_spirv.errors import CompileError, quote_line
-from numba_spirv.frontend.diagnostics import explain, source_line, untyped_global
+from numba_spirv.frontend.diagnostics import (
+    explain,
+    internal_error,
+    is_internal,
+    source_line,
+    undefined_global,
+    untyped_global,
+)
 from numba_spirv.language.captured import holds_captured
 
 
@@ -51,6 +58,9 @@ class _Inferer(typeinfer.TypeInferer):
             super().constrain_statement(statement)
 
     def typeof_global(self, statement: ir.Assign, target: ir.Var, source: ir.Global) -> None:
+        if source.value is ir.UNDEFINED:
+            reason = undefined_global(source.name, self.func_id.func)
+            raise CompileError(reason, source_line(statement.loc))
         if holds_captured(source.value):
             # Numba would make every global array read-only.
             numba_type = self.context.resolve_value_type(source.value)
@@ -84,8 +94,12 @@ class _Inferer(typeinfer.TypeInferer):
             except NumbaError:
                 raise
             except Exception as error:
-                error.add_note(f"while typing\n{quote_line(source_line(constraints[index].loc))}")
-                raise
+                if not is_internal(error):
+                    error.add_note(
+                        f"while typing\n{quote_line(source_line(constraints[index].loc))}"
+                    )
+                    raise
+                raise internal_error(error, source_line(constraints[index].loc)) from error
             variables.seen = {}
             for name, before in seen.items():
                 readers[name].add(index)
@@ -142,7 +156,8 @@ def fold_type_tests(
         tester = getattr(inferer.typevars[call.func.name].type, "typing_key", None)
         if tester is not isinstance and tester is not hasattr:
             continue
-        incoming = getattr(function.get_definition(call.args[0]), "incoming_values", ())
+        tested = function.get_definition(call.args[0])
+        incoming = tested.incoming_values if getattr(tested, "op", None) == "phi" else ()
         numba_types = {inferer.typevars[x.name].type for x in incoming if x is not ir.UNDEFINED}
         if len({types.unliteral(numba_type) for numba_type in numba_types - {None}}) > 1:
             ambiguous = ambiguous or statement

@@ -22,8 +22,16 @@ from numba_spirv.abi import SourceLine
 from numba_spirv.frontend import rewrites, ssa
 from numba_spirv.frontend.comprehensions import expand_comprehensions
 from numba_spirv.frontend.copies import remove_unread
-from numba_spirv.frontend.diagnostics import explain, first_line, refuse_objects, refuse_statements
+from numba_spirv.frontend.diagnostics import (
+    explain,
+    first_line,
+    refuse_objects,
+    refuse_statements,
+    reporting_bugs,
+    warn_of_uncalled,
+)
 from numba_spirv.frontend.inference import Undetermined, fold_type_tests, infer_types
+from numba_spirv.frontend.keywords import pass_by_position
 from numba_spirv.frontend.lists import freeze_lists
 from numba_spirv.frontend.target import SPIRV, descriptor
 from numba_spirv.frontend.translation import translate
@@ -114,6 +122,7 @@ def _prune(state: Any) -> None:
 def _simplify(state: Any) -> None:
     """Numba's untyped pipeline. Its slower passes only run for functions that need them."""
     code = state.func_id.code
+    pass_by_position(state.func_ir)
     if any(map(inspect.iscode, code.co_consts)) or _has(state.func_ir, "build_list"):
         expand_comprehensions(state.func_ir)
     if _has(state.func_ir, "make_function"):
@@ -176,6 +185,7 @@ def _infer(
         typemap, result, calltypes = infer_types(
             context, state.func_ir, argtypes, return_type, local_types
         )
+    warn_of_uncalled(state.func_ir, typemap)
     sig = signature(result, *argtypes)
     return TypedFunction(py_func, options, sig, state.func_ir, typemap, calltypes)
 
@@ -198,7 +208,8 @@ def type_function(
         # Most kernels need none of Numba's own overloads, which take half a second to import.
         complete = _load_stock_overloads.cache_info().currsize
         try:
-            return _infer(py_func, argtypes, return_type, options, local_types)
+            with reporting_bugs(lambda: first_line(py_func)):
+                return _infer(py_func, argtypes, return_type, options, local_types)
         except (ForceLiteralArg, Undetermined):
             raise
         except (NumbaError, UnsupportedBytecodeError) as error:

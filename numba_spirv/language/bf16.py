@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from numba.core import types
 
 from numba_spirv.dtypes import bfloat16
-from numba_spirv.language.builtin import Signature, Typer, define, signature
+from numba_spirv.language.builtin import Signature, define, signature
+from numba_spirv.language.declarations import numeric
 
 #: By the names of arguments' and results' types.
 _GROUPS = {
@@ -44,7 +46,7 @@ def conversions() -> Iterator[tuple[str, str, str]]:
     yield "bfloat16", "float32", ""
 
 
-def _typer(declaration: str) -> Typer:
+def _define(names: list[str], declaration: str) -> Callable[..., Any]:
     *parameters, result = (
         bfloat16 if name == "bfloat16" else getattr(types, name)
         for name in declaration.replace(">", " ").split()
@@ -54,7 +56,9 @@ def _typer(declaration: str) -> Typer:
         real = all(isinstance(x, types.Integer | types.Float | types.Boolean) for x in operands)
         return signature(result, *parameters) if real and len(operands) == len(parameters) else None
 
-    return declared
+    return define(
+        __name__, names[0], f"CUDA's `{names[-1]}`.", declared, numeric(parameters, result)
+    )
 
 
 def _declarations() -> Iterator[tuple[list[str], str]]:
@@ -71,7 +75,6 @@ def _declarations() -> Iterator[tuple[list[str], str]]:
 
 _FUNCTIONS: dict[str, object] = {}
 for _names, _declaration in _declarations():
-    _function = define(__name__, _names[0], f"CUDA's `{_names[-1]}`.", _typer(_declaration))
-    _FUNCTIONS.update(dict.fromkeys(_names, _function))
+    _FUNCTIONS.update(dict.fromkeys(_names, _define(_names, _declaration)))
 globals().update(_FUNCTIONS)
 __all__ = ["bfloat16", *sorted(_FUNCTIONS)]

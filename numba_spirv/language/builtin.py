@@ -6,12 +6,14 @@ are tried before stock Numba's typing of the same function.
 
 from __future__ import annotations
 
-import functools
+import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from numba.core.errors import TypingError
 from numba.core.typing import Signature, signature
+
+from numba_spirv.language.declarations import declaration_of
 
 __all__ = ["Signature", "TypingError", "builtin", "method", "signature", "typer"]
 
@@ -47,13 +49,8 @@ def typer(*functions: Any) -> Callable[[_T], _T]:
 
 def builtin(function_typer: Typer) -> Callable[..., Any]:
     """Define a function that exists only in kernels. The decorated body is its typer."""
-
-    @functools.wraps(function_typer)
-    def stub(*args: Any, **kwargs: Any) -> Any:
-        raise NotImplementedError(f"{stub.__name__}() can only be used inside a kernel")
-
-    typer(stub)(function_typer)
-    return stub
+    doc = function_typer.__doc__ or ""
+    return define(function_typer.__module__, function_typer.__name__, doc, function_typer)
 
 
 def method(receiver: type, name: str) -> Callable[[_T], _T]:
@@ -66,8 +63,20 @@ def method(receiver: type, name: str) -> Callable[[_T], _T]:
     return register
 
 
-def define(module: str, name: str, doc: str, function_typer: Typer) -> Callable[..., Any]:
+def define(
+    module: str,
+    name: str,
+    doc: str,
+    function_typer: Typer,
+    declaration: inspect.Signature | None = None,
+) -> Callable[..., Any]:
     """Define one of a family of built-ins that share a typer."""
-    stub = builtin(function_typer)
+
+    def stub(*args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError(f"{name}() can only be used inside a kernel")
+
     stub.__module__, stub.__name__, stub.__qualname__, stub.__doc__ = module, name, name, doc
+    stub.__signature__ = declaration or declaration_of(name, function_typer)  # type: ignore[attr-defined]
+    stub.__annotations__ = {}
+    typer(stub)(function_typer)
     return stub

@@ -5,6 +5,7 @@ from __future__ import annotations
 from numba.core import types
 
 from numba_spirv.language.builtin import Signature, Typer, define, signature
+from numba_spirv.language.declarations import numeric
 
 _UNARY = "habs hceil hcos hexp hexp10 hexp2 hfloor hlog hlog10 hlog2 hneg hrcp hrint hrsqrt hsin"
 _GROUPS = (
@@ -26,7 +27,13 @@ def _typer(count: int, result: types.Type) -> Typer:
 
 
 _FUNCTIONS = {
-    name: define(__name__, name, f"CUDA's `{name}`, on float16.", _typer(count, result))
+    name: define(
+        __name__,
+        name,
+        f"CUDA's `{name}`, on float16.",
+        _typer(count, result),
+        numeric([types.float16] * count, result),
+    )
     for names, count, result in _GROUPS
     for name in names.split()
 }

@@ -6,11 +6,13 @@ as the signed ones with the same bits.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from numba.core import types
 
-from numba_spirv.language.builtin import Signature, Typer, TypingError, define, signature
+from numba_spirv.language.builtin import Signature, TypingError, define, signature
+from numba_spirv.language.declarations import numeric
 
 _TYPES = {
     "s": types.int16,
@@ -94,26 +96,26 @@ def _declarations() -> Iterator[tuple[str, str]]:
         yield from ((name, codes) for name in names.split())
 
 
-def _typer(name: str, codes: str) -> Typer:
+def _define(name: str, codes: str) -> Callable[..., Any]:
+    parameters, results = ([_TYPES[code] for code in part] for part in codes.split(">"))
+    result = types.Tuple(results) if results[1:] else results[0]
+
     def declared(*operands: types.Type) -> Signature | None:
         if name in _SUBSTITUTES:
             raise TypingError(
                 f"libdevice.{name} is not available, because OpenCL cannot round it exactly. "
                 f"The nearest function is libdevice.{_SUBSTITUTES[name]}"
             )
-        parameters, results = ([_TYPES[code] for code in part] for part in codes.split(">"))
         real = all(isinstance(x, types.Integer | types.Float | types.Boolean) for x in operands)
         if len(operands) != len(parameters) or not real:
             return None
-        return signature(types.Tuple(results) if results[1:] else results[0], *parameters)
+        return signature(result, *parameters)
 
-    return declared
+    doc = f"libdevice's `__nv_{name}`: ({', '.join(map(str, parameters))}) -> {result}."
+    return define(__name__, name, doc, declared, numeric(parameters, result))
 
 
-_FUNCTIONS = {
-    name: define(__name__, name, f"libdevice's `__nv_{name}`.", _typer(name, codes))
-    for name, codes in _declarations()
-}
+_FUNCTIONS = {name: _define(name, codes) for name, codes in _declarations()}
 # This hides Python's abs, min, max, pow and round from the functions above.
 globals().update(_FUNCTIONS)
 __all__ = sorted(_FUNCTIONS)

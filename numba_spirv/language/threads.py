@@ -20,6 +20,9 @@ class Register:
     name: str
     numba_type: types.Type
 
+    def __dir__(self) -> list[str]:
+        return ["x", "y", "z"] if isinstance(self.numba_type, Dim3Type) else []
+
     def __getattr__(self, attribute: str) -> int:
         if attribute in ("x", "y", "z"):
             raise NotImplementedError(f"{self.name}.{attribute} can only be used inside a kernel")

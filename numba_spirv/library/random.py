@@ -111,26 +111,26 @@ def uint64_to_unit_float32(x: Any) -> Any:
 
 
 @njit
-def xoroshiro128p_uniform_float32(states: Any, index: Any) -> Any:
+def xoroshiro128p_uniform_float32(states: Any, index: int) -> float:
     """A float32 from the uniform distribution between 0 and 1. Takes one step."""
     return uint64_to_unit_float32(xoroshiro128p_next(states, index))
 
 
 @njit
-def xoroshiro128p_uniform_float64(states: Any, index: Any) -> Any:
+def xoroshiro128p_uniform_float64(states: Any, index: int) -> float:
     """A float64 from the uniform distribution between 0 and 1. Takes one step."""
     return uint64_to_unit_float64(xoroshiro128p_next(states, index))
 
 
 @njit
-def xoroshiro128p_normal_float32(states: Any, index: Any) -> Any:
+def xoroshiro128p_normal_float32(states: Any, index: int) -> float:
     """A float32 from the standard normal distribution, by Box and Muller. Takes two steps."""
     radius = math.sqrt(np.float32(-2) * math.log(xoroshiro128p_uniform_float32(states, index)))
     return radius * math.cos(TWO_PI_FLOAT32 * xoroshiro128p_uniform_float32(states, index))
 
 
 @njit
-def xoroshiro128p_normal_float64(states: Any, index: Any) -> Any:
+def xoroshiro128p_normal_float64(states: Any, index: int) -> float:
     """The same as a float64. Numba's streams draw it from float32 uniforms too."""
     radius = math.sqrt(-2.0 * math.log(xoroshiro128p_uniform_float32(states, index)))
     return radius * math.cos(TWO_PI_FLOAT64 * xoroshiro128p_uniform_float32(states, index))

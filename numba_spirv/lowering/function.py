@@ -14,7 +14,7 @@ from numba_spirv.errors import CompileError
 from numba_spirv.frontend.callables import BuiltinMethod
 from numba_spirv.frontend.callees import find_attribute
 from numba_spirv.frontend.copies import only_origin
-from numba_spirv.frontend.diagnostics import explain, source_line
+from numba_spirv.frontend.diagnostics import explain, internal_error, is_internal, source_line
 from numba_spirv.frontend.pipeline import TypedFunction
 from numba_spirv.frontend.target import descriptor
 from numba_spirv.graphs import reverse_postorder
@@ -80,6 +80,10 @@ class FunctionLowering(LoweringContext):
             if self.caller_line is not None:
                 raise CompileError(explain(error, self.where).reason, self.where) from None
             raise explain(error, self.where).through(self.where) from None
+        except Exception as error:
+            if not is_internal(error):
+                raise
+            raise internal_error(error, self.where) from error
 
     def _get(self, variable: ir.Var) -> Typed:
         numba_type = self.typed.typemap[variable.name]

@@ -236,7 +236,9 @@ class Statements:
         return self.piece(self.one_of(idioms.BARRIERS))
 
     def _in_step(self):
-        return self.piece(self.one_of(idioms.IN_STEP))
+        # As in CUDA, lanes that have waited for a lock are not sure to be together again.
+        gather = "spirv.syncwarp()\n" * ("locks" in self.features)
+        return self.piece(gather + self.one_of(idioms.IN_STEP).strip())
 
     def _lanes(self):
         """A name for the lanes that are here, and the statement that defines it."""

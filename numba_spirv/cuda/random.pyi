@@ -1,0 +1,1 @@
+from numba_spirv.library.random import *  # noqa: F403
