@@ -132,6 +132,17 @@ def _extents(
                 yield size, equal
 
 
+def _are_apart(args: Sequence[Any], argtypes: Sequence[types.Type]) -> bool:
+    """Whether each device array has an allocation of ours to itself. Others may overlap any."""
+    memories = []
+    for _, value, argtype in leaves(args, argtypes):
+        if isinstance(argtype, types.CPointer):
+            return False
+        if isinstance(value, DeviceNDArrayBase):
+            memories.append(value._memory)
+    return len(set(memories)) == len(memories) and all(m.owner is None for m in memories)
+
+
 def facts_of(
     args: Sequence[Any], argtypes: Sequence[types.Type], config: ConfiguredKernel, prechecked: bool
 ) -> LaunchFacts:
@@ -164,6 +175,7 @@ def facts_of(
         prechecked,
         all(all(shape) for shape, _ in arrays.values()),
         frozenset(_extents(arrays)),
+        arrays_apart=_are_apart(args, argtypes),
         whole_warps=config.whole_warps,
         block_shape=None if config.linear_block else config.blockdim,
     )
@@ -191,6 +203,7 @@ def common_facts(one: LaunchFacts, other: LaunchFacts) -> LaunchFacts:
         one_block=one.one_block,
         can_bound_axes=one.can_bound_axes,
         axis_bounds=one.axis_bounds,
+        arrays_apart=one.arrays_apart and other.arrays_apart,
         whole_warps=one.whole_warps and other.whole_warps,
         block_shape=one.block_shape if one.block_shape == other.block_shape else None,
     )

@@ -1,0 +1,91 @@
+"""Kernels that the passes for GPUs rewrite, run on the device as it stands in for one."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from numba_spirv import spirv
+
+
+@pytest.fixture(autouse=True)
+def as_a_gpu(hold_to):
+    hold_to("xe2")
+
+
+def llvm_of(kernel):
+    (overload,) = kernel.overloads.values()
+    return overload.latest.stage("llvm")
+
+
+def read_only_arrays(kernel):
+    return llvm_of(kernel).count("noalias readonly")
+
+
+def test_only_unwritten_arrays_that_are_apart_are_marked():
+    @spirv.jit
+    def accumulate(source, total):
+        for _ in range(3):
+            total[0] += source[0]
+
+    a, b = spirv.to_device(np.ones(4)), spirv.to_device(np.ones(4))
+    accumulate[1, 1](a, b)
+    assert (b[0], read_only_arrays(accumulate)) == (4, 1)
+    accumulate[1, 1](b[:2], b)
+    assert (b[0], read_only_arrays(accumulate)) == (32, 0)
+
+
+@pytest.mark.parametrize("way", ["numpy", "managed", "dlpack", "tuple"])
+def test_memory_that_comes_twice_is_not_taken_to_be_apart(way):
+    @spirv.jit
+    def accumulate(arrays):
+        for _ in range(3):
+            arrays[1][0] += arrays[0][0]
+
+    accumulate[1, 1]((spirv.to_device(np.ones(4)), spirv.to_device(np.ones(4))))
+    assert read_only_arrays(accumulate) == 1
+    make = {"numpy": np.empty, "managed": spirv.managed_array}.get(way, spirv.device_array)
+    array = make(4, np.float64)
+    array[:] = 1
+    other = pytest.importorskip("dpnp").from_dlpack(array) if way == "dlpack" else array[:]
+    accumulate[1, 1]((other, array))
+    spirv.synchronize()
+    assert (array[0], read_only_arrays(accumulate)) == (8, 0)
+
+
+def test_a_captured_array_may_be_an_argument_too():
+    captured = spirv.to_device(np.ones(4))
+
+    @spirv.jit
+    def accumulate(total):
+        for _ in range(3):
+            total[0] += captured[0]
+
+    accumulate[1, 1](captured)
+    assert (captured[0], read_only_arrays(accumulate)) == (8, 0)
+
+
+def test_a_kernel_with_a_fence_may_read_what_another_writes():
+    @spirv.jit
+    def poll(flag, out):
+        spirv.threadfence()
+        out[0] = flag[0]
+
+    poll[1, 1](spirv.to_device(np.ones(1)), spirv.device_array(1))
+    assert read_only_arrays(poll) == 0
+
+
+@pytest.mark.parametrize("step", [1, -2])
+def test_neighbours_and_negative_indices(step):
+    @spirv.jit
+    def gather(a, picks, shift, out):
+        j, i = spirv.grid(2)
+        around = a[i + 1, j + 1] + 2 * a[i, j + 1] + 3 * a[i + 2, j] + 5 * a[i + 1, j + 2]
+        out[i, j] = around + a[picks[i], picks[j]] + shift
+
+    a = np.random.default_rng(0).integers(0, 1000, (20, 20), np.int32)
+    view, picks = a[::step, ::step], np.array([0, -1, 9, -10, 3, -4, 1, -2], np.int32)
+    around = view[1:9, 1:9] + 2 * view[:8, 1:9] + 3 * view[2:10, :8] + 5 * view[1:9, 2:10]
+    for shift in (7, 2**30 - 1, 2**40, -1):
+        out = np.zeros((8, 8), np.int64)
+        gather[(2, 2), (4, 4)](spirv.to_device(a)[::step, ::step], picks, shift, out)
+        assert_array_equal(out - shift, around + view[np.ix_(picks, picks)])
