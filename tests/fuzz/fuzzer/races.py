@@ -14,6 +14,7 @@ from fuzzer.threads import statements
 
 RACY, RIGHT = "racy", "right"
 _BARRIER = re.compile(r"(?m)(?<= )spirv\.(syncthreads\(\)|syncwarp\(.*\))$")
+_READ = re.compile(r"(?m)^( +)(\w+) \+?= shared\[.*$")
 _KERNEL = re.compile(r"@spirv\.jit\b.*\n(?=def kernel)")
 _REPORT = "SanitizerError"
 # The sanitizer takes lanes that count on running in step to race.
@@ -107,8 +108,12 @@ def trials(seed):
         if _BARRIER.search(source) and getattr(case, "blocks", range(1)).start == 0:
             break
     expected = {launch: wanted for launch, wanted in expected.items() if wanted is not None}
-    broken = _without_barriers(source, choose)
-    if seed % 2:
+    # The compiler drops a read whose value is not used, and so its race.
+    broken = _READ.sub(r"\g<0>\n\1assert \2 != 987654321", _without_barriers(source, choose))
+    if seed % 2 and "threadfence" in source:
+        # The order in which threads take a lock can hide a race.
+        verdicts = {}
+    elif seed % 2:
         # The model of threads sees no accesses, only that the result is no longer defined.
         verdicts = dict.fromkeys(expected.keys() - case.expected(broken).keys(), RACY)
     else:
