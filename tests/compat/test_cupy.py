@@ -40,6 +40,10 @@ xp.clip(a, a_min=2, a_max=5)
 xp.array([a[0], a[1]])
 xp.meshgrid(a[0], a[1])[1]
 xp.mgrid[0:2, 0:3]
+xp.asarray(a.flat[5])
+xp.sqrt(4.0) + xp.add(1, 2)
+xp.multiply(np.float32(3), 2)
+xp.ones_like(np.zeros(2, np.int8))
 xp.percentile(a, [10, 50, 100])
 xp.quantile(a, 0.3, 1, keepdims=True)
 a.sum(0, xp.float32).T
@@ -85,6 +89,7 @@ def test_what_libraries_look_for(cupy):
     assert (cupy.get_array_module(1, a), cupy.get_array_module(np.ones(2))) == (cupy, np)
     assert a.device == cupy.cuda.Device(0)
     assert pickle.loads(pickle.dumps(cupy.sum)) is cupy.sum
+    assert a not in (None, "text") and cupy.array([1], copy=False).shape == (1,)
     assert not hasattr(dpnp.ones(2), "get")
     with pytest.raises(TypeError, match=r"\.get\(\)"):
         np.asarray(a)
@@ -149,6 +154,11 @@ def test_memory_figures(cupy):
 def test_what_dpnp_lacks_names_the_alternative(cupy, expression, advice):
     with pytest.raises(NotImplementedError, match=advice):
         eval(expression)
+
+
+def test_a_missing_module_names_the_alternative(cupy):
+    with pytest.raises(ModuleNotFoundError, match=r"apply scipy\.ndimage"):
+        __import__("cupyx.scipy.ndimage")
 
 
 def run(*arguments):

@@ -20,6 +20,9 @@ _MODULES = (
     "cupy", "cupy.cuda", "cupy.cuda.device", "cupy.cuda.memory", "cupy.cuda.runtime",
     "cupy.cuda.stream", "cupy.fft", "cupy.linalg", "cupy.random", "cupy.testing",
     "cupyx", "cupyx.scipy", "cupyx.scipy.linalg", "cupyx.scipy.special",
+    # These only say what to use instead.
+    "cupyx.scipy.fft", "cupyx.scipy.interpolate", "cupyx.scipy.ndimage", "cupyx.scipy.signal",
+    "cupyx.scipy.sparse", "cupyx.scipy.spatial", "cupyx.scipy.stats",
 )  # fmt: skip
 _FINDER = AliasFinder({name: f"{__name__}.modules:{name.replace('.', '_')}" for name in _MODULES})
 

@@ -8,7 +8,9 @@ from __future__ import annotations
 import functools
 import importlib
 import inspect
+import re
 from collections.abc import Callable
+from types import GenericAlias
 from typing import Any, NoReturn
 
 import dpnp
@@ -26,6 +28,8 @@ _POSITIONAL = {
 }
 #: CuPy's keywords that dpnp spells otherwise.
 _KEYWORDS = {"a_min": "min", "a_max": "max", "newshape": "shape", "tup": "arrays"}
+#: In CuPy, these take a NumPy array as well.
+_TAKE_HOST_ARRAYS = re.compile(r"allclose|array_equal|isclose|\w+_like")
 
 
 class ndarray(dpnp.ndarray):
@@ -34,6 +38,7 @@ class ndarray(dpnp.ndarray):
     __module__ = "cupy"
     __array_priority__ = 100
     __hash__ = None  # type: ignore[assignment]
+    __class_getitem__: Any = classmethod(GenericAlias)
     _plain: Any
 
     def __init__(
@@ -62,6 +67,10 @@ class ndarray(dpnp.ndarray):
     def T(self) -> ndarray:
         """dpnp's is only for matrices."""
         return self.transpose()
+
+    @property
+    def flat(self) -> Any:
+        return self._plain.flat
 
     def get(
         self, stream: Any = None, order: str = "C", out: Any = None, blocking: bool = True
@@ -127,8 +136,12 @@ class ndarray(dpnp.ndarray):
         return _counterpart(module, function.__name__)(*args, **options)
 
 
+def _upload(host: Any) -> Any:
+    return dpnp.asarray(host, sycl_queue=dpnp_queue())
+
+
 def _from_host(host: np.ndarray) -> ndarray:
-    return wrap(dpnp.asarray(host, sycl_queue=dpnp_queue()))
+    return wrap(_upload(host))
 
 
 def _require_match(array: ndarray, host: Any) -> None:
@@ -180,6 +193,7 @@ def adapt(function: Callable[..., Any], module: str, name: str) -> Callable[...,
     positional = [p.name for p in parameters if p.kind < p.VAR_POSITIONAL]
     starred = any(p.kind is p.VAR_POSITIONAL for p in parameters)
     surplus = _POSITIONAL.get(name) or [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
+    takes_host_arrays = _TAKE_HOST_ARRAYS.fullmatch(name)
     names = {p.name for p in parameters}
 
     @functools.wraps(function, updated=())
@@ -199,6 +213,14 @@ def adapt(function: Callable[..., Any], module: str, name: str) -> Callable[...,
             options["sycl_queue"] = dpnp_queue()
         if isinstance(options.get("device"), Device):
             options["sycl_queue"] = dpnp_queue(options.pop("device"))
+        if takes_host_arrays:
+            given = [_upload(x) if isinstance(x, np.ndarray) else x for x in given]
+        elif given and not found and hasattr(function, "nin") and np.isscalar(given[0]):
+            # dpnp's ufuncs need one array.
+            given[0] = _upload(np.result_type(*given[: function.nin]).type(given[0]))
+        elif name == "array" and options.get("copy") is False:
+            # CuPy then copies if it must.
+            options["copy"] = None
         result = function(*given, **options)
         # As for `out=`, `+=` and `asarray`.
         for array in found:
@@ -219,7 +241,7 @@ def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
 
 def _operator(method: Callable[..., Any]) -> Callable[..., Any]:
     def apply(self: ndarray, *others: Any) -> Any:
-        if not all(map(_is_known, others)):
+        if not all(_is_known(other) and not isinstance(other, str | None) for other in others):
             return NotImplemented
         result = method(self._plain, *map(unwrap, others))
         return self if result is self._plain else wrap(result)

@@ -24,6 +24,7 @@ _FROM_NUMPY = """
     errstate generic get_printoptions half index_exp isscalar longdouble min_scalar_type ndindex
     printoptions promote_types s_ set_printoptions uint ulong long
 """
+_LACKED = "is missing, since dpnp serves CuPy here and lacks it"
 _KERNEL = "write it in Python, with numba.cuda.jit"
 _ALLOCATE = (
     "dpnp allocates by itself, so leave it out; numba.cuda.managed_array gives shared memory"
@@ -57,10 +58,10 @@ class _Module(ModuleType):
         ):
             raise AttributeError(name)
         if not hasattr(self._source, name) or not self._offers(name, ()):
-            raise _Missing(
-                f"{self.__name__}.{name} is missing, since dpnp serves CuPy here and lacks it: "
-                f"apply NumPy or SciPy to cupy.asnumpy(array), or {_KERNEL}"
-            )
+            advice = f"apply NumPy or SciPy to cupy.asnumpy(array), or {_KERNEL}"
+            if self.__name__.startswith("cupy.cuda"):
+                advice = "use the devices, streams and arrays of numba.cuda"
+            raise _Missing(f"{self.__name__}.{name} {_LACKED}: {advice}")
         value = vars(self)[name] = self._adapt(getattr(self._source, name), name)
         return value
 
@@ -167,6 +168,7 @@ cupy_cuda_runtime = _Module(
 cupy_cuda = _Module(
     "cupy.cuda",
     device=cupy_cuda_device,
+    driver=_Module("cupy.cuda.driver", CUDADriverError=errors.CudaDriverError),
     memory=cupy_cuda_memory,
     runtime=cupy_cuda_runtime,
     stream=cupy_cuda_stream,
@@ -184,6 +186,7 @@ cupy_random = _Module(
     dpnp.random,
     RandomState=_RandomState,
     **_all_refused("Generator default_rng", "use cupy.random.RandomState", "random."),
+    **_all_refused("choice", "index with randint or permutation", "random."),
 )
 _ASSERTIONS = "assert_allclose assert_array_almost_equal assert_array_equal assert_array_less"
 cupy_testing = _Module(
@@ -218,3 +221,12 @@ cupyx_scipy_linalg = _Module("cupyx.scipy.linalg", dpnp.scipy.linalg)
 cupyx_scipy_special = _Module("cupyx.scipy.special", dpnp.scipy.special)
 cupyx_scipy = _Module("cupyx.scipy", linalg=cupyx_scipy_linalg, special=cupyx_scipy_special)
 cupyx = _Module("cupyx", scipy=cupyx_scipy)
+
+
+def __getattr__(name: str) -> NoReturn:
+    """The import hook asks here for the modules that dpnp has nothing for."""
+    if not name.startswith("cupyx_scipy_"):
+        raise AttributeError(name)
+    module = name.replace("_", ".")
+    advice = f"apply {module.removeprefix('cupyx.')} to cupy.asnumpy(array), or {_KERNEL}"
+    raise ModuleNotFoundError(f"{module} {_LACKED}: {advice}", name=module)

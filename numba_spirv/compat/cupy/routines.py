@@ -79,7 +79,7 @@ def with_dtype(function: Callable[..., Any], name: str) -> Callable[..., Any]:
     position = list(parameters).index("size") + 1 if "size" in parameters else sys.maxsize
 
     def draw(*args: Any, dtype: Any = None, **options: Any) -> Any:
-        if len(args) > position and name != "choice":
+        if len(args) > position:
             args, (dtype,) = args[:position], args[position:]
         if name == "randint":
             # dpnp draws only 32-bit integers, and refuses bounds that they cannot hold.

@@ -120,7 +120,7 @@ class Kernel:
             "_Item": Item,
             "_int": np.int64,
         }
-        scope |= {"_Group": Group, "_NdItem": NdItem}
+        scope.update(_Group=Group, _NdItem=NdItem)
         parameters, statements = [], []
         for position, (name, accessor) in enumerate(zip(names, local)):
             if accessor is None:
