@@ -12,7 +12,7 @@ from numba import float32, int32
 from numba_spirv import spirv
 
 block, warp = spirv.block, spirv.warp
-MODULUS = 1009
+MASK = 2**20 - 1
 Best = namedtuple("Best", "value index")
 
 
@@ -31,7 +31,7 @@ def thread_number():
 @spirv.jit(device=True)
 def compose(f, g):
     """Of two linear maps. It is associative, and not commutative."""
-    return f[0] * g[0] % MODULUS, (f[1] * g[0] + g[1]) % MODULUS
+    return f[0] * g[0] & MASK, (f[1] * g[0] + g[1]) & MASK
 
 
 def every_fold(group, may_return):
@@ -43,9 +43,9 @@ def every_fold(group, may_return):
         x, row = values[b, t], out[b, t]
         row[0], row[1], row[2] = group.sum(x), group.min(x), group.max(x)
         row[3], row[4] = group.inclusive_sum(x), group.exclusive_sum(x)
-        row[5] = group.reduce((x + 2, t), compose)[1]
-        row[6] = group.inclusive_scan((x + 2, t), compose)[1]
-        row[7] = group.exclusive_scan((x + 2, t), compose, (1, 0))[1]
+        row[5] = group.reduce((x | 3, t), compose)[1]
+        row[6] = group.inclusive_scan((x | 3, t), compose)[1]
+        row[7] = group.exclusive_scan((x | 3, t), compose, (1, 0))[1]
         row[8] = group.broadcast(x, 0)
 
     return kernel
@@ -54,7 +54,7 @@ def every_fold(group, may_return):
 def expected_folds(values, threads):
     xs = [int(values[t]) for t in threads]
     sums = list(itertools.accumulate(xs, initial=0))
-    maps = [(x + 2, t) for x, t in zip(xs, threads)]
+    maps = [(x | 3, t) for x, t in zip(xs, threads)]
     scan = [0, *(pair[1] for pair in itertools.accumulate(maps, compose.py_func))]
     return [
         [sums[-1], min(xs), max(xs), sums[k + 1], sums[k], scan[-1], scan[k + 1], scan[k]]

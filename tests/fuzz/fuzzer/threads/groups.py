@@ -5,7 +5,7 @@
 
 from fuzzer.threads.idioms import table
 
-_COMPOSE = "lambda f, h: (f[0] * h[0] % 61, (f[1] * h[0] + h[1]) % 61)"
+_COMPOSE = "lambda f, h: (f[0] * h[0] & 255, (f[1] * h[0] + h[1]) & 255)"
 
 FOLDS = table(f"""
 ## sums
@@ -13,7 +13,7 @@ $x += spirv.$g.exclusive_sum($c) + 100 * int64(spirv.$g.sum(float32($v & 63)))
 ## extremes
 $x += spirv.$g.max(($v, tid))[1] + 1000 * spirv.$g.min($v)
 ## in order
-$x += spirv.$g.inclusive_scan((($v & 7) + 2, tid % 61), {_COMPOSE})[1]
+$x += spirv.$g.inclusive_scan((($v & 15) | 3, tid), {_COMPOSE})[1]
 ## broadcast
 $x += spirv.$g.broadcast($v, spirv.$g.min($place))
 """)
