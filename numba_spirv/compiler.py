@@ -77,7 +77,9 @@ def _typed(function: DeviceFunction, argtypes: Sequence[types.Type]) -> Iterator
 def _revise_plan(plan: StoragePlan, trial: Unit) -> bool:
     """Learn from a trial lowering, which this uses up. Returns whether another is needed."""
     facts, decided = trial.facts, plan.decisions()
-    inlined = [step.name for step in pipeline.TO_FLAT].index("renew-local-arrays")
+    names = [step.name for step in pipeline.TO_FLAT]
+    # The second moves checks to the launcher, and with them what they show of sizes.
+    inlined, flat = names.index("renew-local-arrays"), names.index("simplify-integers")
     pipeline.run(trial, pipeline.TO_FLAT[:inlined])
     for site, arguments in temporaries.hazards(trial):
         if arguments is None:
@@ -89,7 +91,7 @@ def _revise_plan(plan: StoragePlan, trial: Unit) -> bool:
             plan.preferred.add(site)
     if plan.decisions() != decided:
         return True
-    pipeline.run(trial, pipeline.TO_FLAT[inlined:])
+    pipeline.run(trial, pipeline.TO_FLAT[inlined:flat])
     wanted: set[Parameter] = set()
     for site, (least, most), axes in temporaries.sizes(trial):
         if least == most or most <= MAX_TEMPORARY_ELEMENTS:
@@ -109,7 +111,7 @@ class Compilation:
         self.typed = typed
         hints = Hints()
         self._lower(hints, target, facts)
-        while hints.storage.sites and hints.storage.is_trial:
+        while hints.storage.has_questions and hints.storage.is_trial:
             hints.storage.is_trial = _revise_plan(hints.storage, self.unit)
             self._lower(hints, target, facts)
 

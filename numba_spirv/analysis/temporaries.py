@@ -23,7 +23,16 @@ from numba_spirv.ir.snapshot import Graph
 from numba_spirv.ir.unit import Unit
 
 _ANYWHERE = "anywhere"
+_READERS = (
+    "memref.load", "memref.dim", "memref.extract_aligned_pointer_as_index", "cf.br", "cf.cond_br",
+)  # fmt: skip
 _ATOMICS = ("memref.atomic_rmw", "memref.generic_atomic_rmw")
+
+
+class _Captured(NamedTuple):
+    """A global device array. Like an argument's path it is a tuple, since it may be one."""
+
+    name: str
 
 
 class Hazard(NamedTuple):
@@ -61,6 +70,7 @@ class _Memory:
         self.blocks = cfg.ordered_blocks(kernel.function)
         self.operations = {block: core.operations(block) for block in self.blocks}
         self.paths = {x: p.path for x, p in zip(self.blocks[0].arguments, kernel.parameters)}
+        self.captured = {name for name, x in unit.externals.items() if x.role is Role.POINTER}
         self.allocations = cache(self._allocations)
         everything = (op for block in self.blocks for op in self.operations[block])
         written = {x for op in everything for x in self._written_by(op)}
@@ -79,13 +89,15 @@ class _Memory:
             elif op.name == "memref.alloca":
                 found.add(root)
             elif op.name == "memref.get_global":
-                found.add(str(op.attributes["name"]))
+                name = op.attributes["name"].value
+                found.add(_Captured(name) if name in self.captured else name)
             elif op.name != "ub.poison":
                 found.add(op.name if op.name == "gpu.dynamic_shared_memory" else _ANYWHERE)
         return found
 
     def _written_by(self, op: ir.Operation) -> set[Hashable]:
-        writes = op.name in ("memref.store", "func.call", *_ATOMICS)
+        is_view = any(isinstance(x.type, ir.MemRefType) for x in op.results)
+        writes = not (is_view or op.name in _READERS)
         return {x for array in _arrays_of(op) for x in self.allocations(array)} if writes else set()
 
     def written_between(self, first: ir.Operation, last: ir.Operation) -> set[Hashable]:
@@ -132,21 +144,22 @@ def hazards(unit: Unit) -> Iterator[Hazard]:
             if _ANYWHERE in pair or written == operand:
                 yield Hazard(site, None)
             elif isinstance(written, tuple) and isinstance(operand, tuple):
-                yield Hazard(site, (written, operand))
+                is_checked = not any(isinstance(x, _Captured) for x in pair)
+                yield Hazard(site, (written, operand) if is_checked else None)
 
 
 def sizes(unit: Unit) -> Iterator[Size]:
-    """For a kernel at the flat stage, from which the sites that cannot run are gone."""
+    """For a kernel whose memrefs are flat. Sites that cannot run are left out."""
     kernel = unit.kernels[0]
     graph = Graph(kernel.function)
     marked = [
-        node.operands
+        node
         for node in graph.nodes
         if node.name == "func.call" and core.callee_of(node.op) == markers.STORAGE_SIZE
     ]
     ranges = Ranges(unit, graph) if marked and graph.is_reducible() else None
     parameters = dict(zip(graph.blocks[0].phis, kernel.parameters))
-    for site, size in marked:
+    for site, size in (x.operands for x in marked if not ranges or x.block in ranges.live):
         sources = reachable([size], lambda x: () if x.name == "memref.load" else x.operands)
         axes = (parameters[x] for x in sources if x in parameters)
         if size.name == "arith.constant":

@@ -59,3 +59,26 @@ def remove_unread(function: ir.FunctionIR, names: set[str]) -> None:
         block.body = [
             x for x in block.body if not (isinstance(x, ir.Assign) and x.target.name in spare)
         ]
+
+
+def bypass_stack_phis(function: ir.FunctionIR) -> None:
+    """In `f(a * 2, b if c else d)`, `f` and `a * 2` wait on the stack, and are one value each."""
+
+    def sources(name: str) -> list[str]:
+        (source,) = function._definitions[name]
+        is_phi = getattr(source, "op", None) == "phi"
+        if "$phi" not in name or (
+            is_phi and any(x is ir.UNDEFINED for x in source.incoming_values)
+        ):
+            return []
+        return [x.name for x in _copied(source)]
+
+    for block in function.blocks.values():
+        for phi in block.find_insts(ir.Assign):
+            if getattr(phi.value, "op", None) == "phi" and sources(phi.target.name):
+                first, *others = (
+                    x for x in reachable([phi.target.name], sources) if not sources(x)
+                )
+                if not others:
+                    phi.value = ir.Var(block.scope, first, phi.loc)
+                    function._definitions[phi.target.name] = [phi.value]

@@ -35,6 +35,6 @@ def attribute(owner: Any, name: str) -> Any:
 
 def item(owner: Any, key: Any) -> Any:
     try:
-        return owner[key] if type(owner) in (dict, tuple) else MISSING
+        return owner[key] if type(owner) is dict or isinstance(owner, tuple) else MISSING
     except (LookupError, TypeError):
         return MISSING

@@ -21,7 +21,7 @@ from numba.core.typing import Signature, signature
 from numba_spirv.abi import SourceLine
 from numba_spirv.frontend import rewrites, ssa
 from numba_spirv.frontend.comprehensions import expand_comprehensions
-from numba_spirv.frontend.copies import remove_unread
+from numba_spirv.frontend.copies import bypass_stack_phis, remove_unread
 from numba_spirv.frontend.diagnostics import (
     explain,
     first_line,
@@ -144,6 +144,7 @@ def _simplify(state: Any) -> None:
     raise_where_unassigned(state.func_ir)
     ssa.construct(state.func_ir)
     _drop_placeholders(state.func_ir)
+    bypass_stack_phis(state.func_ir)
     _prune(state)
     while _mentions(state.func_ir, isinstance, hasattr):
         with _frame(state):

@@ -14,7 +14,7 @@ from numba.core.ir_utils import build_definitions
 
 from numba_spirv.errors import CompileError
 from numba_spirv.frontend import namespaces
-from numba_spirv.frontend.copies import only_origin, remove_unread
+from numba_spirv.frontend.copies import remove_unread
 from numba_spirv.frontend.diagnostics import source_line
 from numba_spirv.graphs import reverse_postorder
 from numba_spirv.language.scalars import FixedList
@@ -65,14 +65,6 @@ class _Rewriter:
         if isinstance(source, ir.Var):
             return self.constant(source)
         op = getattr(source, "op", None)
-        if op == "phi" and (first := source.incoming_values[0]) is not ir.UNDEFINED:
-            # A function waits on the stack while a loop or a branch computes its argument.
-            only = only_origin(self.definitions, first) if first.is_temp else None
-            others = (
-                x is ir.UNDEFINED or only_origin(self.definitions, x) is not only
-                for x in source.incoming_values
-            )
-            return _UNKNOWN if only is None or any(others) else self.evaluate(only)
         if self.reads_namespace(source):
             owner = self.constant(source.value)
             if op == "getattr":

@@ -43,7 +43,7 @@ def test_rows_of_any_length_need_no_memory():
             o[2 + k] = x
         v[0] = np.where(d > 0, d, 2) + (v[0] < 0)
         o[5:] = (p @ d)[:3]
-        p[i] += 0.5 * v[i]
+        p[i] += 0.5 * v[i] - (1 if i < j else 2)
         p[0] = p[0] * 2 - v.sum(axis=0)
     """)
     check(kernel, LONG)
@@ -107,6 +107,31 @@ def test_arguments_that_are_the_same_array():
     with pytest.raises(ValueError, match="overlaps an operand"):
         kernel[1, 1](a, a)
     assert a[0] == 1
+
+
+def test_a_global_device_array_that_is_also_an_argument():
+    table = spirv.to_device(np.ones(2))
+
+    @spirv.jit
+    def kernel(b):
+        d = table * 2
+        b[0] = 100
+        b[1] = d[0]
+
+    kernel[1, 1](table)
+    assert list(table.copy_to_host()) == [100, 2]
+
+
+def test_expressions_in_a_recursion():
+    @spirv.jit(device=True)
+    def total(a, n):
+        d = np.array([1, 2]) * n + a[0]
+        a[0] += 1
+        return (total(a, n - 1) if n else 0.0) + d.sum() + (a * 0).sum()
+
+    a = np.ones(2)
+    spirv.jit(lambda a: a.fill(total(a, 2)))[1, 1](a)
+    assert a[0] == (6 + 2) + (3 + 4) + (0 + 6)
 
 
 def test_another_thread_changes_an_operand_between_barriers():

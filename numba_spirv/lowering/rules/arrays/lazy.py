@@ -141,7 +141,9 @@ def require_possible_shape(extents: Sequence[int]) -> None:
 
 
 def ask_for_room(ctx: LoweringContext, site: int, shape: Position) -> None:
-    ctx.call_external(markers.STORAGE_SIZE, [ctx.const(site), ctx.product(shape)])
+    # A new value, whose range then takes in the conditions that lead here.
+    size = ctx.arith("maxsi", ctx.product(shape), 0)
+    ctx.call_external(markers.STORAGE_SIZE, [ctx.const(site), size])
     ctx.storage_plan.has_questions = True
 
 
