@@ -1,5 +1,6 @@
-"""The last stage for the CPU device: one work-item runs many threads, as explicit vector code.
+"""Passes by which one work-item comes to run many threads.
 
-In order: `number_threads`, `interchange_loops`, `outline_serial_blocks`, `split_at_barriers`,
-`loop_over_threads` and `privatize_shared_memory`.
+For the CPU device, in order: `number_threads`, `interchange_loops`, `outline_serial_blocks`,
+`split_at_barriers`, `loop_over_threads` and `privatize_shared_memory`. `fold_blocks` uses the first
+and the fourth for a GPU's block that is too large.
 """

@@ -43,6 +43,8 @@ from numba_spirv.targets import WARP_SIZE
 _LARGEST_VECTORIZED = 4000
 #: Beyond these, inlining makes the driver's time grow faster than the kernel.
 _MOST_INLINED_GATHERS, _MOST_INLINED_REGIONS = 16, 16
+#: For each thread. Only a kernel's own variables go to the heap when they outgrow the stack.
+_LARGEST_ON_STACK = 16 * 1024
 _SHORT_VECTOR = 8
 
 
@@ -257,9 +259,10 @@ def loop_over_threads(unit: Unit) -> None:
     for kernel in unit.kernels:
         calls = core.operations_named(kernel.function, "func.call")
         calls = [call for call in calls if markers.FOR_EACH_THREAD in call.attributes]
+        inlined = len(calls) <= _MOST_INLINED_REGIONS or unit.local_bytes > _LARGEST_ON_STACK
         for call in calls:
             del call.attributes[markers.FOR_EACH_THREAD]
             function = functions[core.callee_of(call)]
             loop = _RegionLoop(unit, kernel, call, function, helpers)
             if not loop.is_same_for_all():
-                loop.build(inlined=len(calls) <= _MOST_INLINED_REGIONS)
+                loop.build(inlined)
