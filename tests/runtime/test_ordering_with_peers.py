@@ -52,6 +52,8 @@ class Gate:
 
 @pytest.fixture
 def gate():
+    if not spirv.get_current_device().facts.host_atomics:
+        pytest.skip("the kernel would poll a copy of the gate")
     gate = Gate()
     yield gate
     gate.open()
