@@ -22,7 +22,7 @@ CAPABILITIES = {
 }  # fmt: skip
 EXTENSIONS = {"SPV_KHR_no_integer_wrap_decoration", "SPV_EXT_shader_atomic_float_add"}
 CROSS_DEVICE, DEVICE, WORK_GROUP, SUB_GROUP = range(4)
-ORDERINGS, WORK_GROUP_AND_GLOBAL_MEMORY = 0x1E, 0x300
+ORDERINGS, WORK_GROUP_MEMORY, WORK_GROUP_AND_GLOBAL_MEMORY = 0x1E, 0x100, 0x300
 
 
 #: The products that Intel's driver can play, by ocloc's names, and the target of each.
@@ -82,7 +82,8 @@ def check_environment(binary, target):
     for operands in re.findall(r"OpControlBarrier (.*)", text):
         execution, memory, semantics = map(numbers.get, operands.split())
         assert execution in (WORK_GROUP, SUB_GROUP) and memory <= execution
-        assert semantics & ORDERINGS and semantics & ~ORDERINGS == WORK_GROUP_AND_GLOBAL_MEMORY
+        fenced = semantics & ~ORDERINGS
+        assert semantics & ORDERINGS and fenced in (WORK_GROUP_MEMORY, WORK_GROUP_AND_GLOBAL_MEMORY)
     for operands in re.findall(r"OpMemoryBarrier (.*)", text):
         memory, semantics = map(numbers.get, operands.split())
         assert memory in (CROSS_DEVICE, DEVICE, WORK_GROUP)
