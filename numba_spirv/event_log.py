@@ -72,6 +72,8 @@ class Site(NamedTuple):
     nbytes: int = 0
     #: Whether the result depends on what the memory held.
     reads: bool = False
+    #: Of a write, whether its thread may read or replace it between the same two barriers.
+    revisited: bool = False
 
 
 class Storage(IntEnum):

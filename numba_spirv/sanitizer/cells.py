@@ -118,7 +118,7 @@ def _dispute(s: State, cell: int, offset: int, write: Row, earlier: Row) -> None
 @compiled
 def _is_surplus(s: State, access: Row, entry: Row) -> bool:
     """Whether enough unordered entries like this one are kept, from as far away as it is."""
-    if entry.event == WRITE and _is_running(s, entry.thread):
+    if s.sites[entry.site].revisited and _is_running(s, entry.thread):
         return False
     apart = access.thread ^ entry.thread
     group = 3 if entry.replaced else (apart >= WARP_SIZE) + (apart >> THREAD_BITS != 0)

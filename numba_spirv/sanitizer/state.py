@@ -74,7 +74,7 @@ _THREAD = _row(
 )
 _BLOCK = _row(int64="running epoch known next")
 _DISPUTE = _row(int64="cell offset")
-_SITE = _row(int64="event nbytes", bool="reads")
+_SITE = _row(int64="event nbytes", bool="reads revisited")
 # Its memory has `nbytes`, in cells of `1 << shift`, and its first element is `start` bytes in.
 _ARRAY = _row(int64="storage start nbytes shift first_cell first_byte", bool="padded acquired")
 _TOTALS = _row(
@@ -208,7 +208,7 @@ def initial_state(legend: Legend, launch: Launch) -> State:
     has_warps = any(site.event is Event.WARP_ARRIVAL for site in legend.sites)
     return BLANK._replace(
         totals=totals,
-        sites=np.array([(x.event, x.nbytes, x.reads) for x in legend.sites], _SITE),
+        sites=np.array([(x.event, x.nbytes, x.reads, x.revisited) for x in legend.sites], _SITE),
         arrays=arrays,
         clocks=np.zeros((0, WARP_SIZE * has_warps), np.int64),
         disputes=np.zeros(_MOST_DISPUTES, _DISPUTE),

@@ -119,6 +119,16 @@ class Classifier:
             for x in rivals
         )
 
+    def is_revisited(self, write: Access) -> bool:
+        """Any two arguments may be the same memory."""
+        return any(
+            other is not write
+            and not other.is_atomic
+            and (other.arrays & write.arrays or Space.GLOBAL in other.spaces & write.spaces)
+            and self.accesses.in_one_phase(write, other)
+            for other in self.accesses.of.values()
+        )
+
     def event_of(self, access: Access) -> Event:
         if access.is_atomic:
             return Event.ATOMIC

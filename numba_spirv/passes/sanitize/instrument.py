@@ -53,6 +53,11 @@ def _parts(b: Builder, value: ir.Value) -> list[ir.Value]:
     return [b.resize(b.bitcast(x, core.bits_type(element)), I64, signed=False) for x in scalars]
 
 
+def _moved(access: Access) -> ir.Value:
+    op = access.node.op
+    return op.results[0] if op.name == "llvm.load" else op.operands[access.is_atomic]
+
+
 def _is_warp_barrier(op: ir.Operation) -> bool:
     return opencl.builtin_name(core.callee_of(op)) == "sub_group_barrier"
 
@@ -64,7 +69,7 @@ class _Instrumenter:
         self.watchlist = Watchlist(self.graph, pointers)
         self.classifier = Classifier(self.graph, pointers)
         self.accesses = [
-            (access, self.classifier.event_of(access), arrays)
+            (access, self.site_of(access), arrays)
             for access in self.classifier.accesses.of.values()
             if (arrays := self.watchlist.behind(access.pointer.value))
         ]
@@ -92,14 +97,20 @@ class _Instrumenter:
         first = b.add(b.arith("shli", llvm.load(b, self.epoch, I64), 32), number)
         b.call(APPEND, [self.log, first, self.thread, b.add(address, 0), b.add(value, 0)], [])
 
-    def log_access(self, access: Access, event: Event, arrays: set[int]) -> None:
-        b, op = self.b, access.node.op
+    def site_of(self, access: Access) -> Site:
+        classifier, event = self.classifier, self.classifier.event_of(access)
+        return Site(
+            event,
+            core.source_of(access.node.op),
+            core.byte_size(core.element_of(_moved(access).type)),
+            reads=classifier.is_used(access.node) if access.is_atomic else access.reads,
+            revisited=event is Event.WRITE and classifier.is_revisited(access),
+        )
+
+    def log_access(self, access: Access, site: Site, arrays: set[int]) -> None:
+        b, op, moved, nbytes = self.b, access.node.op, _moved(access), site.nbytes
         b.before(op)
         address = self.addresses[access.pointer.value]
-        moved = op.results[0] if op.name == "llvm.load" else op.operands[access.is_atomic]
-        nbytes = core.byte_size(core.element_of(moved.type))
-        reads = self.classifier.is_used(access.node) if access.is_atomic else access.reads
-        site = Site(event, core.source_of(op), nbytes, reads)
         lanes = moved.type.shape[0] if isinstance(moved.type, ir.VectorType) else 1
         values = [b.const(0)] * lanes if access.reads else _parts(b, moved)
         for index, value in enumerate(values):
