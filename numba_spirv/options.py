@@ -7,8 +7,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from numba_spirv.errors import OutOfBoundsError
-
 FP64_MODES = ("auto", "demote", "emulate", "error")
 _RECURSION_LIMIT = 128
 
@@ -33,6 +31,9 @@ class CompileOptions:
     @property
     def index_error(self) -> type[IndexError]:
         """What a failed bounds check raises."""
+        # It imports Numba, which `run` must not do before the program has set its variables.
+        from numba_spirv.errors import OutOfBoundsError
+
         return OutOfBoundsError if self.sanitize else IndexError
 
     @property

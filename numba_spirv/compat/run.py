@@ -14,7 +14,6 @@ from types import ModuleType, TracebackType
 
 from numba_spirv.compat import cupy
 from numba_spirv.compat.redirect import redirect
-from numba_spirv.runtime.profile_report import profile_until_exit
 
 _USAGE = """\
 usage: python -m numba_spirv run [--cupy] [--profile] [--trace FILE.json]
@@ -78,6 +77,9 @@ def run(argv: list[str]) -> int:
             return 2
 
     if profiles:
+        # It imports Numba, which a program may want to configure first.
+        from numba_spirv.runtime.profile_report import profile_until_exit
+
         try:
             profile_until_exit(None if trace is None else _writable_trace(trace))
         except (OSError, ValueError) as error:

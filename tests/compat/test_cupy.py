@@ -93,6 +93,8 @@ def test_what_libraries_look_for(cupy):
     assert not hasattr(dpnp.ones(2), "get")
     with pytest.raises(TypeError, match=r"\.get\(\)"):
         np.asarray(a)
+    with pytest.raises(TypeError, match="structured"):
+        np.empty_like(a, dtype=[("a", int)])
 
 
 def test_random_numbers(cupy):

@@ -213,6 +213,9 @@ def adapt(function: Callable[..., Any], module: str, name: str) -> Callable[...,
             options["sycl_queue"] = dpnp_queue()
         if isinstance(options.get("device"), Device):
             options["sycl_queue"] = dpnp_queue(options.pop("device"))
+        if isinstance(options.get("dtype"), list | np.dtype) and np.dtype(options["dtype"]).names:
+            # Dask tries one, and expects this class.
+            raise TypeError("dpnp has no structured dtypes: use numba.cuda.device_array")
         if takes_host_arrays:
             given = [_upload(x) if isinstance(x, np.ndarray) else x for x in given]
         elif given and not found and hasattr(function, "nin") and np.isscalar(given[0]):
