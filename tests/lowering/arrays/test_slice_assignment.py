@@ -144,7 +144,7 @@ def test_shapes_that_do_not_broadcast():
 
 @pytest.mark.parametrize(
     ("value", "problem"),
-    [("((1, 2), (3,))", "differ in length"), ("a[0], a[1]", "tuple of arrays")],
+    [("((1, 2), (3,))", "differ in length"), ("a[0], 1", "differ in their dimensions")],
 )
 def test_tuples_that_fill_no_array(value, problem):
     with pytest.raises(spirv.CompileError, match=problem):
