@@ -24,7 +24,7 @@ _HAS_SPECIFICATION = 4
 
 class _Interpreter(interpreter.Interpreter):
     #: The offsets of the operations that stand for a formatted value.
-    formats: frozenset[int] = frozenset()
+    formats: frozenset[int]
 
     def op_BINARY_OP(self, inst: Any, op: str, lhs: str, rhs: str, res: str) -> None:
         if inst.offset not in self.formats:
