@@ -10,8 +10,6 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, IntEnum
 from typing import Any, NamedTuple
 
-import numpy as np
-
 #: A kernel argument's position, followed by its positions in the tuples that hold it.
 ArgumentPath = tuple[int, ...]
 
@@ -251,6 +249,9 @@ class ArraySlot(NamedTuple):
     parts: tuple[Slot, ...]
 
     def read(self, words: Iterator[int]) -> str:
+        # `run` imports this module, and the program may set NumPy's variables before it loads.
+        import numpy as np
+
         shape = [next(words) for _ in range(self.ndim)]
         count = min(math.prod(shape), MAX_PRINTED_ELEMENTS)
         numbers = [part.decode(next(words)) for _ in range(count) for part in self.parts]
