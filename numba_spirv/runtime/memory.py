@@ -251,7 +251,8 @@ class Allocator:
         with self._staging_lock:
             fitting = [block for block in self._staging if size <= block.size <= 2 * size + 4096]
             if fitting:
-                block = min(fitting, key=lambda block: block.size)
+                # Of equals, the one used last: it may still be in the cache.
+                block = min(reversed(fitting), key=lambda block: block.size)
                 self._staging.remove(block)
                 return block
         return self.allocate(size)
