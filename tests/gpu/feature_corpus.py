@@ -359,3 +359,12 @@ def constant_python(a, z):
     spirv.atomic.cas(a, 0, a[1], math.sqrt(spirv.float32x2(a[2], a[3]))[i])
     spirv.atomic.add(z, 0, z[1])
     print(f"{a[0]:.2f}", a[:2] * 2)
+
+
+@case(ones("f4"))
+def cache_hints_and_bfloat16_bits(a):
+    i = spirv.grid(1)
+    spirv.stcg(a, i, spirv.ldca(a, 0) + spirv.ldcg(a, 1))
+    spirv.stcs(a, i + 1, spirv.ldcs(a, 2) + spirv.ldcv(a, 3))
+    spirv.stwb(a, i + 2, spirv.ldlu(a, 4))
+    spirv.stwt(a, i + 3, spirv.bf16.bfloat16_as_int16(spirv.bf16.float32_to_bfloat16_rz(a[i])))

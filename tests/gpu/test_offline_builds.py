@@ -2,7 +2,9 @@
 
 import re
 import runpy
+import sys
 from pathlib import Path
+from unittest import mock
 
 import feature_corpus
 import numba
@@ -28,6 +30,7 @@ EXAMPLES = sorted(Path(__file__).parents[2].glob("examples/*.py"))
 EXAMPLE_LAUNCHES = {
     "attention": {"attention": ((*[ones("f2", 3)] * 3, ones("f4", 3)), 2, 32)},
     "gemm": {"gemm": ((ones("f2", 2), ones("f2", 2), ones("f4", 2)), (2, 2), 64)},
+    "torch_autograd": {"forward": ([ones("f4")] * 3, 2, 32), "backward": ([ones("f4")] * 5, 2, 32)},
     "heat": {"diffuse": ((ones("f4", 2), ones("f4", 2)), (2, 2), (16, 16))},
     "dask_cluster": {"mandelbrot": ((ones("f8"), ones("f8"), ones("i4", 2)), (2, 2), (16, 16))},
 }
@@ -83,6 +86,8 @@ def test_a_benchmark(check, name):
 def test_an_example(check, path, monkeypatch):
     # An example may be written for numba.cuda.
     monkeypatch.setitem(vars(numba), "cuda", spirv)
+    # Only the kernels are wanted, and PyTorch is too large to install for that.
+    monkeypatch.setitem(sys.modules, "torch", mock.Mock(**{"autograd.Function": object}))
     names = runpy.run_path(str(path))
     found = {
         name
