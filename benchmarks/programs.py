@@ -20,7 +20,9 @@ Program = Callable[[], np.ndarray]
 
 
 def compare(cuda: Program, cpu: Program, rounds: int) -> dict[str, float]:
-    np.testing.assert_allclose(cuda(), cpu(), rtol=1e-6, atol=1e-5)
+    # MultiSURF's CUDA path sums its threshold in float32. So it can differ from the CPU path over
+    # a few neighbours, each of which is worth up to 1e-5.
+    np.testing.assert_allclose(cuda(), cpu(), rtol=1e-6, atol=1e-4)
     # Not in turns, since each runtime's idle threads spin for a while and slow the other.
     return interleave({"ours": cuda}, rounds) | interleave({"baseline": cpu}, rounds)
 
