@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from numba_spirv import spirv
-from numba_spirv.backend.workarounds import cpu_private_arrays
 
 PROGRAMS = {
     "sum": "t[abs(x) % 5 + 1] = 99; out[i, 0] = t[1]",
@@ -117,7 +116,9 @@ def test_the_faults(name, run_on_faulty_driver, switch_off):
     assert not np.array_equal(out, expected)
 
 
-def test_the_fault_in_a_branch_that_no_thread_takes(run_on_faulty_driver, monkeypatch):
+def test_a_far_index_in_a_branch_that_no_thread_takes(run_on_faulty_driver):
+    """The driver does not always read there, so protect_local_arrays.mlir checks for the clamp."""
+
     def kernel(out):
         i, table = spirv.grid(1), spirv.local.array(6, np.float32)
         far = out[64]
@@ -131,8 +132,6 @@ def test_the_fault_in_a_branch_that_no_thread_takes(run_on_faulty_driver, monkey
     given = np.append(THREADS, 10**12)
     out = run_on_faulty_driver(kernel, given, threads=64, block=32)
     assert out[:64].tolist() == (1 + THREADS + THREADS % 6).tolist()
-    monkeypatch.setattr(cpu_private_arrays, "_confine", lambda b, step: None)
-    assert run_on_faulty_driver(kernel, given, threads=64, block=32) is None
 
 
 def test_no_store_is_volatile(monkeypatch, tmp_path):
