@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mlir import ir
 
-from numba_spirv.ir import core, opencl
+from numba_spirv.ir import collectives, core, opencl
 from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.unit import Unit
 
@@ -48,7 +48,7 @@ def math_to_opencl(unit: Unit) -> None:
     b = unit.builder()
     for function in core.functions(unit.module):
         for op in core.body_operations(function):
-            if opencl.builtin_name(core.callee_of(op)) == "sub_group_barrier":
+            if collectives.is_warp_barrier(op):
                 _control_barrier_instead(b, op)
             elif op.name in _EXTREMES:
                 b.before(op)

@@ -73,6 +73,10 @@ def is_barrier(op: ir.Operation) -> bool:
     return found is not None and found.scope <= Scope.BLOCK
 
 
+def is_warp_barrier(op: ir.Operation) -> bool:
+    return opencl.builtin_name(core.callee_of(op)) == "sub_group_barrier"
+
+
 def is_warp_operation(op: ir.Operation) -> bool:
     found = of(op)
     return found is not None and found.scope is Scope.WARP

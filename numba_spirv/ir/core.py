@@ -124,6 +124,11 @@ def producer(value: ir.Value) -> ir.Operation | None:
     return None if isinstance(owner, ir.Block) else owner.operation
 
 
+def block_of(value: ir.Value) -> ir.Block:
+    op = producer(value)
+    return value.owner if op is None else op.block
+
+
 def operand_of(value: ir.Value, name: str) -> ir.Value | None:
     """The first operand of the operation that defines `value`, if it is a `name`."""
     op = producer(value)

@@ -33,11 +33,6 @@ def _uses(value: ir.Value) -> list[Use]:
     return [(use.owner.operation, use.operand_number) for use in value.uses]
 
 
-def _block_of(value: ir.Value) -> ir.Block:
-    op = core.producer(value)
-    return value.owner if op is None else op.block
-
-
 def _through_variable(
     b: Builder, function: ir.Operation, sources: list[ir.Value], uses: list[Use]
 ) -> None:
@@ -45,7 +40,7 @@ def _through_variable(
     held = I64 if ir_type == INDEX else ir_type
     variable = llvm.variable(b, function, held)
     for source in sources:
-        b.before(core.terminator(_block_of(source)))
+        b.before(core.terminator(core.block_of(source)))
         llvm.store(b, b.resize(source, held), variable)
     for user, position in uses:
         b.before(user)
@@ -71,6 +66,6 @@ def merge_copies(
 ) -> None:
     """Each use of one of these values gets whichever ran last: that, or one of its copies."""
     for value, others in copies.items():
-        later = [use for use in _uses(value) if use[0].block != _block_of(value)]
+        later = [use for use in _uses(value) if use[0].block != core.block_of(value)]
         _through_variable(b, function, [value, *others], later)
     core.run_passes(b.module, "mem2reg")

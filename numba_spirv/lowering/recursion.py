@@ -38,11 +38,6 @@ def _is_array(value: ir.Value) -> bool:
     return isinstance(value.type, ir.MemRefType)
 
 
-def _block_of(value: ir.Value) -> ir.Block:
-    op = core.producer(value)
-    return value.owner if op is None else op.block
-
-
 def _with_inner(ops: Sequence[ir.Operation]) -> Iterator[ir.Operation]:
     for op in ops:
         yield op
@@ -144,7 +139,7 @@ class _Machine:
         for argument in self.sources:
             copies = reachable([argument], lambda value: self.sources.get(value, ()))
             originals = [value for value in copies if value not in self.sources]
-            if len(originals) == 1 and _block_of(originals[0]) == self.entry:
+            if len(originals) == 1 and core.block_of(originals[0]) == self.entry:
                 self.fixed[argument] = originals[0]
         for argument, original in self.fixed.items():
             argument.replace_all_uses_with(original)
@@ -160,13 +155,13 @@ class _Machine:
             used = dict.fromkeys(
                 x for op in _with_inner(core.operations(block)) for x in op.operands
             )
-            homes = ((value, _block_of(value)) for value in used)
+            homes = ((value, core.block_of(value)) for value in used)
             self.imports[block] = [x for x, home in homes if home != block and home in self.owners]
             for value in self.imports[block]:
                 readers[value].append(block)
         self.exports: dict[ir.Block, list[ir.Value]] = defaultdict(list)
         for value, blocks in readers.items():
-            home = _block_of(value)
+            home = core.block_of(value)
             if core.producer(value) is not None:
                 self.exports[home].append(value)
             live_in = reachable(blocks, (predecessors | {home: []}).__getitem__)

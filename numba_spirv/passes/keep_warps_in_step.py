@@ -9,7 +9,7 @@ from __future__ import annotations
 from numba_spirv.analysis.accesses import Access, Accesses, reaching
 from numba_spirv.analysis.ownership import Ownership
 from numba_spirv.analysis.pointers import Pointers
-from numba_spirv.ir import collectives, core, llvm, opencl
+from numba_spirv.ir import collectives, core, llvm
 from numba_spirv.ir.memrefs import Space
 from numba_spirv.ir.snapshot import Graph, Node
 from numba_spirv.ir.unit import Kernel, Unit
@@ -17,8 +17,7 @@ from numba_spirv.ir.unit import Kernel, Unit
 
 def _orders_lanes(node: Node) -> bool:
     return node.name in ("gpu.barrier", "func.call") and (
-        collectives.is_barrier(node.op)
-        or opencl.builtin_name(core.callee_of(node.op)) == "sub_group_barrier"
+        collectives.is_barrier(node.op) or collectives.is_warp_barrier(node.op)
     )
 
 

@@ -10,7 +10,7 @@ from numba_spirv.abi import Parameter, Role
 from numba_spirv.analysis.accesses import Access
 from numba_spirv.analysis.pointers import Pointers
 from numba_spirv.event_log import THREAD_BITS, Event, Legend, Site
-from numba_spirv.ir import collectives, core, llvm, markers, opencl
+from numba_spirv.ir import collectives, core, llvm, markers
 from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.core import I64
 from numba_spirv.ir.declarations import declared_by
@@ -56,10 +56,6 @@ def _parts(b: Builder, value: ir.Value) -> list[ir.Value]:
 def _moved(access: Access) -> ir.Value:
     op = access.node.op
     return op.results[0] if op.name == "llvm.load" else op.operands[access.is_atomic]
-
-
-def _is_warp_barrier(op: ir.Operation) -> bool:
-    return opencl.builtin_name(core.callee_of(op)) == "sub_group_barrier"
 
 
 class _Instrumenter:
@@ -145,7 +141,9 @@ class _Instrumenter:
                 self.count(node, self.epoch)
             elif core.callee_of(node.op) == markers.WARP_MASK:
                 marker = node
-            elif collectives.is_warp_operation(node.op) and (marker or _is_warp_barrier(node.op)):
+            elif collectives.is_warp_operation(node.op) and (
+                marker or collectives.is_warp_barrier(node.op)
+            ):
                 self.log_meeting(marker, node)
                 marker = None
 

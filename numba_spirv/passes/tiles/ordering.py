@@ -35,10 +35,6 @@ class _Access(NamedTuple):
     layout: Hashable
 
 
-def _is_warp_barrier(op: ir.Operation) -> bool:
-    return opencl.builtin_name(core.callee_of(op)) == "sub_group_barrier"
-
-
 def _arrays(pointers: Pointers, pointer: Node) -> set[Hashable]:
     while isinstance(pointer.value.type, ir.MemRefType):
         pointer = pointer.operands[0]
@@ -88,7 +84,7 @@ def order_accesses(unit: Unit, kernel: Kernel, is_right: Callable[[ir.Value], bo
         return not (is_update and places[0] == places[1])
 
     calls = (node for node in graph.nodes if node.name == "func.call")
-    stops = {*barriers_of(graph), *(node for node in calls if _is_warp_barrier(node.op))}
+    stops = {*barriers_of(graph), *(node for node in calls if collectives.is_warp_barrier(node.op))}
     sources, b = [access.node for access in accesses], unit.builder()
     recent = reaching(graph, sources, stops.__contains__)
     for access in accesses:
@@ -105,7 +101,7 @@ def let_sub_groups_part(unit: Unit, kernel: Kernel) -> bool:
     graph = Graph(kernel.function)
     calls = [node for node in graph.nodes if node.name == "func.call"]
     joins = [node for node in calls if collectives.is_warp_operation(node.op)]
-    if not all(_is_warp_barrier(node.op) for node in joins):
+    if not all(collectives.is_warp_barrier(node.op) for node in joins):
         return False
     if joins:
         meetings = {node.block for node in (*joins, *barriers_of(graph))}
