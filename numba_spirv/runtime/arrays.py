@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
-import functools
 import math
 import operator
 import pkgutil
@@ -11,17 +9,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn, Self
 
 import numpy as np
-from numba.core import types
 
-from numba_spirv.errors import ForeignMemoryError
-from numba_spirv.runtime import dlpack, interop, layout, transfer
-from numba_spirv.runtime.array_signature import checked_dtype, checked_host_array, signature_of
+from numba_spirv.runtime import dlpack, interop, layout
+from numba_spirv.runtime.array_protocols import ExportedArray
+from numba_spirv.runtime.array_signature import checked_dtype, checked_host_array
+from numba_spirv.runtime.array_storage import StoredArray
 from numba_spirv.runtime.context import current_context
 from numba_spirv.runtime.layout import Region, Shape
-from numba_spirv.runtime.memory import Memory, turn_with_peers
-from numba_spirv.runtime.queue import Queue
+from numba_spirv.runtime.memory import Memory
 from numba_spirv.runtime.streams import StreamLike, checked_stream
-from numba_spirv.runtime.sycl import MemoryKind
 
 _NUMBERS = int, float, complex, np.number, np.bool_
 
@@ -38,11 +34,10 @@ class _NoCudaInterface(AttributeError, NotImplementedError):
     """`hasattr` expects the first base, and Dask the second before it falls back to pickle."""
 
 
-class DeviceNDArrayBase:
-    """Elements in device memory. Launchers read the underscored attributes directly."""
+class DeviceNDArrayBase(StoredArray):
+    """What arrays and records share: indexing, and copies to and from the host."""
 
     __cuda_ndarray__ = True
-    _is_record = False
 
     def __init__(
         self,
@@ -73,97 +68,11 @@ class DeviceNDArrayBase:
         region = layout.unfold(region._replace(pointer=gpu_data.pointer - low), dtype)
         self._place(gpu_data.whole(), region, dtype.base, stream, False)
 
-    @classmethod
-    def over(
-        cls,
-        memory: Memory,
-        region: Region,
-        dtype: np.dtype,
-        stream: StreamLike = 0,
-        readonly: bool = False,
-    ) -> Self:
-        """A view of a region of `memory`."""
-        view = cls.__new__(cls)
-        view._place(memory, region, dtype, stream, readonly)
-        return view
-
-    def _place(
-        self, memory: Memory, region: Region, dtype: np.dtype, stream: StreamLike, readonly: bool
-    ) -> None:
-        self._memory = memory
-        self._region = region
-        self._pointer, self._shape, self._strides, _ = region
-        self._signature = signature_of(region, dtype, readonly, memory.context, self._is_record)
-        self._dtype = dtype
-        #: The stream for copies that name none.
-        self.stream = stream
-
     def _view(self, region: Region, stream: StreamLike = 0, dtype: np.dtype | None = None) -> Any:
         dtype = self._dtype if dtype is None else dtype
         return DeviceNDArray.over(
             self._memory, region, dtype, stream or self.stream, self._signature.readonly
         )
-
-    @property
-    def shape(self) -> Shape:
-        return self._shape
-
-    @property
-    def strides(self) -> Shape:
-        return self._strides
-
-    @property
-    def dtype(self) -> np.dtype:
-        return self._dtype
-
-    @property
-    def ndim(self) -> int:
-        return len(self._shape)
-
-    @property
-    def size(self) -> int:
-        return math.prod(self._shape)
-
-    @property
-    def itemsize(self) -> int:
-        return self._region.itemsize
-
-    @property
-    def nbytes(self) -> int:
-        return self._region.nbytes
-
-    @property
-    def alloc_size(self) -> int:
-        """The bytes from the first element to the end of the last."""
-        low, high = self._region.bounds()
-        return high - low
-
-    @property
-    def gpu_data(self) -> Memory:
-        """The memory that the array spans."""
-        low, high = self._region.bounds()
-        memory = self._memory
-        return (
-            memory if (low, high - low) == (memory.pointer, memory.size) else memory.part(low, high)
-        )
-
-    @property
-    def device_ctypes_pointer(self) -> ctypes.c_void_p:
-        return ctypes.c_void_p(self._pointer)
-
-    @property
-    def flags(self) -> dict[str, bool]:
-        return {"C_CONTIGUOUS": self.is_c_contiguous(), "F_CONTIGUOUS": self.is_f_contiguous()}
-
-    def is_c_contiguous(self) -> bool:
-        return self._region.is_contiguous("C")
-
-    def is_f_contiguous(self) -> bool:
-        return self._region.is_contiguous("F")
-
-    @property
-    def _numba_type_(self) -> types.Type:
-        return self._signature.numba_type
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of shape {self._shape} and dtype {self._dtype}>"
@@ -188,17 +97,6 @@ class DeviceNDArrayBase:
     def get_ipc_handle(self) -> NoReturn:
         self._memory.context.get_ipc_handle()
 
-    def _queue(self, stream: StreamLike) -> Queue:
-        given = checked_stream(stream) or checked_stream(self.stream)
-        queue = given.queue if given else self._memory.context.default_queue
-        if self._memory.context is not queue.context:
-            raise ForeignMemoryError(
-                ForeignMemoryError.INVALID_CONTEXT,
-                f"the array is on {self._memory.context.device!r}, "
-                f"but the stream is on {queue.context.device!r}",
-            )
-        return queue
-
     def _check_matches(self, other: Any) -> None:
         if other.dtype != self._dtype:
             raise TypeError(f"incompatible dtype: {self._dtype} vs. {other.dtype}")
@@ -206,49 +104,6 @@ class DeviceNDArrayBase:
             return
         if [n for n in other.shape if n != 1] != [n for n in self._shape if n != 1]:
             raise ValueError(f"incompatible shape: {self._shape} vs. {other.shape}")
-
-    def _store(
-        self, source: DeviceNDArrayBase | np.ndarray, stream: StreamLike, to: Region | None = None
-    ) -> None:
-        """Fill the array, or the part `to`, from one of that dtype that broadcasts to its shape."""
-        self._check_writable()
-        to, queue = to or self._region, self._queue(stream)
-        if isinstance(source, DeviceNDArrayBase):
-            if source._memory.context is self._memory.context:
-                repeated = layout.broadcast(source._region, to.shape)
-                with turn_with_peers(queue, self._memory, source._memory):
-                    transfer.copy_on_device(queue, to, repeated)
-                return
-            source = source._to_numpy(0)
-        with turn_with_peers(queue, self._memory):
-            transfer.upload(queue, to, source, asynchronous=bool(stream or self.stream))
-
-    def _fill(self, element: bytes, stream: StreamLike, to: Region) -> None:
-        """Give these bytes to each element of the part `to`."""
-        self._check_writable()
-        queue = self._queue(stream)
-        with turn_with_peers(queue, self._memory):
-            transfer.fill(queue, to, element)
-        # The host can read such memory without a copy, which would wait.
-        if self._memory.kind is not MemoryKind.DEVICE and not (stream or self.stream):
-            queue.wait()
-
-    def _check_writable(self) -> None:
-        if self._signature.readonly:
-            raise ValueError("cannot write to a read-only array")
-
-    def _load(self, host: np.ndarray, stream: StreamLike) -> None:
-        queue = self._queue(stream)
-        with turn_with_peers(queue, self._memory):
-            running = transfer.download(queue, host, self._region, bool(stream or self.stream))
-        if not running:
-            queue.synchronize()
-
-    def _to_numpy(self, stream: StreamLike) -> np.ndarray:
-        strides = layout.strides_like(self._shape, self._strides, self.itemsize)
-        host = np.ndarray(self._shape, self._dtype, strides=strides)
-        self._load(host, stream)
-        return host
 
     def copy_to_device(self, ary: Any, stream: StreamLike = 0) -> None:
         """Fill this array from a host or device array of the same shape and dtype.
@@ -346,7 +201,7 @@ class DeviceRecord(DeviceNDArrayBase):
         super().__init__((), (), dtype, stream, gpu_data)
 
 
-class DeviceNDArray(DeviceNDArrayBase):
+class DeviceNDArray(DeviceNDArrayBase, ExportedArray):
     """An N-dimensional array in device memory."""
 
     def __len__(self) -> int:
@@ -448,46 +303,6 @@ class DeviceNDArray(DeviceNDArrayBase):
     @property
     def T(self) -> DeviceNDArray:
         return self.transpose()
-
-    def _span(self) -> interop.Span:
-        return interop.Span(self._memory, self._region, self._dtype, self._signature.readonly)
-
-    @property
-    def __sycl_usm_array_interface__(self) -> dict[str, Any]:
-        return interop.export_interface(self._span())
-
-    @functools.cached_property
-    def _dpctl_memory(self) -> Any:
-        return interop.dpctl_memory(self._span())
-
-    @property
-    def sycl_queue(self) -> Any:
-        """dpnp's queue. `dpnp.asarray` copies unless this is the very object in its result."""
-        return self._dpctl_memory.sycl_queue
-
-    @property
-    def __usm_ndarray__(self) -> Any:
-        """What `dpnp.asarray` asks for first."""
-        return interop.export_tensor(self._span(), self._dpctl_memory)
-
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return dlpack.device_of(self._memory.context)
-
-    def __dlpack__(
-        self,
-        *,
-        stream: Any = None,
-        max_version: tuple[int, int] | None = None,
-        dl_device: tuple[int, int] | None = None,
-        copy: bool | None = None,
-    ) -> Any:
-        """Export the array. Its pending work is waited for, so `stream` needs no ordering."""
-        if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
-            if tuple(dl_device) != dlpack.HOST_DEVICE or copy is False:
-                raise BufferError(f"the array cannot be exported to DLPack device {dl_device}")
-            return self._to_numpy(0).__dlpack__(max_version=max_version)
-        exported = self.copy() if copy else self
-        return dlpack.export_capsule(exported._span(), max_version)
 
 
 def require_contiguous(region: Region) -> None:

@@ -1,0 +1,165 @@
+"""Where the elements of a device array lie, and how they are read and written."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+from typing import Self
+
+import numpy as np
+from numba.core import types
+
+from numba_spirv.errors import ForeignMemoryError
+from numba_spirv.runtime import layout, transfer
+from numba_spirv.runtime.array_signature import signature_of
+from numba_spirv.runtime.layout import Region, Shape
+from numba_spirv.runtime.memory import Memory, turn_with_peers
+from numba_spirv.runtime.queue import Queue
+from numba_spirv.runtime.streams import StreamLike, checked_stream
+from numba_spirv.runtime.sycl import MemoryKind
+
+
+class StoredArray:
+    """Elements in device memory. Launchers read the underscored attributes directly."""
+
+    _is_record = False
+
+    @classmethod
+    def over(
+        cls,
+        memory: Memory,
+        region: Region,
+        dtype: np.dtype,
+        stream: StreamLike = 0,
+        readonly: bool = False,
+    ) -> Self:
+        """A view of a region of `memory`."""
+        view = cls.__new__(cls)
+        view._place(memory, region, dtype, stream, readonly)
+        return view
+
+    def _place(
+        self, memory: Memory, region: Region, dtype: np.dtype, stream: StreamLike, readonly: bool
+    ) -> None:
+        self._memory = memory
+        self._region = region
+        self._pointer, self._shape, self._strides, _ = region
+        self._signature = signature_of(region, dtype, readonly, memory.context, self._is_record)
+        self._dtype = dtype
+        #: The stream for copies that name none.
+        self.stream = stream
+
+    @property
+    def shape(self) -> Shape:
+        return self._shape
+
+    @property
+    def strides(self) -> Shape:
+        return self._strides
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self._dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self._shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self._shape)
+
+    @property
+    def itemsize(self) -> int:
+        return self._region.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self._region.nbytes
+
+    @property
+    def alloc_size(self) -> int:
+        """The bytes from the first element to the end of the last."""
+        low, high = self._region.bounds()
+        return high - low
+
+    @property
+    def gpu_data(self) -> Memory:
+        """The memory that the array spans."""
+        low, high = self._region.bounds()
+        memory = self._memory
+        return (
+            memory if (low, high - low) == (memory.pointer, memory.size) else memory.part(low, high)
+        )
+
+    @property
+    def device_ctypes_pointer(self) -> ctypes.c_void_p:
+        return ctypes.c_void_p(self._pointer)
+
+    @property
+    def flags(self) -> dict[str, bool]:
+        return {"C_CONTIGUOUS": self.is_c_contiguous(), "F_CONTIGUOUS": self.is_f_contiguous()}
+
+    def is_c_contiguous(self) -> bool:
+        return self._region.is_contiguous("C")
+
+    def is_f_contiguous(self) -> bool:
+        return self._region.is_contiguous("F")
+
+    @property
+    def _numba_type_(self) -> types.Type:
+        return self._signature.numba_type
+
+    def _queue(self, stream: StreamLike) -> Queue:
+        given = checked_stream(stream) or checked_stream(self.stream)
+        queue = given.queue if given else self._memory.context.default_queue
+        if self._memory.context is not queue.context:
+            raise ForeignMemoryError(
+                ForeignMemoryError.INVALID_CONTEXT,
+                f"the array is on {self._memory.context.device!r}, "
+                f"but the stream is on {queue.context.device!r}",
+            )
+        return queue
+
+    def _store(
+        self, source: StoredArray | np.ndarray, stream: StreamLike, to: Region | None = None
+    ) -> None:
+        """Fill the array, or the part `to`, from one of that dtype that broadcasts to its shape."""
+        self._check_writable()
+        to, queue = to or self._region, self._queue(stream)
+        if isinstance(source, StoredArray):
+            if source._memory.context is self._memory.context:
+                repeated = layout.broadcast(source._region, to.shape)
+                with turn_with_peers(queue, self._memory, source._memory):
+                    transfer.copy_on_device(queue, to, repeated)
+                return
+            source = source._to_numpy(0)
+        with turn_with_peers(queue, self._memory):
+            transfer.upload(queue, to, source, asynchronous=bool(stream or self.stream))
+
+    def _fill(self, element: bytes, stream: StreamLike, to: Region) -> None:
+        """Give these bytes to each element of the part `to`."""
+        self._check_writable()
+        queue = self._queue(stream)
+        with turn_with_peers(queue, self._memory):
+            transfer.fill(queue, to, element)
+        # The host can read such memory without a copy, which would wait.
+        if self._memory.kind is not MemoryKind.DEVICE and not (stream or self.stream):
+            queue.wait()
+
+    def _check_writable(self) -> None:
+        if self._signature.readonly:
+            raise ValueError("cannot write to a read-only array")
+
+    def _load(self, host: np.ndarray, stream: StreamLike) -> None:
+        queue = self._queue(stream)
+        with turn_with_peers(queue, self._memory):
+            running = transfer.download(queue, host, self._region, bool(stream or self.stream))
+        if not running:
+            queue.synchronize()
+
+    def _to_numpy(self, stream: StreamLike) -> np.ndarray:
+        strides = layout.strides_like(self._shape, self._strides, self.itemsize)
+        host = np.ndarray(self._shape, self._dtype, strides=strides)
+        self._load(host, stream)
+        return host
