@@ -18,7 +18,7 @@ from numba_spirv.backend.workarounds.cpu_loop_vectorizer import pin_scalar_loops
 from numba_spirv.backend.workarounds.cpu_private_arrays import protect_local_arrays
 from numba_spirv.backend.workarounds.cpu_shifted_bound import hide_shifted_bounds
 from numba_spirv.backend.workarounds.cpu_vectorizer import decline_vectorizer
-from numba_spirv.backend.workarounds.igc_index_cycle import hide_index_cycles
+from numba_spirv.backend.workarounds.igc_address_cycles import hide_address_cycles
 from numba_spirv.backend.workarounds.llvm_zext_trunc import mask_extensions
 from numba_spirv.backend.workarounds.single_latch import merge_latches
 from numba_spirv.ir import core, tiles
@@ -173,7 +173,7 @@ TO_LLVM = (
     Pass("protect-local-arrays", protect_local_arrays, _may_meet_vectorizer),
     Pass("hide-uniform-exits", hide_uniform_exits, _may_meet_vectorizer),
     Pass("hide-shifted-bounds", hide_shifted_bounds, _for_any_driver),
-    Pass("hide-index-cycles", hide_index_cycles, _for_gpu),
+    Pass("hide-address-cycles", hide_address_cycles, _for_gpu),
     Pass("merge-latches", merge_latches, lambda unit: unit.target.is_gpu or not _on_cpu(unit)),
     # From here to `privatize-shared-memory`, one work-item comes to run many threads.
     _FIX_IRREDUCIBLE._replace(applies=_on_cpu),
