@@ -7,7 +7,7 @@ tests of its own, which run wherever the device has float64 to compare with.
 import pytest
 
 from numba_spirv import spirv
-from numba_spirv.dispatch import dispatcher
+from numba_spirv.dispatch import launching
 
 demoted_lines = []
 
@@ -32,7 +32,7 @@ def noting_demotion(write_launcher):
 def watch_for_demotion():
     with pytest.MonkeyPatch.context() as patch:
         if spirv.is_available() and not spirv.get_current_device().sycl_device.has_aspect_fp64:
-            patch.setattr(dispatcher, "write_launcher", noting_demotion(dispatcher.write_launcher))
+            patch.setattr(launching, "write_launcher", noting_demotion(launching.write_launcher))
         yield
 
 
