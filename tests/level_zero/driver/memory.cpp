@@ -1,14 +1,15 @@
 // Device memory keeps the GPU's addresses, so the host crashes if it touches it, as with a real GPU.
-// Its contents live in a shadow block, and addresses are translated in each command. A device
-// address that is itself stored in memory is not.
+// Its contents live in a shadow block, and addresses are translated in each command. So are those in
+// a small table that the host uploads, but not any other address that is stored in memory.
 #include "driver.hpp"
 
 #include <cstdlib>
+#include <cstring>
 #include <map>
 
 namespace {
 
-constexpr size_t PAGE = 4096;
+constexpr size_t PAGE = 4096, LARGEST_TABLE = 256;
 
 struct Shadow {
     char *contents;
@@ -48,13 +49,27 @@ ze_result_t make_resident(ze_context_handle_t, ze_device_handle_t, void *, size_
     return ZE_RESULT_SUCCESS;
 }
 
+// dpnp passes a list of index arrays as a table of their addresses.
+void translate_table(char *to, const char *from, size_t size) {
+    for (size_t at = 0; at < size; at += sizeof(void *)) {
+        void *word;
+        std::memcpy(&word, from + at, sizeof word);
+        if (void *translated = address_on_cpu(word); translated != word)
+            CL(cpu().fill(cpu().queue, to + at, &translated, sizeof word, sizeof word, 0, nullptr,
+                          nullptr));
+    }
+}
+
 ze_result_t copy(ze_command_list_handle_t list, void *to, const void *from, size_t size,
                  EVENT_PARAMETERS) {
     ASK_INTEL(copy, list, to, from, size, EVENT_ARGUMENTS);
     Lock lock(state_mutex);
     cl_event command;
-    CL(cpu().copy(cpu().queue, CL_FALSE, address_on_cpu(to), address_on_cpu(from), size, 0, nullptr,
-                  &command));
+    char *shadow = static_cast<char *>(address_on_cpu(to));
+    CL(cpu().copy(cpu().queue, CL_FALSE, shadow, address_on_cpu(from), size, 0, nullptr, &command));
+    bool is_upload = shadow != to && address_on_cpu(from) == from;
+    if (is_upload && size <= LARGEST_TABLE && (uintptr_t(to) | size) % sizeof(void *) == 0)
+        translate_table(shadow, static_cast<const char *>(from), size);
     return signal_when_done(signal, command);
 }
 
