@@ -5,6 +5,7 @@ import os
 import pickle
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pytest
@@ -28,6 +29,10 @@ def cupy():
         del sys.modules[name]
 
 
+def widest_float():
+    return np.float64 if spirv.get_current_device().sycl_device.has_aspect_fp64 else np.float32
+
+
 EXPRESSIONS = """
 xp.zeros((2, 3), xp.float32)
 xp.full(3, 7, xp.int8, 'C')
@@ -45,6 +50,7 @@ xp.sqrt(4.0) + xp.add(1, 2)
 xp.multiply(np.float32(3), 2)
 xp.ones_like(np.zeros(2, np.int8))
 xp.percentile(a, [10, 50, 100])
+xp.percentile(xp.arange(9), 30)
 xp.quantile(a, 0.3, 1, keepdims=True)
 a.sum(0, xp.float32).T
 a.astype('i4').reshape(-1)[[0, 5]]
@@ -62,11 +68,22 @@ pickle.loads(pickle.dumps(a.T))
 
 @pytest.mark.parametrize("expression", EXPRESSIONS.strip().splitlines())
 def test_expressions(cupy, expression):
-    host = np.arange(12.0).reshape(3, 4)
+    host = np.arange(12, dtype=widest_float()).reshape(3, 4)
     names = {"np": np, "copy": copy, "pickle": pickle}
     result = eval(expression, names | {"xp": cupy, "a": cupy.asarray(host)})
     assert type(result) is cupy.ndarray
-    assert_allclose(result.get(), eval(expression, names | {"xp": np, "a": host}), strict=True)
+    expected = eval(expression, names | {"xp": np, "a": host})
+    if expected.dtype == np.float64:
+        expected = expected.astype(host.dtype)
+    assert_allclose(result.get(), expected, rtol=4 * np.finfo(host.dtype).eps, strict=True)
+
+
+def test_float64_data_is_kept_or_rounded_with_a_warning(cupy):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        assert cupy.asarray(np.ones(2)).dtype == cupy.ndarray(2).dtype == widest_float()
+        cupy.asarray(np.ones(2), cupy.float32), cupy.array(np.ones(2), dtype=cupy.float32)
+    expected = [(spirv.DemotionWarning, __file__)] * (widest_float() is np.float32)
+    assert [(warning.category, warning.filename) for warning in caught] == expected
 
 
 def test_updates_in_place(cupy):
@@ -75,7 +92,7 @@ def test_updates_in_place(cupy):
     a[0] = np.arange(3)
     a[1, [0, 2]] = 5
     assert np.multiply(a, 2, out=a) is cupy.asarray(a) is same
-    out = np.empty((2, 3))
+    out = np.empty((2, 3), widest_float())
     assert a.get(out=out) is out
     assert out.tolist() == cupy.asnumpy(a).tolist() == [[0, 2, 4], [10, 2, 10]]
     assert a.T.get().flags.c_contiguous

@@ -9,6 +9,7 @@ import functools
 import importlib
 import inspect
 import re
+import warnings
 from collections.abc import Callable
 from types import GenericAlias
 from typing import Any, NoReturn
@@ -17,6 +18,7 @@ import dpnp
 import numpy as np
 
 from numba_spirv.compat.cupy.cuda import Device, arrays_alive, dpnp_queue
+from numba_spirv.errors import DemotionWarning
 from numba_spirv.runtime.arrays import DeviceNDArray
 
 #: CuPy's positional parameters after those that dpnp takes so, where dpnp's order differs.
@@ -30,6 +32,7 @@ _POSITIONAL = {
 _KEYWORDS = {"a_min": "min", "a_max": "max", "newshape": "shape", "tup": "arrays"}
 #: In CuPy, these take a NumPy array as well.
 _TAKE_HOST_ARRAYS = re.compile(r"allclose|array_equal|isclose|\w+_like")
+_UPLOADS = ("array", "asanyarray", "asarray", "ascontiguousarray", "asfortranarray")
 
 
 class ndarray(dpnp.ndarray):
@@ -44,7 +47,7 @@ class ndarray(dpnp.ndarray):
     def __init__(
         self,
         shape: Any,
-        dtype: Any = float,
+        dtype: Any = None,
         memptr: Any = None,
         strides: Any = None,
         order: str = "C",
@@ -140,6 +143,16 @@ def _upload(host: Any) -> Any:
     return dpnp.asarray(host, sycl_queue=dpnp_queue())
 
 
+def _warn_if_narrowed(host: Any, array: Any) -> None:
+    """Where the device has no float64, dpnp rounds such data without a word."""
+    if isinstance(host, np.ndarray) and array.itemsize < host.itemsize:
+        message = (
+            f"this {host.dtype} array becomes {array.dtype}, since the device has no float64. "
+            f"Pass dtype=cupy.{array.dtype} to accept that"
+        )
+        warnings.warn(DemotionWarning(message), stacklevel=3)
+
+
 def _from_host(host: np.ndarray) -> ndarray:
     return wrap(_upload(host))
 
@@ -225,6 +238,8 @@ def adapt(function: Callable[..., Any], module: str, name: str) -> Callable[...,
             # CuPy then copies if it must.
             options["copy"] = None
         result = function(*given, **options)
+        if name in _UPLOADS and len(given) == 1 and options.get("dtype") is None:
+            _warn_if_narrowed(given[0], result)
         # As for `out=`, `+=` and `asarray`.
         for array in found:
             if isinstance(array, ndarray) and array._plain is result:

@@ -50,7 +50,8 @@ def quantile(
     if not a.size:
         raise ValueError("an empty array has no quantiles")
     ordered = dpnp.sort(a.ravel() if axis is None else dpnp.moveaxis(a, axis, 0), axis=0)
-    ordered = ordered if a.dtype.kind == "f" else ordered.astype(float)
+    # dpnp's default float is float32 where the device has no float64.
+    ordered = ordered if a.dtype.kind == "f" else ordered * 1.0
     places = fractions.ravel() * (len(ordered) - 1)
     on_device = functools.partial(dpnp.asarray, sycl_queue=a.sycl_queue)
     low, high = (ordered[on_device(pick(places).astype(int))] for pick in (np.floor, np.ceil))
