@@ -7,6 +7,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from numba.core import types
 from numba.core.errors import TypingError
 from numba.core.typing import Signature
@@ -57,6 +58,14 @@ def _mismatch(
     return TypingError(message + takes if declared else message)
 
 
+class ForeignSignature(Signature):
+    """Of a call to NumPy that our typers have passed, so that our rules do not know its form."""
+
+
+def is_from_numpy(function: Any) -> bool:
+    return str(getattr(function, "__module__", "")).partition(".")[0] == "numpy"
+
+
 class _Callable(types.Callable, types.Opaque):
     typing_key: Any
 
@@ -94,6 +103,8 @@ class BuiltinFunction(_Callable):
         if sig is None:
             declared = getattr(self.typing_key, "__signature__", None)
             raise _mismatch(self.typing_key.__name__, args, kws, declared)
+        if is_from_numpy(self.typing_key) and not isinstance(self.typing_key, np.ufunc | type):
+            return ForeignSignature(sig.return_type, sig.args, sig.recvr, sig.pysig)
         return sig
 
 

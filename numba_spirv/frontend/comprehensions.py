@@ -6,28 +6,34 @@ which appends to a list. Then the call that takes the list, such as `sum`, moves
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Iterator
 from functools import partial
 from types import CellType, FunctionType
 from typing import Any, NamedTuple
 
-import numpy as np
 from numba.core import bytecode, ir
 from numba.core.analysis import compute_cfg_from_blocks
 from numba.core.ir_utils import add_offset_to_labels, build_definitions
 
 from numba_spirv.errors import CompileError
+from numba_spirv.frontend.callables import is_from_numpy
 from numba_spirv.frontend.copies import only_origin, operands, remove_unread
 from numba_spirv.frontend.diagnostics import source_line
 from numba_spirv.frontend.ssa import rename_uses
 from numba_spirv.frontend.translation import translate
+from numba_spirv.language.new_arrays import room_for
 
 _INLINED = ("<listcomp>", "<genexpr>")
-_READERS = (len, sum, min, max, any, all, enumerate, zip, reversed)
+_READERS = (len, sum, min, max, any, all, enumerate, zip, reversed, sorted, math.prod)
 _REFUSAL = (
     "a kernel cannot build a list that grows, and cannot use generators, except in sum, min, max, "
     "any and all. A list comprehension with one `for` can also be read, or passed to np.array"
+)
+_SORTED_REFUSAL = (
+    "in a kernel, the list that sorted() gives can only be indexed, unpacked, looped over or "
+    "passed to NumPy. np.sort gives an array"
 )
 
 
@@ -188,12 +194,12 @@ def _extreme(
     return _Fold(lambda out: out.value(True, is_empty), step, finish)
 
 
-def _array(array: ir.Var, count: ir.Var, last: ir.Var, iterable: ir.Var) -> _Fold:
-    """The array is made once an item shows its type."""
+def _array(array: ir.Var, count: ir.Var, last: ir.Var, iterable: ir.Var, rows: bool) -> _Fold:
+    """The array is made once an item shows its type. With `rows`, items may be sequences."""
 
     def make_once(out: _Writer) -> None:
         def make() -> None:
-            out.value(out.call(np.empty, out.call(len, iterable), out.call(type, last)), array)
+            out.value(out.call(room_for, out.call(len, iterable), last, rows), array)
 
         out.when(out.binary(operator.eq, count, 0), make)
 
@@ -205,7 +211,9 @@ def _array(array: ir.Var, count: ir.Var, last: ir.Var, iterable: ir.Var) -> _Fol
 
     def finish(out: _Writer) -> ir.Var:
         make_once(out)
-        return out.value(ir.Expr.getitem(array, out.call(slice, None, count), out.loc))
+        # The minimum changes nothing, but shows how much room a copy takes.
+        length = out.call(min, count, out.call(len, iterable))
+        return out.value(ir.Expr.getitem(array, out.call(slice, None, length), out.loc))
 
     return _Fold(lambda out: out.value(0, count), step, finish)
 
@@ -251,11 +259,24 @@ class _List:
             return getattr(self.global_in(source.value), source.attr, None)
         return source.value if isinstance(source, ir.Global | ir.FreeVar) else None
 
+    def may_run_later(self) -> bool:
+        """Whether it is a generator with a name, which does not run where it is made."""
+        return self.end is not None and any(name[0] != "$" for name in self.names)
+
+    def is_only_read(self) -> bool:
+        """Whether an array of its items would serve. A generator must be used up at once."""
+        if self.end is not None:
+            return not self.may_run_later() and all(map(self.uses_up, self.readers))
+        return all(map(self.reads_as_array, self.readers))
+
+    def uses_up(self, statement: ir.Stmt) -> bool:
+        if _op(statement) == "call":
+            return any(self.global_in(statement.value.func) is x for x in (sorted, math.prod))
+        return _op(statement) == "exhaust_iter"
+
     def reduction(self) -> _Fold | None:
         """The fold for the one call that takes the list, if that is how it is used."""
-        # A generator that has a name could be run later than it is made.
-        is_named = self.end is not None and any(name[0] != "$" for name in self.names)
-        if is_named or len(self.readers) != 1 or _op(self.readers[0]) != "call":
+        if self.may_run_later() or len(self.readers) != 1 or _op(self.readers[0]) != "call":
             return None
         call, new = self.readers[0].value, self.new_variable
         taker, keywords = self.global_in(call.func), dict(call.kws)
@@ -269,14 +290,17 @@ class _List:
             return _extreme(taker, new(), new(), keywords.get("default"), self.counted_range())
         return _search(new(), taker is any, self.end) if taker is any or taker is all else None
 
+    def passes_to_numpy(self, statement: ir.Stmt) -> bool:
+        taker = self.global_in(statement.value.func) if _op(statement) == "call" else None
+        return taker is room_for or is_from_numpy(taker)
+
     def reads_as_array(self, statement: ir.Stmt) -> bool:
         """Whether the statement does the same with a list and with an array."""
         if isinstance(statement, ir.SetItem):
             return statement.target.name not in self.names
         if _op(statement) == "call":
             taker = self.global_in(statement.value.func)
-            package = str(getattr(taker, "__module__", "")).partition(".")[0]
-            return package == "numpy" or any(taker is x for x in _READERS)
+            return self.passes_to_numpy(statement) or any(taker is x for x in _READERS)
         if _op(statement) == "getitem":
             index = self.origin(statement.value.index)
             return getattr(index, "op", None) != "call" or self.global_in(index.func) is not slice
@@ -312,13 +336,14 @@ class _List:
         """Replace the list by what is computed from it, or else by a local array."""
         function, result = self.function, self.new_variable()
         single = len(self.appends) == 1
-        is_read = self.end is None and all(map(self.reads_as_array, self.readers))
         if single and (fold := self.reduction()):
             after = self.readers[0]
             after.value = result
-        elif single and is_read and (loop := self.loop()):
+        elif single and self.is_only_read() and (loop := self.loop()):
             new, after = self.new_variable, loop.after
-            fold = _array(new(), new(), new(), loop.iterable)
+            # NumPy copies the items, which may be views or tuples. Other readers would not.
+            rows = all(map(self.passes_to_numpy, self.readers))
+            fold = _array(new(), new(), new(), loop.iterable, rows)
             for reader in self.readers:
                 rename_uses(reader, lambda x: result if x.name in self.names else x)
         else:
@@ -333,6 +358,15 @@ class _List:
             out.value(fold.finish(out), result)
             out.block.append(after)
         remove_unread(function, {self.creation.target.name, *(x.target.name for x in self.methods)})
+
+
+def check_sorted_lists(function: ir.FunctionIR) -> None:
+    """`sorted` gives an array, which must not be used where that differs from a list."""
+    for call in [x for x in _statements(function) if _op(x) == "call"]:
+        if getattr(only_origin(function._definitions, call.value.func), "value", None) is sorted:
+            result = _List(function, call, None)
+            if result.methods or not result.is_only_read():
+                raise CompileError(_SORTED_REFUSAL, source_line(call.loc))
 
 
 def expand_comprehensions(function: ir.FunctionIR) -> None:

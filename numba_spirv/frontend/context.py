@@ -18,6 +18,7 @@ from numba_spirv.frontend.callables import BuiltinFunction, BuiltinMethod
 from numba_spirv.frontend.diagnostics import suggestion
 from numba_spirv.language.builtin import METHOD_TYPERS, TYPERS
 from numba_spirv.language.captured import as_captured
+from numba_spirv.language.classes import FAMILIES
 from numba_spirv.language.math_polyfills import POLYFILLS
 from numba_spirv.language.matrix import Tile
 from numba_spirv.language.scalars import uniform_numbers
@@ -76,6 +77,8 @@ class TypingContext(typing.BaseContext):
         if callable(value) and isinstance(value, Hashable):
             if value in self._functions_by_value:
                 return self._functions_by_value[value]
+            if value in FAMILIES:
+                return FAMILIES[value]
             if value not in POLYFILLS and (value in TYPERS or value in _FREQUENT):
                 return self._functions_by_value.setdefault(value, BuiltinFunction(value))
         if (own := own_type(value)) is not None:
@@ -117,7 +120,7 @@ class TypingContext(typing.BaseContext):
             self.callee_error = None
 
     def _call_type(self, function: Any, args: Any, kws: Any) -> Signature | None:
-        if function is operator.getitem or function is operator.matmul:
+        if any(function is x for x in (operator.getitem, operator.matmul, operator.imatmul)):
             function = self.resolve_value_type(function)
         args = tuple(args)
         if isinstance(function, BuiltinFunction):

@@ -72,6 +72,8 @@ def untyped_global(name: str, value: Any) -> str:
         advice = "is a device array. Pass it to the kernel as an argument"
     elif isinstance(value, type) and value.__module__ != "builtins":
         advice = "is a class, of which a kernel can only read attributes"
+    elif inspect.ismethod(value):
+        advice = "is a method. A kernel can call a static one that is under @numba.njit"
     elif callable(value):
         advice = "is not supported in a kernel"
     else:
@@ -182,6 +184,8 @@ _NOISE = [
         r"^\s*- Of which \d+ did not match due to:\n.*\n\s*With argument.*\n"
         r"\s*No match( for registered cases:(\n\s*\* .*)*|\.)\n?",
         r"^\s*- Of which \d+ did not match due to:\n.*\n\s*With argument.*\n",
+        # Numba's templates for Python's built-ins complain of each other's parameters.
+        r"^.*(argument: '(ind)?val\d'|All arguments must be Sets).*\n?",
         r"^\s*Rejected as the implementation raised a specific error:\n",
     )
 ]

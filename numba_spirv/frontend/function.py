@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from types import BuiltinFunctionType, SimpleNamespace
 from typing import Any, NamedTuple
 
+import numpy as np
 from numba.core import types
 from numba.core.dispatcher import Dispatcher
 from numba.core.errors import ForceLiteralArg, TypingError
@@ -336,6 +337,7 @@ def _type_of_host_function(function: Dispatcher | DUFunc) -> types.Type:
 
 
 @own_type.register(BuiltinFunctionType)
+@own_type.register(type(np.append))
 def _type_of_polyfill(function: Any) -> types.Type | None:
     if function not in POLYFILLS:
         return None

@@ -69,7 +69,8 @@ class _Inferer(typeinfer.TypeInferer):
         try:
             super().typeof_global(statement, target, source)
         except TypingError as error:
-            if "Untyped global name" not in str(error):
+            # Numba takes an attribute that has become a constant for a name that is not defined.
+            if not any(x in str(error) for x in ("Untyped global name", "is not defined")):
                 raise
             reason = untyped_global(source.name, source.value)
             raise CompileError(reason, source_line(statement.loc)) from None

@@ -20,7 +20,7 @@ from numba.core.typing import Signature, signature
 
 from numba_spirv.abi import SourceLine
 from numba_spirv.frontend import rewrites, ssa
-from numba_spirv.frontend.comprehensions import expand_comprehensions
+from numba_spirv.frontend.comprehensions import check_sorted_lists, expand_comprehensions
 from numba_spirv.frontend.copies import bypass_stack_phis, remove_unread
 from numba_spirv.frontend.diagnostics import (
     explain,
@@ -133,6 +133,8 @@ def _simplify(state: Any) -> None:
             untyped_passes.MakeFunctionToJitFunction,
         )
         expand_comprehensions(state.func_ir)
+    if _mentions(state.func_ir, sorted):
+        check_sorted_lists(state.func_ir)
     freeze_lists(state.func_ir)
     analysis.rewrite_semantic_constants(state.func_ir, state.args)
     analysis.dead_branch_prune(state.func_ir, state.args)

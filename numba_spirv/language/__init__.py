@@ -8,6 +8,7 @@ from numba_spirv.language import (
     block,
     cg,
     characters,  # noqa: F401
+    classes,  # noqa: F401
     complex_math,  # noqa: F401
     const,
     datetimes,  # noqa: F401
@@ -17,6 +18,7 @@ from numba_spirv.language import (
     local,
     matrix,
     new_arrays,  # noqa: F401
+    numpy_polyfills,  # noqa: F401
     numpy_scalars,  # noqa: F401
     reductions,  # noqa: F401
     scalars,  # noqa: F401

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,6 @@ from numba.core.typing.arraydecl import get_array_index_type
 
 from numba_spirv.dtypes import from_dtype, itemsize, named_dtype, to_dtype
 from numba_spirv.language.builtin import Signature, TypingError, method, signature, typer
-
-ALLOCATION_ADVICE = (
-    "a kernel cannot allocate memory. Use spirv.local.array or spirv.shared.array with a "
-    "constant shape, or pass an array in, and fill it in a loop"
-)
 
 
 def _view_of(array: types.Array, dtype: types.Type, ndim: int, layout: str) -> types.Array:
@@ -216,18 +212,13 @@ def _flat_index(flat: types.Type, index: types.Type, value: Any = None) -> None:
         raise TypingError(f".flat takes one integer index in a kernel, not {index}")
 
 
-def _refusal(name: str) -> Any:
-    def refuse(*args: types.Type, **kwargs: types.Type) -> Signature:
-        raise TypingError(f"{name}() makes a new array, but {ALLOCATION_ADVICE}")
+def _refuse_allocation(name: str, *args: types.Type, **kwargs: types.Type) -> Signature:
+    raise TypingError(
+        f"np.{name}() makes a new array, but a kernel cannot allocate memory. Fill a "
+        "spirv.local.array or an array argument in a loop"
+    )
 
-    return refuse
 
-
-_ALLOCATING_FUNCTIONS = (
-    "append unique repeat tile nonzero flatnonzero argwhere percentile quantile nanmedian "
-    "nanpercentile nanquantile"
-)
-for _name in _ALLOCATING_FUNCTIONS.split():
-    typer(getattr(np, _name))(_refusal(f"np.{_name}"))
-for _name in ("nonzero", "repeat"):
-    method(types.Array, _name)(_refusal(_name))
+_ALLOCATING = "argwhere nanmedian nanpercentile nanquantile percentile quantile unique"
+for _name in _ALLOCATING.split():
+    typer(getattr(np, _name))(partial(_refuse_allocation, _name))

@@ -10,7 +10,7 @@ from typing import Any
 POLYFILLS: dict[Any, Callable[..., Any]] = {}
 
 
-def _stands_in_for(module: Any) -> Callable[[Callable[..., Any]], Any]:
+def stands_in_for(module: Any) -> Callable[[Callable[..., Any]], Any]:
     def register(function: Callable[..., Any]) -> Any:
         # Some are missing from older Pythons.
         if original := getattr(module, function.__name__, None):
@@ -20,7 +20,7 @@ def _stands_in_for(module: Any) -> Callable[[Callable[..., Any]], Any]:
     return register
 
 
-@_stands_in_for(math)
+@stands_in_for(math)
 def isclose(a: Any, b: Any, rel_tol: Any = 1e-09, abs_tol: Any = 0.0) -> Any:
     if a == b or math.isinf(a) or math.isinf(b):
         return a == b
@@ -28,7 +28,7 @@ def isclose(a: Any, b: Any, rel_tol: Any = 1e-09, abs_tol: Any = 0.0) -> Any:
     return difference <= rel_tol * max(abs(a), abs(b)) or difference <= abs_tol
 
 
-@_stands_in_for(math)
+@stands_in_for(math)
 def isqrt(n: Any) -> Any:
     if n < 0:
         raise ValueError("isqrt() argument must be nonnegative")
@@ -41,7 +41,7 @@ def isqrt(n: Any) -> Any:
     return root
 
 
-@_stands_in_for(math)
+@stands_in_for(math)
 def factorial(n: Any) -> Any:
     if n < 0:
         raise ValueError("factorial() not defined for negative values")
@@ -51,7 +51,7 @@ def factorial(n: Any) -> Any:
     return result
 
 
-@_stands_in_for(math)
+@stands_in_for(math)
 def perm(n: Any, k: Any = None) -> Any:
     if k is None:
         return math.factorial(n)
@@ -63,7 +63,7 @@ def perm(n: Any, k: Any = None) -> Any:
     return result
 
 
-@_stands_in_for(math)
+@stands_in_for(math)
 def comb(n: Any, k: Any) -> Any:
     if n < 0 or k < 0:
         raise ValueError("n and k must be non-negative integers")
@@ -75,7 +75,7 @@ def comb(n: Any, k: Any) -> Any:
     return result
 
 
-@_stands_in_for(math)
+@stands_in_for(math)
 def lcm(*integers: Any) -> Any:
     result = 1
     for n in integers:
@@ -83,7 +83,7 @@ def lcm(*integers: Any) -> Any:
     return result
 
 
-@_stands_in_for(math)
+@stands_in_for(math)
 def ulp(x: Any) -> Any:
     size = abs(float(x))
     if not math.isfinite(size):
@@ -92,14 +92,14 @@ def ulp(x: Any) -> Any:
     return above - size if math.isfinite(above) else size - math.nextafter(size, -size)
 
 
-@_stands_in_for(math)
+@stands_in_for(math)
 def prod(iterable: Any, start: Any = 1) -> Any:
     for factor in iterable:
         start *= factor
     return start
 
 
-@_stands_in_for(math)
+@stands_in_for(math)
 def dist(p: Any, q: Any) -> Any:
     if len(p) != len(q):
         raise ValueError("both points must have the same number of dimensions")
@@ -109,7 +109,7 @@ def dist(p: Any, q: Any) -> Any:
     return distance
 
 
-@_stands_in_for(math)
+@stands_in_for(math)
 def sumprod(p: Any, q: Any) -> Any:
     if len(p) != len(q):
         raise ValueError("Inputs are not the same length")

@@ -13,6 +13,7 @@ from numba_spirv.language.arrays import as_array, common_type, constant_axis
 from numba_spirv.language.builtin import (
     Signature,
     TypingError,
+    builtin,
     method,
     signature,
     typer,
@@ -52,6 +53,21 @@ def _of_shape(shape: types.Type, dtype: types.Type = _NONE) -> Signature:
     return signature(_new(dtype, types.float64, getattr(shape, "count", 1)), shape, dtype)
 
 
+@builtin
+def room_for(count: types.Type, item: types.Type, rows: types.Type) -> Signature | None:
+    """An empty array for a comprehension's items. Unless `rows`, they must be single elements."""
+    if not isinstance(rows, types.BooleanLiteral):
+        return None
+    item = as_array(item)
+    if not isinstance(item, types.Array | types.BaseTuple):
+        return signature(_new(_NONE, item, 1), types.intp, item, rows)
+    if not rows.literal_value or isinstance(item, types.BaseTuple):
+        raise TypingError(
+            "a list comprehension in a kernel holds numbers. One of rows must go to np.array"
+        )
+    return signature(_new(_NONE, item.dtype, item.ndim + 1), types.intp, item, rows)
+
+
 @typer(np.full)
 def _full(shape: types.Type, fill_value: types.Type, dtype: types.Type = _NONE) -> Signature:
     shape, fill_value = _shape(shape), as_array(fill_value)
@@ -71,12 +87,17 @@ def _full_like(a: types.Type, fill_value: types.Type, dtype: types.Type = _NONE)
     return signature(sig.return_type, sig.args[0], sig.return_type.dtype, dtype)
 
 
-@typer(np.array, np.copy)
-@method(types.Array, "copy")
+@typer(np.array)
 @method(types.Array, "astype")
 def _copy(object: types.Type, dtype: types.Type = _NONE) -> Signature:
     array = _array("np.array", object)
     return signature(_new(dtype, array.dtype, array.ndim), object, dtype)
+
+
+@typer(np.copy)
+@method(types.Array, "copy")
+def _same_copy(a: types.Type) -> Signature:
+    return _copy(a)
 
 
 @typer(np.asarray)
@@ -97,11 +118,30 @@ def _take(a: types.Type, indices: types.Type) -> Signature:
     return typing_context().resolve_function_type(operator.getitem, (a, indices), {})
 
 
-@typer(np.stack, np.vstack)
-def _stack(arrays: types.Type) -> Signature:
+@typer(np.nonzero, np.where)
+@method(types.Array, "nonzero")
+def _nonzero(a: types.Type) -> Signature | None:
+    a = _array("np.nonzero", a)
+    return signature(types.UniTuple(types.intp[::1], a.ndim), a) if a.ndim else None
+
+
+@typer(np.flatnonzero)
+def _flatnonzero(a: types.Type) -> Signature:
+    return signature(types.intp[::1], _array("np.flatnonzero", a))
+
+
+@typer(np.vstack)
+def _rows(arrays: types.Type) -> Signature:
     if not isinstance(arrays, types.BaseTuple) or getattr(as_array(arrays), "ndim", 0) != 2:
         raise TypingError("in a kernel, stacking takes a tuple of 1-D arrays")
     return signature(as_array(arrays), arrays)
+
+
+@typer(np.stack)
+def _stack(arrays: types.Type, axis: types.Type = _NONE) -> Signature:
+    if axis != _NONE:
+        constant_axis(axis, 2)
+    return signature(_rows(arrays).return_type, arrays, axis)
 
 
 @typer(np.concatenate, np.hstack)
@@ -130,11 +170,14 @@ def _arange(
 
 
 @typer(np.linspace)
-def _linspace(start: types.Type, stop: types.Type, num: types.Type = _NONE) -> Signature | None:
+def _linspace(
+    start: types.Type, stop: types.Type, num: types.Type = _NONE, endpoint: types.Type = _NONE
+) -> Signature | None:
     if not (isinstance(start, _REAL) and isinstance(stop, _REAL)):
         return None
     count = num if num == _NONE else _shape(num)
-    return signature(types.float64[::1], types.float64, types.float64, count)
+    closed = endpoint if endpoint == _NONE else types.boolean
+    return signature(types.float64[::1], types.float64, types.float64, count, closed)
 
 
 @typer(np.eye, np.identity)
@@ -192,6 +235,15 @@ def _sorted(a: types.Type, axis: types.Type = _LAST) -> Signature:
     a = _array("np.sort", a)
     constant_axis(axis, a.ndim)
     return signature(_new(_NONE, a.dtype, a.ndim), a, axis)
+
+
+@typer(sorted)
+def _sorted_items(iterable: types.Type, /, *, reverse: types.Type = _NONE) -> Signature:
+    """An array. The frontend has checked that the list is only read, in ways that both share."""
+    a = _array("sorted", iterable, 1)
+    return signature(
+        a.copy(layout="A", readonly=True), a, reverse if reverse == _NONE else types.bool_
+    )
 
 
 @typer(np.argsort)

@@ -210,6 +210,11 @@ def _product_into(a: types.Type, b: types.Type, out: types.Type) -> Signature | 
     return signature(out, a, b, out)
 
 
+@typer(operator.imatmul)
+def _product_in_place(a: types.Type, b: types.Type) -> Signature | None:
+    return _product_into(a, as_array(b), a) and signature(a, a, as_array(b))
+
+
 @typer(np.trace)
 @method(types.Array, "trace")
 def _trace(a: types.Type) -> Signature | None:

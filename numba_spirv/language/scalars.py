@@ -77,6 +77,11 @@ def _format(value: types.Type, specification: types.Type, /) -> Signature:
     return signature(types.unicode_type, getattr(value, "type", value), specification)
 
 
+@typer(operator.mod)
+def _interpolate(template: types.Type, values: types.Type) -> Signature | None:
+    return signature(types.unicode_type, template, values) if isinstance(template, STRING) else None
+
+
 @typer(len)
 def _string_length(text: types.Type) -> Signature | None:
     return signature(types.intp, text) if isinstance(text, STRING) else None
@@ -138,8 +143,10 @@ def _unrolled(items: types.Type) -> Signature | None:
 
 
 @typer(literally)
-def _literally(x: types.Type) -> Signature | None:
-    return signature(x, x) if isinstance(x, types.Literal) else None
+def _literally(x: types.Type) -> Signature:
+    if not isinstance(x, types.Literal):
+        raise TypingError("literally() takes an argument itself, and not a value computed from one")
+    return signature(x, x)
 
 
 @typer(operator.getitem)

@@ -20,7 +20,7 @@ from numba_spirv.abi import (
     SourceLine,
 )
 from numba_spirv.errors import CompileError
-from numba_spirv.frontend.callables import BuiltinMethod, in_order
+from numba_spirv.frontend.callables import BuiltinMethod, ForeignSignature, in_order
 from numba_spirv.frontend.callees import find_callee, is_llvm_intrinsic
 from numba_spirv.frontend.diagnostics import is_from_numba
 from numba_spirv.frontend.pipeline import TypedFunction
@@ -28,7 +28,6 @@ from numba_spirv.frontend.target import descriptor
 from numba_spirv.ir import core
 from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.markers import RAISE
-from numba_spirv.language.arrays import ALLOCATION_ADVICE
 from numba_spirv.lowering.registry import find_rule
 from numba_spirv.lowering.temporaries import FUSING_RULES
 from numba_spirv.lowering.values import Tree, Typed, Unsupported, leaves, rebuild
@@ -91,7 +90,7 @@ class LoweringContext(Builder):
             args = [Typed(function.value, numba_type.this), *args]
             sig = sig.as_function()
         key = getattr(numba_type, "typing_key", type(numba_type))
-        lower = find_rule(key, sig.args)
+        lower = None if isinstance(sig, ForeignSignature) else find_rule(key, sig.args)
         if lower is not None:
             if kws:
                 bound = sig.pysig.bind(*args, **kws).arguments
@@ -168,9 +167,8 @@ def _no_rule(numba_type: types.Type, key: Any, sig: Signature) -> str:
             f"{name} is an llvmlite @intrinsic, which cannot be compiled to SPIR-V. "
             "Write it as a device function or an @overload in Python"
         )
-    call = f"{name}({', '.join(str(types.unliteral(arg)) for arg in sig.args)})"
-    if isinstance(sig.return_type, types.Array):
-        return f"{call} makes a new array, but {ALLOCATION_ADVICE}"
+    given = (types.unliteral(arg) for arg in sig.args if not isinstance(arg, types.Omitted))
+    call = f"{name}({', '.join(map(str, given))})"
     if isinstance(getattr(key, "__self__", None), Random | np.random.RandomState):
         return f"{call} needs the host's generator. Use the xoroshiro128p functions of spirv.random"
     return f"{call} is not supported in a kernel"

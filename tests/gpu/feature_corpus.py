@@ -348,6 +348,12 @@ def small_linear_algebra(m, x):
     x[0] = np.linalg.norm(m, 1) + np.interp(x[0], m[0], np.flip(m[1])) + np.allclose(m[0], x)
 
 
+@case(ones("f4", 2), ones("i4"))
+def masks_and_index_arrays(m, indices):
+    row = m[spirv.grid(1)]
+    row[indices] = row[row > 0].sum() + sorted((row[0], row[1], row[2]))[1]
+
+
 class _Settings:
     WEIGHTS = [0.25, 0.5, 1]  # noqa: RUF012
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import numbers
 from types import SimpleNamespace
 
 import numba
@@ -55,6 +56,19 @@ def comprehensions(a, out, i):
     out[5] = halves[i] + len(halves) + np.array([k * i for k in range(3)]).sum()
 
 
+def sequences(a, out, i):
+    low, middle, _ = sorted((a[0], i, a[1]))
+    x, y = (a[k] * i for k in range(2))
+    out[:3] = low + middle, sorted(a, reverse=True)[1], sorted(v * v for v in a)[i]
+    out[3] = x - y + math.prod(v for v in a)
+    out[4:] = np.array([[a[j + k] for k in range(3)] for j in range(2)]) @ a[:3]
+
+
+def classes(a, out, i):
+    out[:3] = isinstance(a, np.ndarray), isinstance(i, np.ndarray), isinstance(a[0], np.floating)
+    out[3:5] = isinstance(i, (np.floating, int)), isinstance(a[0], numbers.Integral)
+
+
 def attributes(a, out, i):
     scratch, physics = np.ones(Grid.SIZE), PHYSICS
     out[0] = scratch.sum() + physics.gravity + PHYSICS.twice + PHYSICS.inner.table[i]
@@ -62,7 +76,7 @@ def attributes(a, out, i):
         out[1] += dx + dy * OPTIONS["step"]
 
 
-@pytest.mark.parametrize("function", [lists, comprehensions, attributes])
+@pytest.mark.parametrize("function", [lists, comprehensions, sequences, classes, attributes])
 def test_as_in_python(function):
     a, found, expected = np.array([3.0, -1, 4, -2, 0.5]), np.zeros(6), np.zeros(6)
     function(a, expected, 2)
@@ -97,6 +111,11 @@ def _extend(items):
     [
         (lambda m: m.fill(_pick(m, [0, 1])), "cannot index with a list"),
         (lambda m: _extend([0, 1]), "cannot change a list"),
+        (lambda m: m.fill((sorted(m[0]) * 2)[0]), "can only be indexed"),
+        (lambda m: [m[k] for k in range(2)][1].fill(0), "holds numbers"),
+        (lambda m: m.fill(OPTIONS.get("step")), "'get'.*not supported"),
+        (lambda m: m.fill(spirv.literally(m.size)), "takes an argument itself"),
+        (lambda m: print("%d %d" % m.size), "cannot fill"),  # noqa: UP031
         (lambda m: m.fill(Grid.SISE), "Grid has no attribute 'SISE'"),
         (lambda m: print(f"{m[0, 0]:d}"), "cannot show float64 in the format 'd'"),
     ],
@@ -150,6 +169,7 @@ def test_literally_needs_an_integer():
 def test_printing(capsys):
     def show(m, z, n):
         print(f"{m[0, 1]:8.3f}|{n:<4d}|{n:#x}|{z[0]:.2f}|{'a':>3}|{m[1, 1]:.{Grid.SIZE}e}")
+        print("%8.3f|%-4d|%04x|%+d|%s %3s 100%%" % (m[0, 1], n, n, m[0, 0], n, "a"))  # noqa: UP031
         print(m, m[0] > 0, z * 2, m[:0, 0], [n, 1])
 
     arguments = np.array([[-1, 0.1], [2, 1 / 3]], np.float32), np.array([1 - 2j]), 26

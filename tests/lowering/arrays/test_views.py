@@ -218,8 +218,6 @@ def test_views_are_memref_operations_until_the_flat_stage():
 @pytest.mark.parametrize(
     ("body", "problem"),
     [
-        ("a[0] = a[a > 0][0]", "cannot allocate"),
-        ("a[a] = 1", "cannot allocate"),
         ("a.flat[1:] = 0", "one integer index"),
         ("a[:1].reshape(()).view(np.int8)", "0-D array"),
         ("a.view(3)", "expected a dtype"),

@@ -15,20 +15,34 @@ from numba_spirv.ir.memrefs import Space
 from numba_spirv.language.arrays import rank_of, tuple_shape
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.registry import ANY, conversion, rule
-from numba_spirv.lowering.rules.arrays import elements, fused_assignment, indexing, lazy, records
+from numba_spirv.lowering.rules.arrays import (
+    advanced_indexing,
+    elements,
+    fused_assignment,
+    indexing,
+    lazy,
+    masks,
+    records,
+)
 from numba_spirv.lowering.rules.arrays.broadcasting import broadcast
 from numba_spirv.lowering.rules.arrays.elements import each_position
 from numba_spirv.lowering.rules.arrays.overlapping_copy import Overlap
 from numba_spirv.lowering.temporaries import LazyArray, fuses
-from numba_spirv.lowering.values import Tree, Typed, Unsupported
+from numba_spirv.lowering.values import Tree, Typed
+
+
+def _as_array(ctx: LoweringContext, source: Typed, dtype: types.Type) -> Typed:
+    """A tuple as a new array, and all else unchanged."""
+    if not isinstance(source.type, types.BaseTuple):
+        return source
+    array = types.Array(dtype, rank_of(source.type), "C")
+    return Typed(ctx.cast(*source, array), array)
 
 
 def assign(ctx: LoweringContext, target: ir.Value, dtype: types.Type, source: Typed) -> None:
     """`target[...] = source`"""
     shape, is_tuple = memrefs.shape(ctx, target), isinstance(source.type, types.BaseTuple)
-    if is_tuple:
-        array = types.Array(dtype, rank_of(source.type), "C")
-        source = Typed(ctx.cast(*source, array), array)
+    source = _as_array(ctx, source, dtype)
     if not isinstance(source.type, types.Array):
         value = ctx.cast(*source, dtype)
         with each_position(ctx, shape) as position:
@@ -92,12 +106,8 @@ def _empty(ctx: LoweringContext, array: types.Array) -> ir.Value:
 
 
 def _assign_where(ctx: LoweringContext, array: Typed, mask: Typed, value: Typed) -> None:
-    """`array[mask] = value`"""
-    if isinstance(value.type, types.Array | types.BaseTuple) or mask.type.ndim != array.type.ndim:
-        raise Unsupported("a mask must have the array's shape, and be assigned one number")
-    shapes = (lazy.shape_of(ctx, x.value) for x in (array, mask))
-    same = ctx.all(list(map(partial(ctx.cmp, "eq"), *shapes)))
-    ctx.fail_if(ctx.not_(same), IndexError, "the mask does not have the array's shape")
+    """`array[mask] = number`, in one pass."""
+    masks.require_fit(ctx, mask, lazy.shape_of(ctx, array.value))
     dtype, number = array.type.dtype, ctx.cast(*value, array.type.dtype)
 
     def store(chosen: Typed, position: Sequence[ir.Value]) -> None:
@@ -106,6 +116,15 @@ def _assign_where(ctx: LoweringContext, array: Typed, mask: Typed, value: Typed)
 
     same_mask = lazy.mapped(ctx, partial(lazy.unchanged), types.boolean, [mask])
     fused_assignment.for_each_element(ctx, array, lazy.typed(same_mask), store)
+
+
+def _assign_selected(ctx: LoweringContext, array: Typed, items: list[Typed], value: Typed) -> None:
+    value, first = _as_array(ctx, value, array.type.dtype), items[0].type
+    is_mask = getattr(first, "dtype", None) == types.boolean and first.ndim == array.type.ndim
+    if is_mask and not isinstance(value.type, types.Array):
+        _assign_where(ctx, array, items[0], value)
+    else:
+        advanced_indexing.scatter(ctx, array, items, value)
 
 
 @rule(operator.setitem, types.Array, ANY, ANY)
@@ -119,8 +138,8 @@ def _setitem(ctx: LoweringContext, sig: Signature, ref: ir.Value, index: Tree, v
     elif indexing.selects_element(array, items):
         position = indexing.position(ctx, memrefs.shape(ctx, ref), items)
         elements.store(ctx, ctx.cast(value, sig.args[2], array.dtype), ref, array.dtype, position)
-    elif indexing.is_mask(items):
-        _assign_where(ctx, Typed(ref, array), items[0], Typed(value, sig.args[2]))
+    elif advanced_indexing.is_advanced(items):
+        _assign_selected(ctx, Typed(ref, array), items, Typed(value, sig.args[2]))
     else:
         assign(ctx, indexing.select_view(ctx, ref, items), array.dtype, Typed(value, sig.args[2]))
 

@@ -12,15 +12,14 @@ from numba.core.typing import Signature
 from numba_spirv.abi import MAX_TEMPORARY_ELEMENTS, Message, Slot
 from numba_spirv.ir import core, memrefs
 from numba_spirv.ir.markers import INDEX_WRAP
-from numba_spirv.language.arrays import ALLOCATION_ADVICE
 from numba_spirv.language.scalars import FixedList
 from numba_spirv.lowering.context import LoweringContext
-from numba_spirv.lowering.registry import ANY, rule
-from numba_spirv.lowering.rules.arrays import elements, lazy, records
+from numba_spirv.lowering.registry import rule
+from numba_spirv.lowering.rules.arrays import elements, lazy
 from numba_spirv.lowering.rules.arrays.lazy import shape_template
-from numba_spirv.lowering.rules.python import constants, iterators, objects
+from numba_spirv.lowering.rules.python import iterators, objects
 from numba_spirv.lowering.rules.scalars.conversions import is_signed
-from numba_spirv.lowering.temporaries import LazyArray, fuses
+from numba_spirv.lowering.temporaries import LazyArray
 from numba_spirv.lowering.values import Tree, Typed, Unsupported
 
 
@@ -35,9 +34,7 @@ def _integer(ctx: LoweringContext, index: Typed) -> tuple[ir.Value, bool]:
     """The index as an i64, and whether it can be negative."""
     numba_type = index.type
     if isinstance(numba_type, types.Array) and numba_type.ndim:
-        raise Unsupported(
-            f"indexing with an array in this way needs a copy, but {ALLOCATION_ADVICE}"
-        )
+        raise Unsupported("this takes integers as indices, not an array")
     return ctx.cast(*index, types.int64), is_signed(getattr(numba_type, "dtype", numba_type))
 
 
@@ -78,7 +75,7 @@ def position(
     return wrapped
 
 
-def _axis_position(
+def axis_position(
     ctx: LoweringContext, shape: Sequence[ir.Value], axis: int, item: Typed
 ) -> ir.Value:
     given, signed = _integer(ctx, item)
@@ -153,10 +150,6 @@ def selects_element(array: types.Array, items: Sequence[Typed]) -> bool:
     return len(items) == array.ndim and not several
 
 
-def is_mask(items: Sequence[Typed]) -> bool:
-    return len(items) == 1 and getattr(items[0].type, "dtype", None) == types.boolean
-
-
 def select_view(ctx: LoweringContext, ref: Tree, items: Sequence[Typed]) -> Tree:
     """The view that basic indexing gives. It is 0-D when every axis has an integer."""
     shape = lazy.shape_of(ctx, ref)
@@ -177,7 +170,7 @@ def select_view(ctx: LoweringContext, ref: Tree, items: Sequence[Typed]) -> Tree
         elif isinstance(part.type, types.SliceType):
             axes.append(_slice(ctx, part.value, shape[axis]))
         else:
-            axes.append((_axis_position(ctx, shape, axis, part), None, 1))
+            axes.append((axis_position(ctx, shape, axis, part), None, 1))
     if isinstance(ref, LazyArray):
         return _lazy_view(ctx, ref, axes, new_axes)
     view = memrefs.subview(ctx, ref, *zip(*axes)) if axes else ref
@@ -201,72 +194,12 @@ def _lazy_view(
     return lazy.view(ctx, base, sizes, sources)
 
 
-def _gathered(ctx: LoweringContext, array: LazyArray, at: Sequence[ir.Value]) -> Typed:
-    base, indices = array.operands
-    axis, after = array.detail, array.detail + indices.type.ndim
-    index = lazy.item(ctx, indices, at[axis:after])
-    chosen = _axis_position(ctx, lazy.shape_of(ctx, base.value), axis, index)
-    return lazy.item(ctx, base, [*at[:axis], chosen, *at[after:]])
-
-
-def _gather(ctx: LoweringContext, ref: Tree, array: types.Array, items: list[Typed]) -> Tree:
-    """For one array of integers among integers and slices. None for all else."""
-    slices = [isinstance(x.type, types.SliceType) for x in items]
-    whole = [isinstance(x.type, types.Integer) for x in items]
-    others = [n for n in range(len(items)) if not (slices[n] or whole[n])]
-    if len(others) != 1 or not getattr(items[others[0]].type, "ndim", 0):
-        return None
-    indices, axis = items[others[0]], sum(slices[: others[0]])
-    # After a slice, integers can move the gathered axes to the front.
-    if not isinstance(indices.type.dtype, types.Integer) or (axis and any(whole)):
-        return None
-    everything = Typed(objects.make_slice(ctx, None, None), types.slice2_type)
-    base = select_view(ctx, ref, [everything if x is indices else x for x in items])
-    shape = lazy.shape_of(ctx, base)
-    operands = [Typed(base, array.copy(ndim=len(shape), layout="A")), indices]
-    shape[axis : axis + 1] = lazy.shape_of(ctx, indices.value)
-    return lazy.define(ctx, _gathered, array.dtype, shape, operands, axis)
-
-
 def subscript(index: Typed) -> list[Typed]:
     """`index_items`, for a place where NumPy reads a list otherwise than a tuple."""
     items = index_items(index)
     if any(isinstance(x.value, FixedList) for x in (index, *items)):
         raise Unsupported("a kernel cannot index with a list. Use np.array of it, or a tuple")
     return items
-
-
-def _element(
-    ctx: LoweringContext, ref: ir.Value, dtype: types.Type, at: Sequence[ir.Value]
-) -> Tree:
-    """An integer in a constant array is a constant too, so it can size another array."""
-    contents = ctx.module_lowering.defined.get(("contents", ref))
-    if contents is not None and isinstance(dtype, types.Integer):
-        known = tuple(map(core.constant_of, at))
-        if None not in known and all(0 <= x < size for x, size in zip(known, contents.shape)):
-            return constants.constant(ctx, contents[known], dtype)
-    return elements.load(ctx, ref, dtype, at)
-
-
-@rule(operator.getitem, types.Array, ANY)
-@fuses
-def _getitem(ctx: LoweringContext, sig: Signature, ref: Tree, index: Tree) -> Tree:
-    array, items = sig.args[0], subscript(Typed(index, sig.args[1]))
-    if isinstance(index, str):
-        return records.field_of_array(ctx, Typed(ref, array), index).value  # type: ignore[union-attr]
-    if selects_element(array, items):
-        at = position(ctx, lazy.shape_of(ctx, ref), items)
-        if isinstance(ref, LazyArray):
-            return lazy.item(ctx, Typed(ref, array), at).value
-        return _element(ctx, ref, array.dtype, at)
-    if (gathered := _gather(ctx, ref, array, items)) is not None:
-        return gathered
-    view = select_view(ctx, ref, items)
-    if not getattr(sig.return_type, "ndim", 0):
-        ctx.storage_plan.require_memory(view, "a 0-D view of it is taken")
-    if isinstance(sig.return_type, types.Array):
-        return view
-    return elements.load(ctx, view, array.dtype, [])
 
 
 def flat_element(

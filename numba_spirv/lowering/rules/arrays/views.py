@@ -15,7 +15,7 @@ from numba.core.typing import Signature
 from numba_spirv import dtypes
 from numba_spirv.ir import core, memrefs
 from numba_spirv.ir.core import I1, I8
-from numba_spirv.language.arrays import ALLOCATION_ADVICE, constant_axis
+from numba_spirv.language.arrays import constant_axis
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.registry import ANY, attribute, rule
 from numba_spirv.lowering.rules.arrays import elements, indexing, lazy
@@ -239,7 +239,7 @@ def complex_part(ctx: LoweringContext, array: Typed, name: str) -> Typed:
     ref, numba_type = array
     if not isinstance(numba_type.dtype, types.Complex):
         if name == "imag":
-            raise Unsupported(f".imag of a real array makes a new array, but {ALLOCATION_ADVICE}")
+            raise Unsupported("a kernel has no .imag of a real array. Use np.zeros_like")
         return array
     part = numba_type.dtype.underlying_float
     shape, steps = memrefs.shape(ctx, ref), memrefs.byte_strides(ctx, ref)

@@ -80,6 +80,12 @@ def _product_into(ctx: LoweringContext, sig: Signature, *values: Tree) -> ir.Val
     return out.value
 
 
+@rule(operator.imatmul, Array, Array)
+@fuses
+def _product_in_place(ctx: LoweringContext, sig: Signature, a: Tree, b: Tree) -> Tree:
+    return ctx.apply(np.matmul, *map(Typed, (a, b, a), (*sig.args, sig.return_type))).value
+
+
 @routine
 def _vector_norm(x: Any, order: Any) -> Any:
     real = type(order)

@@ -14,6 +14,9 @@ from numba.core.typing import Signature
 
 from numba_spirv.ir import core
 from numba_spirv.ir.constant_folding import evaluate
+from numba_spirv.language.arrays import constant_axis
+from numba_spirv.language.new_arrays import room_for
+from numba_spirv.language.numpy_polyfills import with_rank
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.mathlib.expressions import Term, branch, unwrap, where, wrap
 from numba_spirv.lowering.registry import ANY, rule
@@ -46,6 +49,13 @@ def _reserve(ctx: LoweringContext, array: Array, shape: Position) -> ir.Value:
 @rule(np.empty, ...)
 def _empty(ctx: LoweringContext, sig: Signature, shape: Tree, *in_type: Tree) -> ir.Value:
     return _reserve(ctx, sig.return_type, _extents(ctx, shape))
+
+
+@rule(room_for, ...)
+@fuses
+def _room_for(ctx: LoweringContext, sig: Signature, count: Tree, item: Tree, rows: Tree) -> Tree:
+    row = lazy.shape_of(ctx, item) if isinstance(sig.args[1], Array) else []
+    return _reserve(ctx, sig.return_type, [count, *row])
 
 
 def _filled(number: int, ctx: LoweringContext, sig: Signature, shape: Tree, *in_type: Tree) -> Tree:
@@ -90,12 +100,25 @@ rule(np.zeros_like, ...)(partial(_filled_like, 0))
 rule(np.ones_like, ...)(partial(_filled_like, 1))
 
 
-@rule([np.array, np.copy, np.stack, np.vstack, (Array, "copy"), (Array, "astype")], ...)
+@rule([np.array, np.copy, np.vstack, (Array, "copy"), (Array, "astype")], ...)
 @fuses
 def _copy(ctx: LoweringContext, sig: Signature, source: Tree, *in_type: Tree) -> Tree:
     if isinstance(sig.args[0], BaseTuple):
         return ctx.cast(source, sig.args[0], sig.return_type)
     return lazy.copy(ctx, Typed(source, sig.args[0]), sig.return_type.dtype)
+
+
+@rule(np.stack, BaseTuple, ...)
+@fuses
+def _stack(ctx: LoweringContext, sig: Signature, arrays: Tree, axis: Tree = None) -> Tree:
+    rows = _copy(ctx, sig, arrays)
+    if axis is None or constant_axis(sig.args[1], 2) == 0:
+        return rows
+    columns = ctx.apply(np.transpose, Typed(rows, sig.return_type))
+    return lazy.copy(ctx, columns, sig.return_type.dtype)
+
+
+rule(with_rank, Array, ANY)(fuses(lambda ctx, sig, a, ndim: a))
 
 
 @rule([np.asarray, np.ascontiguousarray], ...)
@@ -155,8 +178,8 @@ def _stepped(ctx: LoweringContext, array: LazyArray, position: Position) -> Type
     value = ctx.add(ctx.mul(index, step.value), start.value)
     if end:
         # The last number of a linspace is its stop, whatever the rounding.
-        after = Term(ctx, position[0]) + 1
-        value = where((after == array.shape[0]) & (after > 1), Term(ctx, end[0].value), value).value
+        stop, gaps = end
+        value = ctx.select(ctx.cmp("eq", position[0], gaps.value), stop.value, value)
     return Typed(value, start.type)
 
 
@@ -188,12 +211,19 @@ def _arange(
 
 @rule(np.linspace, ...)
 def _linspace(
-    ctx: LoweringContext, sig: Signature, start: Tree, stop: Tree, num: Tree = None
+    ctx: LoweringContext,
+    sig: Signature,
+    start: Tree,
+    stop: Tree,
+    num: Tree = None,
+    endpoint: Tree = None,
 ) -> Tree:
     shape = _extents(ctx, ctx.const(50) if num is None else num)
-    gaps = ctx.cast(ctx.arith("maxsi", ctx.sub(shape[0], 1), 1), types.intp, types.float64)
-    step = ctx.arith("divf", ctx.sub(stop, start), gaps)
-    operands = [Typed(x, types.float64) for x in (start, step, stop)]
+    closed = ctx.const(True, core.I1) if endpoint is None else endpoint
+    gaps = ctx.arith("maxsi", ctx.select(closed, ctx.sub(shape[0], 1), shape[0]), 1)
+    span = ctx.sub(stop, start)
+    step = ctx.arith("divf", span, ctx.cast(gaps, types.intp, types.float64))
+    operands = [Typed(x, types.float64) for x in (start, step, stop)] + [Typed(gaps, types.intp)]
     return lazy.define(ctx, _stepped, types.float64, shape, operands)
 
 

@@ -80,6 +80,17 @@ def _median(a: Any) -> Any:
     return np.mean(ordered[(count - 1) // 2 : count // 2 + 1])
 
 
+@routine
+def _ordered(a: Any, reverse: Any) -> Any:
+    return np.sort(a)[:: -1 if reverse else 1]
+
+
+@rule(sorted, Array, ...)
+@fuses
+def _sorted_items(ctx: LoweringContext, sig: Signature, a: Tree, reverse: Tree = None) -> Tree:
+    return ctx.apply(_ordered, *map(Typed, (a, reverse), sig.args)).value
+
+
 @rule([np.argsort, (Array, "argsort")], Array, ...)
 @fuses
 def _order(ctx: LoweringContext, sig: Signature, a: Tree, kind: Tree = None) -> Tree:

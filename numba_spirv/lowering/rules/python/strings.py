@@ -11,7 +11,7 @@ from typing import Any
 from numba.core import types
 from numba.core.typing import Signature
 
-from numba_spirv.language.scalars import STRING
+from numba_spirv.language.scalars import STRING, FixedList
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.registry import ANY, rule
 from numba_spirv.lowering.rules.python import constants
@@ -19,6 +19,7 @@ from numba_spirv.lowering.rules.scalars.operators import COMPARISONS, with_in_pl
 from numba_spirv.lowering.values import Tree, Typed, Unsupported
 
 _EXAMPLES = {types.Boolean: True, types.Integer: 1, types.Float: 1.0, types.Complex: 1j}
+_CONVERSION = re.compile(r"%([-+ #0]*)(\d*)(\.\d+)?([%sdioxXeEfFgG])?")
 
 
 def pieces(text: Tree) -> tuple[Any, ...]:
@@ -55,6 +56,40 @@ def _format(ctx: LoweringContext, sig: Signature, value: Tree, specification: Tr
     if text is None or (example == 1j and not re.fullmatch(r"(\.\d+)?[eEfFgG]", specification)):
         raise Unsupported(f"a kernel cannot show {numba_type} in the format {specification!r}")
     return text if isinstance(value, str) else ((Typed(value, numba_type), specification),)
+
+
+def _converted(ctx: LoweringContext, conversion: re.Match[str], item: Typed) -> Tree:
+    """A conversion such as `%-8.3f`, as the format specification that does the same."""
+    flags, width, precision, kind = conversion.groups("")
+    if kind in "di":
+        kind, item = "d", ctx.apply(int, item)
+    if kind == "s":
+        item, flags = ctx.apply(str, item), flags.replace("0", "")
+        if not (width or precision):
+            return item.value
+    sign = next((x for x in "+ " if x in flags), "")
+    align = "<" if "-" in flags else "" if "0" in flags else ">"
+    modifiers = "#" * ("#" in flags) + "0" * (not align)
+    specification = align + sign + modifiers + width + precision + kind
+    return ctx.apply(format, item, Typed(specification, types.unicode_type)).value
+
+
+@rule(operator.mod, STRING, ANY)
+def _interpolate(ctx: LoweringContext, sig: Signature, template: Tree, values: Tree) -> Tree:
+    if not isinstance(template, str):
+        raise Unsupported("a format string must be constant")
+    is_tuple = isinstance(sig.args[1], types.BaseTuple) and not isinstance(values, FixedList)
+    items = list(map(Typed, values, sig.args[1])) if is_tuple else [Typed(values, sig.args[1])]
+    conversions = list(_CONVERSION.finditer(template))
+    if sum(x[4] != "%" for x in conversions) != len(items) or not all(x[4] for x in conversions):
+        raise Unsupported(f"a kernel cannot fill {template!r} with {len(items)} values")
+    text: tuple[Any, ...] = ()
+    end = 0
+    for conversion in conversions:
+        shown = "%" if conversion[4] == "%" else _converted(ctx, conversion, items.pop(0))
+        text += (template[end : conversion.start()], *pieces(shown))
+        end = conversion.end()
+    return (*text, template[end:])
 
 
 @rule(with_in_place("add"), STRING, STRING)

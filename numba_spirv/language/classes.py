@@ -1,0 +1,51 @@
+"""`isinstance` with the classes that name no one type, such as `np.ndarray` and `np.floating`."""
+
+from __future__ import annotations
+
+import numbers
+
+import numpy as np
+from numba.core import types
+
+from numba_spirv.language.builtin import Signature, signature, typer, typing_context
+
+_MEMBERS: dict[type, tuple[type[types.Type], ...]] = {
+    np.ndarray: (types.Array,),
+    np.number: (types.Number,),
+    np.integer: (types.Integer,),
+    np.inexact: (types.Float, types.Complex),
+    np.floating: (types.Float,),
+    np.complexfloating: (types.Complex,),
+    numbers.Number: (types.Number, types.Boolean),
+    numbers.Real: (types.Integer, types.Float, types.Boolean),
+    numbers.Integral: (types.Integer, types.Boolean),
+}
+
+
+class Family(types.Dummy):
+    """The type of such a class."""
+
+    def __init__(self, cls: type) -> None:
+        self.members = _MEMBERS[cls]
+        super().__init__(f"class({cls.__module__}.{cls.__name__})")
+
+
+FAMILIES = {cls: Family(cls) for cls in _MEMBERS}
+
+
+@typer(isinstance)
+def _isinstance(obj: types.Type, classes: types.Type) -> Signature | None:
+    listed = tuple(classes) if isinstance(classes, types.BaseTuple) else (classes,)
+    if isinstance(obj, types.Optional) or not any(isinstance(x, Family) for x in listed):
+        return None
+    given, context = types.unliteral(obj), typing_context()
+    if isinstance(obj, types.Omitted):
+        given = context.resolve_value_type(obj.value)
+
+    def holds(cls: types.Type) -> bool:
+        if isinstance(cls, Family):
+            return isinstance(given, cls.members)
+        stock = context.stock_type(isinstance).get_call_type(context, (obj, cls), {})
+        return stock.return_type.literal_value
+
+    return signature(types.literal(any(map(holds, listed))), obj, classes)
