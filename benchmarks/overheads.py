@@ -6,6 +6,7 @@ Each figure is the least of several interleaved samples, since noise only ever a
 from __future__ import annotations
 
 import ctypes
+import importlib.util
 import os
 import subprocess
 import sys
@@ -50,10 +51,10 @@ class Workload:
         )
         self.host: dict[str, Any] = {name: np.float32(2) for name in self.scalars}
         self.host |= {name: np.arange(_THREADS, dtype=np.float32) for name in self.arrays}
-        self.out = spirv.device_array(_THREADS, np.float32)
+        self.out: Any = spirv.device_array(_THREADS, np.float32)
         self.inputs = [spirv.to_device(self.host[name]) for name in self.arrays]
 
-    def ours(self, cache: bool = False) -> Callable[[int], None]:
+    def ours(self, cache: bool = False, waits: bool = False) -> Callable[[int], None]:
         """A function that launches the kernel some number of times. The first launch builds it."""
         names = ", ".join(["out", *self.arrays, *self.scalars])
         scope: dict[str, Any] = {"spirv": spirv}
@@ -67,7 +68,18 @@ class Workload:
                 kernel[1, _THREADS](*arguments)
             spirv.synchronize()
 
-        return launch
+        def launch_and_wait(count: int) -> None:
+            for _ in range(count):
+                kernel[1, _THREADS](*arguments)
+                spirv.synchronize()
+
+        return launch_and_wait if waits else launch
+
+    def move_to_dpnp(self) -> None:
+        import dpnp
+
+        self.out = dpnp.empty(_THREADS, dtype=np.float32)
+        self.inputs = [dpnp.asarray(self.host[name]) for name in self.arrays]
 
     def twin(self) -> Callable[[int], None]:
         """The same for OpenCL C under plain dpctl, with arguments that are converted once."""
@@ -92,12 +104,25 @@ class Workload:
 
     def check(self) -> None:
         expected = eval(self.value, self.host | {"i": slice(None)})
-        np.testing.assert_allclose(self.out.copy_to_host(), expected)
+        np.testing.assert_allclose(spirv.as_cuda_array(self.out).copy_to_host(), expected)
 
 
 def launch_times(arrays: int, scalars: int) -> Pair:
     workloads = {"ours": Workload(arrays, scalars), "baseline": Workload(arrays, scalars)}
     launchers = {"ours": workloads["ours"].ours(), "baseline": workloads["baseline"].twin()}
+    return _least_times(workloads, launchers)
+
+
+def dpnp_launch_times(waits: bool) -> Pair:
+    """The baseline is the same launch with our own arrays."""
+    workloads = {"ours": Workload(3, 1), "baseline": Workload(3, 1)}
+    workloads["ours"].move_to_dpnp()
+    return _least_times(workloads, {name: x.ours(waits=waits) for name, x in workloads.items()})
+
+
+def _least_times(
+    workloads: dict[str, Workload], launchers: dict[str, Callable[[int], None]]
+) -> Pair:
     least = dict.fromkeys(launchers, float("inf"))
     for _ in range(_LAUNCH_ROUNDS):
         for name, launch in launchers.items():
@@ -152,12 +177,16 @@ def cache_hit_times() -> Pair:
 
 def measure() -> dict[str, Pair]:
     """For each measure, the seconds of "ours" and of its "baseline"."""
-    return {
+    times = {
         "launch, 4 arguments": launch_times(3, 1),
         "launch, 26 arguments": launch_times(20, 6),
         "import, with that of Numba": import_times(),
         "first call from the disk cache": cache_hit_times(),
     }
+    if importlib.util.find_spec("dpnp"):
+        times["dpnp's arrays in a launch, against ours"] = dpnp_launch_times(waits=False)
+        times["the same, with a wait after each"] = dpnp_launch_times(waits=True)
+    return times
 
 
 if __name__ == "__main__":

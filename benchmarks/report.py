@@ -137,6 +137,8 @@ def _summary_rows(results: Results) -> Iterator[tuple[str, str]]:
     for name, ratio in ratios(results.get("overheads", {}), bottom="baseline").items():
         if name.startswith("launch"):
             yield f"{name.capitalize()} / dpctl's `submit_async`", f"{ratio:.2f}"
+        elif name.startswith("dpnp"):
+            yield "Launch with dpnp's arrays / with ours", f"{ratio:.2f}"
     if first := ratios(results.get("first_call", {}), bottom="baseline"):
         label = "First call / building the twin, geometric mean and worst"
         yield label, f"{mean(first)}; {worst(first)}"

@@ -16,6 +16,7 @@ from typing import Any
 
 from numba_spirv.runtime import capsules, sycl
 from numba_spirv.runtime.queue import Queue
+from numba_spirv.runtime.sycl import Marker
 
 #: A launch names at most this many events to wait for, or a backlog would take quadratic time.
 _MAX_EVENTS = 4
@@ -38,6 +39,9 @@ class DpnpQueue(Queue):
         self._event, self._complete = dpctl.SyclEvent, dpctl.event_status_type.complete
         #: Our latest launches, oldest first: each one's event, and the arrays that it keeps alive.
         self._launches: deque[tuple[Any, object]] = deque()
+        #: Completes when all that we have submitted has.
+        self._latest = self._event()
+        self._is_first_piece = True
         self._lock = threading.RLock()
         self.context.queues.append(self)
 
@@ -51,26 +55,25 @@ class DpnpQueue(Queue):
         with self._lock:
             manager = self._managers[self.sycl_queue]
             pending = manager.num_submitted_events
-            if pending > _MAX_EVENTS or len(events := manager.submitted_events) > _MAX_EVENTS:
-                events = self._sum_up(pending)
+            launches = self._launches
+            # Events cannot be compared, but if that many of ours are pending, there is no other.
+            if (
+                1 < pending <= len(launches)
+                and launches[-pending][0].execution_status != self._complete
+            ):
+                events = [self._latest]
+            elif len(events := manager.submitted_events) > _MAX_EVENTS:
+                events = [self.sycl_queue.submit_barrier(events)]
             pack, count = _FORMATS[len(events)]
             after = pack(*map(self._event.addressof_ref, events))
-            handles: list[int] = []
+            self._is_first_piece = True
             for launcher in launchers:
-                if launcher(config, self, args, True, handles.append, after, count):
+                if launcher(config, self, args, True, self._take_event, after, count):
                     break
             else:
                 return False
-            # The pieces of a large grid end in any order.
-            if len(handles) == 1:
-                event = self._event(capsules.wrap(handles[0], b"SyclEventRef", None))
-            else:
-                event = self.sycl_queue.submit_barrier()
-            for handle in handles:
-                self._api.DPCTLEvent_Delete(handle)
-            manager.add_event_pair((), event)
-            launches = self._launches
-            launches.append((event, owners))
+            manager.add_event_pair((), self._latest)
+            launches.append((self._latest, owners))
             # The manager has just dropped the events that are complete, and ours end in order.
             for _ in range(len(launches) - manager.num_submitted_events):
                 launches.popleft()
@@ -79,16 +82,22 @@ class DpnpQueue(Queue):
             halfway.wait()
         return True
 
-    def _sum_up(self, pending: int) -> list[Any]:
-        """One event that follows all the manager's."""
-        # Events cannot be compared, but if that many of ours are pending, there is no other.
-        launches = self._launches
-        if (
-            _MAX_EVENTS < pending <= len(launches)
-            and launches[-pending][0].execution_status != self._complete
-        ):
-            return [launches[-1][0]]
-        return [self.sycl_queue.submit_barrier()]
+    def _take_event(self, handle: int) -> None:
+        """Launchers call this before they count the command, so `mark` never lags the count."""
+        event = self._event(capsules.wrap(handle, b"SyclEventRef", None))
+        self._api.DPCTLEvent_Delete(handle)
+        # The pieces of a large grid end in any order.
+        if not self._is_first_piece:
+            event = self.sycl_queue.submit_barrier([self._latest, event])
+        self._latest, self._is_first_piece = event, False
+
+    def mark(self) -> Marker:
+        latest = self._latest
+        return Marker(self._api.DPCTLEvent_Copy(latest.addressof_ref()))
+
+    def pace(self) -> None:
+        """`launch` keeps the host close by itself."""
+        self.context.allocator.collect()
 
     def wait(self) -> None:
         super().wait()
