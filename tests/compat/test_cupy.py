@@ -5,6 +5,7 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
 import warnings
 
 import numpy as np
@@ -51,6 +52,9 @@ xp.multiply(np.float32(3), 2)
 xp.ones_like(np.zeros(2, np.int8))
 xp.percentile(a, [10, 50, 100])
 xp.percentile(xp.arange(9), 30)
+xp.percentile(a.reshape(2, 3, 2), [30, 60], (0, -1))
+xp.arange(a.argmax())
+xp.interp(a, a[1], a[2])
 xp.quantile(a, 0.3, 1, keepdims=True)
 a.sum(0, xp.float32).T
 a.astype('i4').reshape(-1)[[0, 5]]
@@ -76,6 +80,46 @@ def test_expressions(cupy, expression):
     if expected.dtype == np.float64:
         expected = expected.astype(host.dtype)
     assert_allclose(result.get(), expected, rtol=4 * np.finfo(host.dtype).eps, strict=True)
+
+
+CASTS = """
+out = values.astype(out.dtype)
+out = values.reshape(-1, 2).T.astype(dtype=out.dtype).T.ravel()
+out = xp.asarray(values, out.dtype)
+out = xp.array(host, dtype=out.dtype)
+out[:] = values
+out[:] = host
+out[xp.arange(out.size)] = values
+xp.copyto(out, values, casting="unsafe")
+xp.put(out, xp.arange(out.size), values)
+"""
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.uint32, np.uint64])
+def test_floats_fill_the_whole_range_of_an_unsigned_type(cupy, dtype):
+    host = np.linspace(0, 0.99 * np.iinfo(dtype).max, 64, dtype=np.float32)
+    for statement in CASTS.strip().splitlines():
+        names = {"xp": cupy, "host": host, "values": cupy.asarray(host)}
+        names["out"] = cupy.zeros(64, dtype)
+        exec(statement, names)
+        assert_array_equal(names["out"].get(), host.astype(dtype), statement, strict=True)
+    with pytest.raises(TypeError, match="same_kind"):
+        cupy.copyto(names["out"], names["values"])
+
+
+def test_one_thread_at_a_time_is_in_dpnp(cupy):
+    a, waiting = cupy.ones(2), []
+
+    def start_another(row):
+        waiting.extend(threading.Thread(target=use) for use in (a.sum, a.__neg__, lambda: a[0]))
+        for thread in waiting:
+            thread.start()
+            thread.join(0.1)
+        return row * sum(thread.is_alive() for thread in waiting)
+
+    assert cupy.apply_along_axis(start_another, 0, a).get().tolist() == [3, 3]
+    for thread in waiting:
+        thread.join()
 
 
 def test_float64_data_is_kept_or_rounded_with_a_warning(cupy):

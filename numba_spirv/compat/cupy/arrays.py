@@ -18,6 +18,7 @@ import dpnp
 import numpy as np
 
 from numba_spirv.compat.cupy.cuda import Device, arrays_alive, dpnp_queue
+from numba_spirv.compat.cupy.workarounds import castable, one_at_a_time
 from numba_spirv.errors import DemotionWarning
 from numba_spirv.runtime.arrays import DeviceNDArray
 
@@ -33,6 +34,10 @@ _KEYWORDS = {"a_min": "min", "a_max": "max", "newshape": "shape", "tup": "arrays
 #: In CuPy, these take a NumPy array as well.
 _TAKE_HOST_ARRAYS = re.compile(r"allclose|array_equal|isclose|\w+_like")
 _UPLOADS = ("array", "asanyarray", "asarray", "ascontiguousarray", "asfortranarray")
+#: These convert their first argument to the dtype that follows it.
+_CASTS = (*_UPLOADS, "astype", "require")
+#: These store into their first argument the one at this position.
+_STORES = {"copyto": 1, "place": 2, "put": 2, "put_along_axis": 2, "putmask": 2}
 
 
 class ndarray(dpnp.ndarray):
@@ -93,10 +98,12 @@ class ndarray(dpnp.ndarray):
         self[...] = arr
 
     def __getitem__(self, key: Any) -> Any:
-        return wrap(self._plain[self._key(key)])
+        with one_at_a_time:
+            return wrap(self._plain[self._key(key)])
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self._plain[self._key(key)] = self._operand(value)
+        with one_at_a_time:
+            self._plain[self._key(key)] = castable(self._operand(value), self.dtype)
 
     def _key(self, key: Any) -> Any:
         return tuple(map(self._operand, key)) if isinstance(key, tuple) else self._operand(key)
@@ -140,7 +147,8 @@ class ndarray(dpnp.ndarray):
 
 
 def _upload(host: Any) -> Any:
-    return dpnp.asarray(host, sycl_queue=dpnp_queue())
+    with one_at_a_time:
+        return dpnp.asarray(host, sycl_queue=dpnp_queue())
 
 
 def _warn_if_narrowed(host: Any, array: Any) -> None:
@@ -237,7 +245,9 @@ def adapt(function: Callable[..., Any], module: str, name: str) -> Callable[...,
         elif name == "array" and options.get("copy") is False:
             # CuPy then copies if it must.
             options["copy"] = None
-        result = function(*given, **options)
+        with one_at_a_time:
+            _prepare_casts(name, given, options)
+            result = function(*given, **options)
         if name in _UPLOADS and len(given) == 1 and options.get("dtype") is None:
             _warn_if_narrowed(given[0], result)
         # As for `out=`, `+=` and `asarray`.
@@ -248,6 +258,15 @@ def adapt(function: Callable[..., Any], module: str, name: str) -> Callable[...,
 
     call.__module__, call.__name__, call.__qualname__ = module, name, name
     return call
+
+
+def _prepare_casts(name: str, given: list[Any], options: dict[str, Any]) -> None:
+    if name in _CASTS and given:
+        given[0] = castable(given[0], given[1] if len(given) > 1 else options.get("dtype"))
+    elif len(given) > (position := _STORES.get(name, len(given))):
+        # `copyto` refuses floats for integers unless it is told otherwise.
+        if name != "copyto" or "unsafe" in (options.get("casting"), *map(str, given[2:3])):
+            given[position] = castable(given[position], getattr(given[0], "dtype", None))
 
 
 def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
@@ -261,7 +280,8 @@ def _operator(method: Callable[..., Any]) -> Callable[..., Any]:
     def apply(self: ndarray, *others: Any) -> Any:
         if not all(_is_known(other) and not isinstance(other, str | None) for other in others):
             return NotImplemented
-        result = method(self._plain, *map(unwrap, others))
+        with one_at_a_time:
+            result = method(self._plain, *map(unwrap, others))
         return self if result is self._plain else wrap(result)
 
     return apply

@@ -211,7 +211,7 @@ cupy = _Module(
     get_default_pinned_memory_pool=lambda: _PINNED_POOL,
     **_taken(np, _FROM_NUMPY),
     **_taken(routines, "asnumpy get_array_module"),
-    **_adapted(routines, "linspace percentile quantile"),
+    **_adapted(routines, "arange interp linspace percentile quantile"),
     **_all_refused("RawKernel RawModule", _KERNEL),
     **_all_refused("ElementwiseKernel fuse vectorize", "use numba.vectorize(target='cuda')"),
     **_all_refused("ReductionKernel", "use numba.cuda.reduce"),

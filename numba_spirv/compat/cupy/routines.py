@@ -10,6 +10,7 @@ from typing import Any
 
 import dpnp
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from numba_spirv.compat.cupy.arrays import adapt, ndarray, wrap
 
@@ -38,10 +39,25 @@ def linspace(
     return dpnp.linspace(start, stop, num, sycl_queue=sycl_queue, **options)
 
 
-def quantile(
-    a: Any, q: Any, axis: int | None = None, *, method: str = "linear", keepdims: bool = False
+def arange(
+    start: Any, stop: Any = None, step: Any = 1, dtype: Any = None, *, sycl_queue: Any = None
 ) -> Any:
-    """Quantiles along one axis or of all elements, by a sort on the device."""
+    """dpnp's takes no 0-D arrays, which is what CuPy's reductions give."""
+    start, stop, step = (
+        x.item() if isinstance(x, dpnp.ndarray) else x for x in (start, stop, step)
+    )
+    return dpnp.arange(start, stop, step, dtype=dtype, sycl_queue=sycl_queue)
+
+
+def interp(x: Any, *args: Any, **options: Any) -> Any:
+    """dpnp's takes only a 1-D `x`."""
+    return dpnp.interp(x.ravel(), *args, **options).reshape(x.shape)
+
+
+def quantile(
+    a: Any, q: Any, axis: Any = None, *, method: str = "linear", keepdims: bool = False
+) -> Any:
+    """Quantiles along some axes or of all elements, by a sort on the device."""
     fractions = np.asarray(dpnp.asnumpy(q) if isinstance(q, dpnp.ndarray) else q, float)
     if method != "linear":
         raise NotImplementedError(f"only method='linear' is here: use NumPy's for {method!r}")
@@ -49,7 +65,9 @@ def quantile(
         raise ValueError("quantiles must be in the range [0, 1], and percentiles in [0, 100]")
     if not a.size:
         raise ValueError("an empty array has no quantiles")
-    ordered = dpnp.sort(a.ravel() if axis is None else dpnp.moveaxis(a, axis, 0), axis=0)
+    axes = normalize_axis_tuple(range(a.ndim) if axis is None else axis, a.ndim)
+    moved = dpnp.moveaxis(a, axes, tuple(range(len(axes))))
+    ordered = dpnp.sort(moved.reshape(-1, *moved.shape[len(axes) :]), axis=0)
     # dpnp's default float is float32 where the device has no float64.
     ordered = ordered if a.dtype.kind == "f" else ordered * 1.0
     places = fractions.ravel() * (len(ordered) - 1)
@@ -64,7 +82,7 @@ def quantile(
     return result.reshape(fractions.shape + shape)
 
 
-def percentile(a: Any, q: Any, axis: int | None = None, **options: Any) -> Any:
+def percentile(a: Any, q: Any, axis: Any = None, **options: Any) -> Any:
     """`quantile`, in hundredths."""
     return quantile(
         a, q / 100 if isinstance(q, dpnp.ndarray) else np.divide(q, 100), axis, **options
