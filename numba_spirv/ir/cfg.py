@@ -40,6 +40,15 @@ def ordered_blocks(function: ir.Operation) -> list[ir.Block]:
     return reverse_postorder(entry, lambda block: list(core.terminator(block).successors))
 
 
+def has_loop(function: ir.Operation) -> bool:
+    earlier = set()
+    for block in ordered_blocks(function):
+        earlier.add(block)
+        if not earlier.isdisjoint(core.terminator(block).successors):
+            return True
+    return False
+
+
 def incoming_values(blocks: Sequence[ir.Block]) -> dict[ir.Value, list[ir.Value]]:
     """What the branches in `blocks` pass to each block argument."""
     incoming = defaultdict(list)

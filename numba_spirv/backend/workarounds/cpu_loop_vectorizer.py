@@ -9,7 +9,7 @@ from __future__ import annotations
 from mlir import ir
 
 from numba_spirv.analysis.loops import natural_loops
-from numba_spirv.ir import core, llvm
+from numba_spirv.ir import cfg, core, llvm
 from numba_spirv.ir.core import I8
 from numba_spirv.ir.snapshot import Block, Graph
 from numba_spirv.ir.unit import Unit
@@ -28,7 +28,7 @@ def _is_vector_code(head: Block, body: set[Block]) -> bool:
 def pin_scalar_loops(unit: Unit) -> None:
     b = unit.builder()
     for function in core.functions(unit.module):
-        loops = natural_loops(Graph(function)) if len(function.regions[0].blocks) > 1 else {}
+        loops = natural_loops(Graph(function)) if cfg.has_loop(function) else {}
         pins = [
             core.terminator(head.original)
             for head, body in loops.items()

@@ -69,7 +69,8 @@ def _match(loop: Loop, uniformity: Uniformity) -> _StridedLoop | None:
     inside = reachable([step, stop], lambda x: x.operands if x.block in loop.blocks else ())
     if any(x.block in loop.blocks and not x.name.startswith(("arith.", "gpu.")) for x in inside):
         return None
-    is_uniform = max(uniformity.of(x, header) for x in (step, stop)) <= Scope.BLOCK
+    shared = filter(None, (step, stop, entry.condition))
+    is_uniform = max(uniformity.of(x, header) for x in shared) <= Scope.BLOCK
     if not is_uniform or uniformity.control(entry.source) > Scope.BLOCK:
         return None
     # A step that is not positive would never end the loop, in either form.
@@ -159,7 +160,7 @@ def _interchange_one(unit: Unit, kernel: Kernel) -> bool:
 def interchange_loops(unit: Unit) -> None:
     for kernel in unit.kernels:
         # Each thread of a long row would need its own local arrays.
-        if kernel.row_axis is None or not unit.local_bytes:
+        if (kernel.row_axis is None or not unit.local_bytes) and cfg.has_loop(kernel.function):
             for _ in range(_MOST_LOOPS):
                 if not _interchange_one(unit, kernel):
                     break

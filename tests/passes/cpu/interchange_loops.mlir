@@ -22,6 +22,26 @@ gpu.module @m {
     gpu.return
   }
 
+  // Only some threads take the branch that leads straight to the loop.
+  // CHECK-LABEL: gpu.func @entered_by_some
+  // CHECK-NOT:   barrier
+  gpu.func @entered_by_some(%a: !llvm.ptr<1>, %n: i64, %step: i64) kernel {
+    %x = gpu.thread_id x
+    %t = arith.index_cast %x : index to i64
+    %odd = arith.trunci %t : i64 to i1
+    cf.cond_br %odd, ^head(%t : i64), ^end
+  ^head(%i: i64):
+    %more = arith.cmpi slt, %i, %n : i64
+    cf.cond_br %more, ^body, ^end
+  ^body:
+    %p = llvm.getelementptr %a[%i] : (!llvm.ptr<1>, i64) -> !llvm.ptr<1>, i64
+    llvm.store %i, %p : i64, !llvm.ptr<1>
+    %next = arith.addi %i, %step overflow<nsw> : i64
+    cf.br ^head(%next : i64)
+  ^end:
+    gpu.return
+  }
+
   // Each thread stops somewhere else.
   // CHECK-LABEL: gpu.func @own_bound
   // CHECK-NOT:   barrier
