@@ -1,4 +1,4 @@
-"""Keeps `zext(trunc(x))` from the SPIR-V back end of LLVM 22, as llvmlite 0.50 ships it."""
+"""Keeps the `zext` of a `trunc` or `sext` from the SPIR-V back end of llvmlite 0.50 (LLVM 22)."""
 
 from __future__ import annotations
 
@@ -10,13 +10,17 @@ from numba_spirv.ir.unit import Unit
 
 
 def _mask_instead(b: Builder, extension: ir.Operation) -> None:
-    """The back end makes a mask of zext(trunc(x)) itself, and forgets to narrow x for it."""
+    """The back end makes such a mask itself, but with operands of the wrong types."""
     narrow, ir_type = extension.operands[0], extension.results[0].type
-    wide = core.operand_of(narrow, "arith.trunci")
-    if wide is not None:
-        b.before(extension)
-        mask = 2 ** core.width_of(narrow.type) - 1
-        core.replace(extension, b.and_(b.resize(wide, ir_type, signed=False), mask))
+    source = core.producer(narrow)
+    if source is None or source.name not in ("arith.trunci", "arith.extsi"):
+        return
+    b.before(extension)
+    if source.name == "arith.extsi":
+        wide = b.value(source.name, source.operands, ir_type)
+    else:
+        wide = b.resize(source.operands[0], ir_type)
+    core.replace(extension, b.and_(wide, 2 ** core.width_of(narrow.type) - 1))
 
 
 def mask_extensions(unit: Unit) -> None:
