@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from numba import float32, int32, int64, uint8, uint16
+from numba import float32, int8, int32, int64, uint8, uint16
 
 from numba_spirv import spirv
 
@@ -170,3 +170,39 @@ def test_local_array_index_that_only_an_untaken_branch_would_use():
     numbers = np.arange(64)
     kernel[2, 32](numbers, 10**12)
     np.testing.assert_array_equal(numbers, np.arange(64) + 1 + 10**12 % 6)
+
+
+def test_widening_with_a_sign_and_then_without():
+    @spirv.jit
+    def kernel(numbers):
+        i = spirv.grid(1)
+        numbers[i] += int64(uint16(int8(numbers[i])))
+
+    numbers = np.arange(64) * 9
+    expected = numbers + numbers.astype(np.int8).astype(np.uint16)
+    kernel[1, 64](numbers)
+    assert numbers.tolist() == expected.tolist()
+
+
+def test_a_value_that_is_next_read_two_loops_further_out():
+    def total(numbers, turns, mine):
+        found = 0
+        for number in numbers:
+            for turn in range(turns):
+                found += turn
+            if number % 2 == 0:
+                mine += 1
+                break
+            found = number
+        return found + mine
+
+    on_device = spirv.jit(total)
+
+    @spirv.jit
+    def kernel(out, numbers, turns):
+        i = spirv.grid(1)
+        out[i] = on_device(numbers, turns, out[i])
+
+    out, numbers = np.arange(64), np.array([3, 5, 2, 1])
+    kernel[1, 64](out, numbers, 6)
+    assert out.tolist() == [total(numbers, 6, mine) for mine in range(64)]

@@ -5,9 +5,10 @@ from __future__ import annotations
 from numba_spirv.analysis.loop_nest import LoopNest
 from numba_spirv.analysis.strides import Strides
 from numba_spirv.ir import core
-from numba_spirv.ir.op_sets import ATOMICS, DIVISIONS
+from numba_spirv.ir.op_sets import DIVISIONS
 from numba_spirv.ir.snapshot import Block, Node
 from numba_spirv.passes.cpu.vectorize.serial import is_serial
+from numba_spirv.passes.cpu.vectorize.sums import adds_to_one_place
 
 #: The turns that a loop is taken to make, and the depth beyond which loops count alike.
 _TURNS, _DEEPEST = 16, 4
@@ -60,9 +61,7 @@ def _vector(strides: Strides, node: Node) -> float:
     if node.name in ("llvm.load", "llvm.store"):
         return _access(strides, node)
     if is_serial(node):
-        pointer = strides.at(node.operands[0], node.block) if node.name in ATOMICS else None
-        is_sum = pointer and pointer.is_uniform and node.name == "llvm.atomicrmw"
-        return 1 if is_sum and not core.is_used(node.value) else scalar + 1 + len(node.operands)
+        return 1 if adds_to_one_place(strides, node) else scalar + 1 + len(node.operands)
     bits = _bits(node)
     if bits == 64 and (node.name in DIVISIONS or "tofp" in node.name or "fpto" in node.name):
         return scalar + 1

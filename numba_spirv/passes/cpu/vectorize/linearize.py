@@ -21,7 +21,7 @@ from numba_spirv.ir import core
 from numba_spirv.ir.core import I1
 from numba_spirv.ir.op_sets import DIVISIONS
 from numba_spirv.ir.snapshot import PHI, Block, Edge, Node
-from numba_spirv.passes.cpu.vectorize import serial
+from numba_spirv.passes.cpu.vectorize import serial, sums
 from numba_spirv.passes.cpu.vectorize.memory import MemoryAccesses
 from numba_spirv.passes.cpu.vectorize.values import LaneBuilder, Linear, Mask, Wide
 from numba_spirv.passes.cpu.vectorize.widen import Widener
@@ -90,11 +90,19 @@ class Linearizer:
                 index = self.strides.index_of(node) if node.name == "llvm.getelementptr" else None
                 used += node.operands if index is None else (node.operands[0], index)
             for node in used:
-                if (variable := self._variable(node, block)) and variable.loop:
-                    if variable not in self.last_use:
-                        self.escaping[variable.loop].append(variable)
-                    last = max(self.last_use.get(variable, 0), self.nest.position[block])
-                    self.last_use[variable] = last
+                self._note_use(node, block)
+
+    def _note_use(self, node: Node, user: Block) -> None:
+        if (variable := self._variable(node, user)) is None or variable.loop is None:
+            return
+        is_new = variable not in self.last_use
+        self.last_use[variable] = max(self.last_use.get(variable, 0), self.nest.position[user])
+        if is_new:
+            self.escaping[variable.loop].append(variable)
+            # The exits use it too, and it may reach them from a loop further in.
+            for edge in variable.loop.exits:
+                if self.nest.graph.dominates(node.block, edge.source):
+                    self._note_use(node, edge.source)
 
     def _value(self, node: Node, user: Block) -> Wide:
         if (variable := self._variable(node, user)) is None:
@@ -315,6 +323,8 @@ class Linearizer:
         if self.strides.facts[node].is_uniform:
             firsts = [serial.first_lane(b, *pair) for pair in zip(operands, node.operands)]
             results = list(map(Linear, b.clone(node.op, firsts).results))
+        elif sums.adds_to_one_place(self.strides, node):
+            results = [sums.add_at_once(b, node, operands[0], operands[1], mask)]
         else:
             results = serial.lane_by_lane(b, node, operands, mask)
         self.values.update(zip((graph.node_of[x] for x in node.op.results), results))

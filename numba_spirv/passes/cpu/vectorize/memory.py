@@ -1,8 +1,8 @@
 """Loads and stores for all lanes at once.
 
-SPIR-V has no masked access and no gather. So each form of access is a small function, which the
-driver inlines: a plain vector access where that is safe, and else one for each lane, with the idle
-lanes sent to a variable of no importance.
+SPIR-V has no gather. So each form of access is a small function, which the driver inlines: one
+vector access where the lanes are consecutive, and else one for each lane, with the idle lanes sent
+to a variable of no importance.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from mlir import ir
 from numba_spirv.ir import core, llvm
 from numba_spirv.ir.core import I1, I32, I64
 from numba_spirv.ir.memrefs import Space
+from numba_spirv.passes.cpu.vectorize import intrinsics
 from numba_spirv.passes.cpu.vectorize.values import LaneBuilder, Linear, Mask, Scattered, Varying
 
 _PAGE_BYTES = 4096
@@ -47,6 +48,12 @@ class Access(NamedTuple):
     def is_own(self) -> bool:
         """No other core sees this memory, and it has room on both sides for idle lanes."""
         return self.space in (Space.PRIVATE, Space.SHARED)
+
+    @property
+    def has_instruction(self) -> bool:
+        """Whether the CPU can mask it."""
+        is_wide = core.width_of(self.element) >= intrinsics.NARROWEST_MASKED
+        return self.form is Form.CONTIGUOUS and is_wide
 
 
 class MemoryAccesses:
@@ -98,7 +105,8 @@ class MemoryAccesses:
     def call(self, access: Access, arguments: list[ir.Value]) -> list[ir.Value]:
         b = self.b
         results = [] if access.is_store else [b.part_type(access.element)]
-        if access.form is Form.CONTIGUOUS and (access.is_own or not access.is_masked):
+        is_short = access.form is Form.CONTIGUOUS and (access.is_own or not access.is_masked)
+        if is_short or (access.has_instruction and not access.is_store):
             return _Body(self, access, arguments).build()
         has_index = access.form not in (Form.CONTIGUOUS, Form.ABSOLUTE)
         index = core.element_of(arguments[1].type) if has_index else ""
@@ -150,6 +158,9 @@ class _Body:
         if access.form is Form.ABSOLUTE or (access.form is Form.INDEXED and not access.is_store):
             self._redirect_idle_lanes()
             return self._all_lanes()
+        if access.has_instruction and not access.is_store:
+            pointer, alignment = self.place[0], access.alignment
+            return [intrinsics.masked_load(b, pointer, self.vector, alignment, self.mask)]
         safe = b.vote("All", self.mask)
         if access.form is Form.CONTIGUOUS and not access.is_store:
             return b.if_else(safe, self._all_lanes, self._within_a_page)
@@ -216,6 +227,9 @@ class _Body:
     def _active_lanes(self) -> list[ir.Value]:
         b, access, lanes = self.b, self.access, range(self.b.part_lanes)
         base, *indices = self.place
+        if access.has_instruction:
+            intrinsics.masked_store(b, self.values[0], base, access.alignment, self.mask)
+            return []
         if access.form is Form.CONTIGUOUS:
             offsets = b.numbers([lane * core.byte_size(access.element) for lane in lanes], I64)
         else:

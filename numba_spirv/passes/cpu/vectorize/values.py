@@ -10,7 +10,7 @@ from mlir import ir
 from numba_spirv.analysis.strides import Shape, Stride
 from numba_spirv.ir import core, llvm
 from numba_spirv.ir.builder import Builder
-from numba_spirv.ir.core import I1, I32, I64, INDEX
+from numba_spirv.ir.core import I1, I64, INDEX
 
 #: SPIR-V's longest vector. More lanes than this take several, which are called parts.
 LONGEST_VECTOR = 16
@@ -97,7 +97,7 @@ class LaneBuilder(Builder):
     def shuffle(self, one: ir.Value, other: ir.Value, lanes: Sequence[int]) -> ir.Value:
         vector = ir.VectorType.get([len(lanes)], one.type.element_type, loc=self.loc)
         return self.value(
-            "vector.shuffle", [one, other], vector, mask=ir.DenseI64ArrayAttr.get(lanes)
+            "vector.shuffle", [one, other], vector, mask=ir.DenseI64ArrayAttr.get(list(lanes))
         )
 
     def address(self, pointer: ir.Value) -> ir.Value:
@@ -190,21 +190,3 @@ class LaneBuilder(Builder):
         for part in mask.parts[1:]:
             union = self.or_(union, part)
         return self.vote("Any", union)
-
-    def sum_lanes(self, parts: list[ir.Value]) -> ir.Value:
-        """Of integers."""
-        total = parts[0]
-        for part in parts[1:]:
-            total = self.add(total, part)
-        while (length := total.type.shape[0]) > 2:
-            halves = range(length // 2), range(length // 2, length)
-            total = self.add(*(self.shuffle(total, total, list(half)) for half in halves))
-        return self.add(self.extract(total, 0), self.extract(total, 1))
-
-    def bits(self, parts: list[ir.Value]) -> ir.Value:
-        """An i32 with a bit for each lane that is true."""
-        chosen = []
-        for index, part in enumerate(parts):
-            lanes = range(index * self.part_lanes, (index + 1) * self.part_lanes)
-            chosen.append(self.select(part, self.numbers([1 << lane for lane in lanes], I32), 0))
-        return self.sum_lanes(chosen)

@@ -13,6 +13,7 @@ from numba_spirv.ir import core, llvm, opencl
 from numba_spirv.ir.core import I32, I64
 from numba_spirv.ir.memrefs import Space
 from numba_spirv.ir.snapshot import Node
+from numba_spirv.passes.cpu.vectorize.intrinsics import lane_bits
 from numba_spirv.passes.cpu.vectorize.memory import MemoryAccesses, read_lane, spill, unspill
 from numba_spirv.passes.cpu.vectorize.values import (
     LaneBuilder,
@@ -32,7 +33,7 @@ def _ballot(b: LaneBuilder, predicate: Wide, mask: Mask, result: ir.Type) -> Lin
     votes = [b.cmp("ne", part, 0) for part in b.parts(predicate)]
     if mask.parts:
         votes = list(map(b.and_, votes, mask.parts))
-    words = [b.bits(votes), *[b.const(0, I32)] * 3]
+    words = [lane_bits(b, votes), *[b.const(0, I32)] * 3]
     return Linear(b.value("vector.from_elements", words, result))
 
 
@@ -117,7 +118,7 @@ def widen(
                 return Varying(moved)
         return _shuffle(b, memory, *operands)
     if name == "sub_group_broadcast_first":
-        first = opencl.call(b, "ctz", [b.bits(b.mask_parts(mask))])
+        first = opencl.call(b, "ctz", [lane_bits(b, b.mask_parts(mask))])
         return _shuffle(b, memory, operands[0], Linear(first))
     # The lanes run in step, so they need no barrier.
     assert node.value is None, f"{name} is left from an earlier pass"

@@ -14,7 +14,7 @@ from numba_spirv.ir.core import I1, I8, I64
 from numba_spirv.ir.memrefs import Space
 from numba_spirv.ir.op_sets import DIVISIONS, RESIZES
 from numba_spirv.ir.snapshot import Node
-from numba_spirv.passes.cpu.vectorize import serial, warps
+from numba_spirv.passes.cpu.vectorize import division, warps
 from numba_spirv.passes.cpu.vectorize.memory import MemoryAccesses
 from numba_spirv.passes.cpu.vectorize.values import (
     LaneBuilder,
@@ -175,11 +175,15 @@ class Widener:
         attributes = node.op.attributes
         alignment = min(size, attributes["alignment"].value) if "alignment" in attributes else size
         stored = b.parts(operands[0]) if node.name == "llvm.store" else []
+        memory, nest = self.memory, self.strides.nest
+        if nest.loops and node.block not in nest.loop_of:
+            # The time goes into the loops.
+            memory = MemoryAccesses(b, memory.defined, compact=True)
         loaded = []
         for component in range(components(moved)):
             values = stored[component * b.part_count : (component + 1) * b.part_count]
             place = self._displaced(pointer, component * size)
-            loaded += self.memory.access(place, space, element, alignment, mask, values)
+            loaded += memory.access(place, space, element, alignment, mask, values)
         return Varying(loaded) if loaded else None
 
     def _displaced(self, pointer: Linear | Scattered, nbytes: int) -> Linear | Scattered:
@@ -209,8 +213,7 @@ class Widener:
             wide = _vector_overload(symbol, b.part_lanes)
             results = [b.call_external(wide, given, [vector])[0] for given in zip(*parts)]
         elif name in DIVISIONS:
-            known = node.operands[1].detail if node.operands[1].name == "arith.constant" else None
-            results = serial.divide(b, self.memory, name, parts, known or None, mask)
+            results = self._divided(node, operands[1], parts, mask)
         elif name in ("arith.uitofp", "arith.sitofp") and node.operands[0].width == 1:
             # LLVM's back end cannot convert a vector of conditions.
             true = b.const(1 if name == "arith.uitofp" else -1, vector)
@@ -221,6 +224,14 @@ class Widener:
         else:
             raise CompileError(f"{name} cannot be compiled for the CPU", core.source_of(node.op))
         return b.from_fields(results, node.value.type, self.strides.facts[node])
+
+    def _divided(
+        self, node: Node, divisor: Wide, parts: list[list[ir.Value]], mask: Mask
+    ) -> list[ir.Value]:
+        known = node.operands[1].detail if node.operands[1].name == "arith.constant" else None
+        if not known and node.width == 32 and isinstance(divisor, Linear) and divisor.is_uniform:
+            return division.divide_by_uniform(self.b, node.name, parts[0], divisor.first)
+        return division.divide(self.b, self.memory, node.name, parts, known or None, mask)
 
     def _resized(self, name: str, part: ir.Value, vector: ir.Type) -> ir.Value:
         b = self.b

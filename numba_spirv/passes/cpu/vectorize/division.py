@@ -1,0 +1,105 @@
+"""Integer division, for which a CPU has no vector instruction."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from numba_spirv.ir import core, opencl
+from numba_spirv.ir.core import F64, I32, I64
+from numba_spirv.passes.cpu.vectorize.memory import (
+    MemoryAccesses,
+    read_lane,
+    spill,
+    unspill,
+    write_lane,
+)
+from numba_spirv.passes.cpu.vectorize.values import LaneBuilder, Mask
+
+
+def divide(
+    b: LaneBuilder,
+    memory: MemoryAccesses,
+    name: str,
+    operands: list[list[ir.Value]],
+    constant: int | None,
+    mask: Mask,
+) -> list[ir.Value]:
+    """`constant` is the divisor, if it is one."""
+    dividends, divisors = operands
+    vector = dividends[0].type
+    is_narrow = core.width_of(vector) <= 32
+    if constant is not None and (is_narrow or constant.bit_count() == 1):
+        return [b.value(name, pair, vector) for pair in zip(dividends, divisors)]
+    if is_narrow:
+        return [_divide_as_floats(b, name, *pair) for pair in zip(dividends, divisors)]
+    if constant is None and (mask.parts or not mask.is_live):
+        lanes = zip(b.each_mask(mask), divisors)
+        divisors = [b.select(b.and_(on, b.cmp("ne", x, 0)), x, 1) for on, x in lanes]
+    # The driver would unroll each of these into scalar code, and take long to compile it.
+    symbol = f"{name.removeprefix('arith.')}.{b.part_lanes}x{vector.element_type}"
+    symbol += "" if constant is None else f".by{constant % 2**64}"
+    if symbol not in memory.defined:
+        memory.defined.add(symbol)
+        _define_division(b, symbol, name, vector, constant)
+    return [b.call(symbol, pair, [vector])[0] for pair in zip(dividends, divisors)]
+
+
+def _divide_as_floats(b: LaneBuilder, name: str, x: ir.Value, y: ir.Value) -> ir.Value:
+    """float64 holds the quotient of two 32-bit integers closely enough to truncate it exactly."""
+    is_signed, wide = name.endswith("si"), b.part_type(F64)
+    y = b.select(b.cmp("eq", y, 0), 1, y)
+    to_float, to_integer = ("sitofp", "fptosi") if is_signed else ("uitofp", "fptoui")
+    ratio = b.arith("divf", *(b.value(f"arith.{to_float}", [n], wide) for n in (x, y)))
+    quotient = b.value(f"arith.{to_integer}", [ratio], x.type)
+    return quotient if "div" in name else b.sub(x, b.mul(quotient, y))
+
+
+def _define_division(
+    b: LaneBuilder, symbol: str, name: str, vector: ir.Type, constant: int | None
+) -> None:
+    with b.in_new_function(symbol, [vector, vector], [vector]) as function:
+        function.attributes["no_inline"] = ir.UnitAttr.get()
+        dividends, divisors = (spill(b, [x]) for x in core.entry_block(function).arguments)
+        element = vector.element_type
+        with b.for_range(b.const(b.part_lanes)) as lane:
+            x = read_lane(b, dividends, lane, element)
+            y = read_lane(b, divisors, lane, element) if constant is None else b.const(constant)
+            write_lane(b, dividends, lane, b.value(name, [x, y], element))
+        b.op("func.return", unspill(b, dividends, element, 1))
+
+
+def _negated_where(b: LaneBuilder, signs: ir.Value, number: ir.Value) -> ir.Value:
+    return b.select(b.cmp("slt", signs, 0), b.neg(number), number)
+
+
+def divide_by_uniform(
+    b: LaneBuilder, name: str, dividends: list[ir.Value], divisor: ir.Value
+) -> list[ir.Value]:
+    """Of 32 bits, as a product with the inverse, which the driver can hoist out of loops.
+
+    The method is Granlund and Montgomery's (PLDI 1994).
+    """
+    is_signed, wide = name.endswith("si"), b.part_type(I64)
+    size = b.arith("maxui", _negated_where(b, divisor, divisor) if is_signed else divisor, 1)
+    bits = b.sub(32, opencl.call(b, "clz", [b.sub(size, 1)]))
+    wide_size = b.resize(size, I64, signed=False)
+    excess = b.sub(b.arith("shli", 1, b.resize(bits, I64)), wide_size)
+    inverse = b.add(b.resize(b.arith("divui", b.arith("shli", excess, 32), wide_size), I32), 1)
+    factor = b.resize(b.splat(inverse), wide, signed=False)
+    # The sum below needs 33 bits, so it is halved on the way, unless the divisor is 1.
+    early = b.arith("minui", bits, 1)
+    first_shift, last_shift = b.splat(early), b.splat(b.sub(bits, early))
+    results = []
+    for dividend in dividends:
+        x = _negated_where(b, dividend, dividend) if is_signed else dividend
+        product = b.mul(b.resize(x, wide, signed=False), factor)
+        high = b.resize(b.arith("shrui", product, 32), x.type)
+        total = b.add(b.arith("shrui", b.sub(x, high), first_shift), high)
+        quotient = b.arith("shrui", total, last_shift)
+        if is_signed:
+            quotient = _negated_where(b, b.arith("xori", dividend, b.splat(divisor)), quotient)
+        is_remainder = "rem" in name
+        results.append(
+            b.sub(dividend, b.mul(quotient, b.splat(divisor))) if is_remainder else quotient
+        )
+    return results
