@@ -32,6 +32,8 @@ from numba_spirv.passes.cpu.loop_over_threads import loop_over_threads
 from numba_spirv.passes.cpu.number_threads import number_threads
 from numba_spirv.passes.cpu.outline_serial_blocks import outline_serial_blocks
 from numba_spirv.passes.cpu.privatize_shared_memory import privatize_shared_memory
+from numba_spirv.passes.cpu.reuse_loads import reuse_loads
+from numba_spirv.passes.cpu.sink_stores import sink_stores
 from numba_spirv.passes.cpu.split_at_barriers import split_at_barriers
 from numba_spirv.passes.fix_irreducible import fix_irreducible
 from numba_spirv.passes.flatten_memrefs import flatten_memrefs
@@ -177,9 +179,12 @@ TO_LLVM = (
     Pass("merge-latches", merge_latches, lambda unit: unit.target.is_gpu or not _on_cpu(unit)),
     # From here to `privatize-shared-memory`, one work-item comes to run many threads.
     _FIX_IRREDUCIBLE._replace(applies=_on_cpu),
+    Pass("reuse-loads", reuse_loads, _on_cpu),
+    Pass("sink-stores", sink_stores, _on_cpu),
     Pass("number-threads", number_threads, _on_cpu),
     Pass("interchange-loops", interchange_loops, _on_cpu),
     Pass("outline-serial-blocks", outline_serial_blocks, _on_cpu),
+    _CANONICALIZE._replace(applies=_on_cpu),
     Pass("split-at-barriers", split_at_barriers, _on_cpu),
     Pass("loop-over-threads", loop_over_threads, _on_cpu),
     Pass("privatize-shared-memory", privatize_shared_memory, _on_cpu),

@@ -229,3 +229,65 @@ def test_shuffles_by_a_distance_that_is_known_at_run_time():
     shuffles[1, 64](out)
     down, up = (np.where((t + d) // 32 == t // 32, t + d, t) for d in (distance, -distance))
     assert (out == np.stack([down, up, t ^ distance], axis=1) ** 2).all()
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.uint32])
+def test_division_by_what_all_lanes_share(dtype):
+    @spirv.jit
+    def divide(x, y, out):
+        i, j = spirv.threadIdx.x, spirv.blockIdx.x
+        spirv.syncwarp()
+        out[0, j, i], out[1, j, i] = x[i] // y[j], x[i] % y[j]
+
+    info = np.iinfo(dtype)
+    edges = [info.max, info.max - 1, info.min + 1, info.max // 2 + 1, 1, 2, 3, 7, 2**16, 2**16 + 1]
+    random = np.random.default_rng(0).integers(info.min, info.max, 54) >> np.arange(54) % 27
+    x = np.array([*edges, *random]).astype(dtype)
+    y, out = x[x != 0], np.zeros((2, np.count_nonzero(x), 64), dtype)
+    divide[len(y), 64](x, y, out)
+    assert (out == np.divmod(x, y[:, None])).all()
+
+
+@pytest.mark.parametrize("in_step", [False, True])
+def test_lanes_that_reserve_room_from_one_counter(in_step):
+    @spirv.jit
+    def reserve(used, sizes, starts):
+        i = spirv.grid(1)
+        if in_step:
+            spirv.syncwarp()
+        if sizes[i] > 0:
+            starts[i] = spirv.atomic.add(used, 0, sizes[i])
+
+    sizes = np.random.default_rng(0).integers(-2, 5, 400, np.int32)
+    used, starts, chosen = np.array([10], np.int32), np.zeros(400, np.int32), sizes > 0
+    reserve[4, 100](used, sizes, starts)
+    order = starts[chosen].argsort()
+    ends = 10 + sizes[chosen][order].cumsum()
+    assert (starts + sizes)[chosen][order].tolist() == ends.tolist()
+    assert used[0] == ends[-1]
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32, np.float64])
+def test_branches_that_store_to_one_place_or_not_at_all(dtype):
+    @spirv.jit
+    def classify(a, out):
+        i = spirv.grid(1)
+        if a[i] < 3:
+            out[i, 0], out[i, 1] = a[i], 1
+        elif a[i] < 6:
+            out[i, 0], out[i, 1] = 2 * a[i], 2
+        elif a[i] < 8:
+            a[i] = 0
+        else:
+            out[i, 1] = out[i, 0]
+
+    a, out = (
+        np.random.default_rng(0).integers(0, 10, 100).astype(dtype),
+        np.full((100, 2), 7, dtype),
+    )
+    out[:, 0] = 9
+    cases = [a < 3, a < 6, a < 8]
+    expected = [np.select(cases, [a, 2 * a, out[:, 0]], 9), np.select(cases, [1, 2, 7], 9)]
+    kept = np.where((a >= 6) & (a < 8), 0, a)
+    classify[2, 50](a, out)
+    assert (expected == out.T).all() and (a == kept).all()
