@@ -352,3 +352,5 @@ class KernelBinary:
     atomic: frozenset[ArgumentPath] = frozenset()
     #: The part of `static_shared_bytes` that the kernel does not declare, by its purpose.
     added_shared: Mapping[str, int] = field(default_factory=dict)
+    #: The bytes of the constant arrays that lie in `spirv`, and not in `constants`.
+    embedded_bytes: int = 0

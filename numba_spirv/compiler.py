@@ -169,6 +169,7 @@ class Compilation:
             grid_state=kernel.grid_state,
             demoted=unit.demoted,
             constants=tuple(lowered.buffers.values()),
+            embedded_bytes=lowered.defined.get("constant bytes", 0),
             errors=lowered.errors | unit.errors,
             prints=lowered.prints,
             precondition=kernel.precondition,

@@ -7,6 +7,7 @@ import math
 import operator
 import os
 from collections.abc import Iterator
+from contextvars import ContextVar
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +33,9 @@ _FORALL_THREADS = 256
 _PIECES_PER_CORE = 16
 #: Kernels number their threads with 64 bits.
 _MAX_LAUNCH_THREADS = 2**63 - 1
+
+#: The launch that a kernel is being compiled for, which an `@overload` may ask about.
+compiling_for: ContextVar[ConfiguredKernel | None] = ContextVar("compiling_for", default=None)
 
 
 def _dimensions(given: Any, name: str) -> Dim3:

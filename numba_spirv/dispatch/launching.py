@@ -5,7 +5,7 @@ from __future__ import annotations
 import linecache
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 from numba import typeof
 from numba.core import types
@@ -23,7 +23,7 @@ from numba_spirv.dispatch.arguments import (
     literal_type,
     type_of,
 )
-from numba_spirv.dispatch.configuration import ConfiguredKernel
+from numba_spirv.dispatch.configuration import ConfiguredKernel, compiling_for
 from numba_spirv.dispatch.dpnp_launch import launch_with_dpnp
 from numba_spirv.dispatch.inspection import InspectableFunction
 from numba_spirv.dispatch.interrupts import safe_interrupts
@@ -73,6 +73,8 @@ class LaunchableFunction(InspectableFunction):
         #: The dimensions that the compiler has asked bounds for.
         self._sizing_axes: dict[ArgumentTypes, set[Parameter]] = {}
         self._warned_of_demotion = False
+        #: Each is called with a launch that no launcher fits, before it is compiled for.
+        self.compile_watchers: list[Callable[[ConfiguredKernel], None]] = []
 
     def _overload(self, argtypes: ArgumentTypes) -> Overload:
         return Overload(self, self._cache, argtypes)
@@ -184,15 +186,27 @@ class LaunchableFunction(InspectableFunction):
                 return variant
         raise AssertionError("a launcher refused the launch that it was written for")
 
-    def _specialise(self, *launch: Any) -> Launcher:
+    def mark_launch_config_sensitive(self) -> NoReturn:
+        """In numba-cuda, this has each shape of launch compiled afresh."""
+        raise NotImplementedError(
+            "a kernel is typed once for all shapes of launch: read blockDim in the kernel, "
+            "or pass the size as an argument and call literally() on it"
+        )
+
+    def _specialise(self, config: ConfiguredKernel, *launch: Any) -> Launcher:
         """`_prepare`, with the arguments made constant that the kernel turns out to need so."""
+        for watcher in self.compile_watchers:
+            watcher(config)
         while True:
+            token = compiling_for.set(config)
             try:
-                return self._prepare(*launch)
+                return self._prepare(config, *launch)
             except ConstantsNeededError as error:
                 if error.positions <= self._constant_arguments:
                     raise
                 self._constant_arguments |= error.positions
+            finally:
+                compiling_for.reset(token)
 
     def _prepare(
         self, config: ConfiguredKernel, queue: Queue, args: tuple[Any, ...], prechecked: bool

@@ -174,7 +174,8 @@ class Overload:
 
     @property
     def const_mem_size(self) -> int:
-        return sum(map(len, self.shown().binary.constants))
+        binary = self.shown().binary
+        return binary.embedded_bytes + sum(map(len, binary.constants))
 
     @property
     def max_threads_per_block(self) -> int:

@@ -92,8 +92,8 @@ class _Rewriter:
         return [] if isinstance(statement, ir.Del) else [statement]
 
     def assignment(self, statement: ir.Assign) -> list[ir.Stmt]:
-        source, loc = statement.value, statement.loc
-        known = self.evaluate(source)
+        source = statement.value = self.without_getattr(statement.value)
+        known, loc = self.evaluate(source), statement.loc
         known = _frozen(known) if type(known) is list else known
         if known is not _UNKNOWN and len(self.definitions[statement.target.name]) == 1:
             self.constants[statement.target.name] = known
@@ -119,6 +119,14 @@ class _Rewriter:
         elif op == "call" and getattr(self.constant(source.func), "_field_defaults", None):
             return [*self.default_fields(source), statement]
         return [statement]
+
+    def without_getattr(self, source: Any) -> Any:
+        """`getattr(x, "name")` is `x.name`."""
+        if getattr(source, "op", None) != "call" or self.constant(source.func) is not getattr:
+            return source
+        if len(source.args) != 2 or not isinstance(name := self.constant(source.args[1]), str):
+            return source
+        return ir.Expr.getattr(source.args[0], name, source.loc)
 
     def read_namespace(self, statement: ir.Assign, known: Any) -> None:
         source, loc = statement.value, statement.loc

@@ -179,3 +179,17 @@ def test_run_serves_it_to_children_unless_it_is_installed(tmp_path):
     assert run(program) == "6 dpnp.tensor\n"
     (tmp_path / "numba_dpex.py").write_text("print('installed')")
     assert run("import numba_dpex") == "installed\n"
+
+
+def test_options_and_settings_for_numba_dpex_s_compiler():
+    from numba_dpex.core import config
+
+    @dpex.kernel(no_compile=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    def update(item, total):
+        getattr(kapi.AtomicRef(total, 0), operation)(item.get_id(0))
+
+    operation, total = "fetch_add", dpnp.zeros(1, dtype=int)
+    dpex.call_kernel(update, dpex.Range(10), total)
+    assert total[0] == sum(range(10)) and config is dpex.config
+    with pytest.raises(NotImplementedError, match="cannot be a string"):
+        dpex.kernel(["(item_type, int64[:])"])

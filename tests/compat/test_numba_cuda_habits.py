@@ -1,11 +1,13 @@
 """Small things that numba-cuda's own tests do, and programs too."""
 
+import math
 import os
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from numba.extending import overload
 
 from numba_spirv import cuda
 
@@ -63,3 +65,51 @@ def test_numba_s_variable_disables_the_devices():
     environment = os.environ | {"NUMBA_DISABLE_CUDA": "1"}
     printed = subprocess.check_output([sys.executable, "-c", source], env=environment, text=True)
     assert printed.startswith("False") and "NUMBA_DISABLE_CUDA=1" in printed
+
+
+def test_an_overload_sees_the_launch_that_is_compiled_for():
+    from numba_spirv.cuda import launchconfig
+
+    def first_width():
+        pass
+
+    @overload(first_width, target="cuda")
+    def _():
+        width = launchconfig.ensure_current_launch_config().blockdim[0]
+        return lambda: width
+
+    @cuda.jit
+    def kernel(out):
+        out[0] = first_width()
+
+    out = np.zeros(1, np.int32)
+    with launchconfig.capture_compile_config(kernel) as captured:
+        kernel[1, 24](out)
+    assert out[0] == 24 and captured["config"].blockdim == (24, 1, 1)
+    with launchconfig.capture_compile_config(kernel) as captured:
+        kernel[1, 24](out)
+    assert captured["config"] is launchconfig.current_launch_config() is None
+    with pytest.raises(NotImplementedError, match="literally"):
+        kernel.mark_launch_config_sensitive()
+
+
+def test_getattr_of_a_constant_name():
+    def attributes(a, out):
+        out[0] = getattr(math, function)(a[0]) + getattr(a, method)() + getattr(a, "size")  # noqa: B009
+
+    function, method = "sqrt", "max"
+    a, out, expected = np.array([4.0, 7.0]), np.zeros(1), np.zeros(1)
+    cuda.jit(attributes)[1, 1](a, out)
+    attributes(a, expected)
+    assert out == expected
+
+
+@pytest.mark.parametrize("size", [32, 100_000])
+def test_constant_arrays_of_any_size_are_counted(size):
+    table = np.arange(size, dtype=np.int32)
+
+    @cuda.jit((cuda.i4[::1],))
+    def look_up(a):
+        a[0] = cuda.const.array_like(table)[a[0]]
+
+    assert look_up.get_const_mem_size() == table.nbytes

@@ -46,6 +46,7 @@ ALIASES = {
     "core.sigutils": "numba.core.sigutils",
     "datamodel": "numba.core.datamodel",
     "datamodel.models": "numba.core.datamodel.models",
+    "launchconfig": "numba_spirv.compat.cuda.launchconfig",
     "misc.special": "numba.misc.special",
     "np.numpy_support": "numba.np.numpy_support",
     "serialize": "numba.core.serialize",
@@ -78,7 +79,9 @@ GATHERED: dict[str, dict[str, str]] = {
             from_cuda_array_interface open_ipc_array set_memory_manager
             Archive CUSource Cubin Fatbin LTOIR LinkableCode Object PTXSource""",
         "numba.core.types": """bool_ boolean complex64 complex128 double float16 float32 float64
-            int8 int16 int32 int64 int_ intc intp uint8 uint16 uint32 uint64 uintc uintp void""",
+            int8 int16 int32 int64 int_ intc intp uint8 uint16 uint32 uint64 uintc uintp void
+            b1 byte c8 c16 char f4 f8 i1 i2 i4 i8 long_ longlong none optional short size_t ssize_t
+            u1 u2 u4 u8 uchar uint ulong ulonglong ushort""",
         "numba": "literal_unroll literally",
     },
     "api_util": {_DEVICEARRAY: "prepare_shape_strides_dtype"},
@@ -167,6 +170,7 @@ GATHERED: dict[str, dict[str, str]] = {
     "misc": {},
     "models": {_EXTENDING: "register_model"},
     "np": {},
+    "np.ufunc": {PUBLIC: "guvectorize vectorize"},
     "simulator": {},
     "simulator.cudadrv": {},
     "simulator.cudadrv.devicearray": {_DEVICEARRAY: "FakeCUDAArray"},

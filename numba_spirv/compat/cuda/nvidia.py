@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 # Stored pickles look for it here.
 from numba_spirv.runtime.external_streams import external_stream  # noqa: F401
@@ -103,10 +103,25 @@ class _CudaTarget(_Object):
     _name, _alternative = "cuda_target", "extend kernels with numba.extending.overload"
 
 
+class _HeapCounts(NamedTuple):
+    alloc: int = 0
+    free: int = 0
+    mi_alloc: int = 0
+    mi_free: int = 0
+
+
 class _KernelAllocator(_Object):
-    """Stands for the heap behind the arrays that kernels make."""
+    """Stands for the heap behind the arrays that kernels make. Ours never use one."""
 
     _name, _alternative = "rtsys", "use local.array or shared.array, or pass the kernel an array"
+
+    def memsys_enable_stats(self, stream: Any = None) -> None:
+        """There is nothing to count."""
+
+    memsys_disable_stats = memsys_enable_stats
+
+    def get_allocation_stats(self, stream: Any = None) -> _HeapCounts:
+        return _HeapCounts()
 
 
 cuda_target = _CudaTarget()

@@ -16,6 +16,8 @@ _FINDER = AliasFinder(
         "numba_dpex.kernel_api": _API,
         **{f"numba_dpex.kernel_api.{part}": _API for part in _API_PARTS.split()},
         "numba_dpex.core": f"{__name__}.package",
+        "numba_dpex.config": "numba.core.config",
+        "numba_dpex.core.config": "numba.core.config",
         "numba_dpex.core.exceptions": f"{__name__}.exceptions",
         "numba_dpex.core.types": _TYPES,
         **{f"numba_dpex.core.types.{part}": _TYPES for part in _TYPE_PARTS.split()},

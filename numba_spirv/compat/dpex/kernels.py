@@ -22,14 +22,16 @@ from numba_spirv.runtime import peers
 from numba_spirv.runtime.context import all_devices, current_context
 
 #: They steer numba-dpex's compiler, and change no result. Its `debug` only adds line tables.
-_HINTS = ("debug", "inline_threshold", "no_compile", "release_gil", "cache")
+_HINTS: tuple[str, ...] = ("debug", "inline_threshold", "no_compile", "release_gil", "cache")
+_HINTS += ("experimental", "no_cfunc_wrapper", "no_cpython_wrapper")
 #: The work-items of a group, for a `Range`. Every Intel GPU allows this many for any kernel.
 _GROUP_SIZE = 256
 
 
 def device_func(function_or_signature: Any = None, **options: Any) -> Any:
     """A function that kernels call."""
-    if isinstance(function_or_signature, str):
+    given = function_or_signature
+    if any(isinstance(x, str) for x in (given if isinstance(given, list) else [given])):
         raise NotImplementedError("a signature must be made of types, and cannot be a string")
     options = {name: value for name, value in options.items() if name not in _HINTS}
     return spirv.jit(function_or_signature, device=True, **options)

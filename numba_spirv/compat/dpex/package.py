@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import dpnp
 import numpy as np
 from numba import prange
+from numba.core import config
 from numba.core.types import Type
 
 from numba_spirv import spirv
