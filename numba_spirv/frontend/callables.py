@@ -12,6 +12,7 @@ from numba.core import types
 from numba.core.errors import TypingError
 from numba.core.typing import Signature
 
+from numba_spirv.frontend.diagnostics import is_internal
 from numba_spirv.language.builtin import METHOD_TYPERS, TYPERS, Typer
 
 _parameters = functools.cache(inspect.signature)
@@ -95,9 +96,9 @@ class BuiltinFunction(_Callable):
         stock = context.stock_type(self.typing_key)
         try:
             sig = stock and stock.get_call_type(context, args, kws)
-        except (AssertionError, IndexError, ValueError):
-            # Many of Numba's templates expect no keywords, and trip over them.
-            if not kws:
+        except (AssertionError, IndexError, ValueError) as error:
+            # Many of Numba's templates trip over keywords, or a wrong number of arguments.
+            if not is_internal(error):
                 raise
             sig = None
         if sig is None:

@@ -15,7 +15,7 @@ from numba.core.utils import OPERATORS_TO_BUILTINS
 
 from numba_spirv.dtypes import Vector, from_dtype
 from numba_spirv.frontend.callables import BuiltinFunction, BuiltinMethod
-from numba_spirv.frontend.diagnostics import suggestion
+from numba_spirv.frontend.diagnostics import suggestion, why_untyped
 from numba_spirv.language.builtin import METHOD_TYPERS, TYPERS
 from numba_spirv.language.captured import as_captured
 from numba_spirv.language.classes import FAMILIES
@@ -190,7 +190,11 @@ class TypingContext(typing.BaseContext):
             raise TypingError(f"Unknown attribute {name!r} of type {module}{hint}")
         # Literal, so that `settings.NDIM` serves wherever a global constant does.
         literal = types.maybe_literal(getattr(module.pymod, name))
-        return literal or self.resolve_module_constants(module, name)
+        found = literal or self.resolve_module_constants(module, name)
+        if found is None and module.pymod is not np:
+            advice = why_untyped(getattr(module.pymod, name))
+            raise TypingError(f"Unknown attribute {name!r} of type {module}: it {advice}")
+        return found
 
 
 def _require_field(owner: types.Type, name: Any) -> None:

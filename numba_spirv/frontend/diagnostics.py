@@ -14,6 +14,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
+import numpy as np
 from numba.core import ir
 from numba.core.bytecode import ByteCodeInst
 from numba.core.errors import NumbaWarning
@@ -58,9 +59,11 @@ def library_failure(py_func: Callable[..., Any], args: Iterable[Any], error: Com
     return f"in {py_func.__name__}({', '.join(map(str, args))}): {error.reason}"
 
 
-def untyped_global(name: str, value: Any) -> str:
-    """Why a kernel cannot use this global or closure value, and what it can use."""
-    if inspect.isfunction(value):
+def why_untyped(value: Any) -> str:
+    """Why a kernel cannot use this constant, and what it can use. It reads on after "it"."""
+    if inspect.isfunction(value) and is_library(value):
+        advice = "runs only on the host"
+    elif inspect.isfunction(value):
         advice = "is a plain Python function. Decorate it with @spirv.jit(device=True)"
     elif isinstance(value, type) and value in (list, dict, set):
         advice = "needs a heap, which a kernel lacks. Use a tuple or spirv.local.array"
@@ -78,7 +81,7 @@ def untyped_global(name: str, value: Any) -> str:
         advice = "is not supported in a kernel"
     else:
         advice = f"is an instance of {type(value).__name__}. A kernel can only read its attributes"
-    return f"Untyped global name {name!r}: it {advice}"
+    return advice
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
@@ -121,28 +124,31 @@ def internal_error(error: Exception, where: SourceLine) -> CompileError:
 def warn_of_uncalled(function: ir.FunctionIR, typemap: Mapping[str, Any]) -> None:
     """`spirv.syncthreads` with no parentheses does nothing, and looks as if it did."""
     statements = [statement for block in function.blocks.values() for statement in block.body]
-    named = [x for x in statements if isinstance(x, ir.Assign) and x.target.is_temp]
-    named = [x for x in named if _is_built_in(typemap.get(x.target.name))]
-    uses = (
-        Counter(var.name for statement in statements for var in statement.list_vars())
-        if named
-        else {}
-    )
-    for statement in named:
-        if uses[statement.target.name] == 1:
-            name, where = (
-                typemap[statement.target.name].typing_key.__name__,
-                source_line(statement.loc),
-            )
+    named = [
+        (statement, name)
+        for statement in statements
+        if isinstance(statement, ir.Assign) and statement.target.is_temp
+        if (name := _built_in_name(typemap.get(statement.target.name)))
+    ]
+    if not named:
+        return
+    mentions = Counter(x.name for statement in statements for x in statement.list_vars())
+    for statement, name in named:
+        if mentions[statement.target.name] == 1:
+            where = source_line(statement.loc)
             message = (
                 f"{name} is not called, so this does nothing. Write {name}()\n{quote_line(where)}"
             )
             warnings.warn_explicit(NumbaWarning(message, highlighting=False), NumbaWarning, *where)
 
 
-def _is_built_in(numba_type: Any) -> bool:
-    module = getattr(getattr(numba_type, "typing_key", None), "__module__", None) or ""
-    return module.startswith("numba_spirv.language.")
+def _built_in_name(numba_type: Any) -> str | None:
+    """Of one of our own functions or methods."""
+    key: Any = getattr(numba_type, "typing_key", None)
+    if isinstance(key, tuple):
+        return key[1]
+    is_ours = str(getattr(key, "__module__", "")).startswith("numba_spirv.language.")
+    return key.__name__ if is_ours else None
 
 
 def first_line(py_func: Callable[..., Any]) -> SourceLine:
@@ -205,6 +211,7 @@ _REWORDINGS = [
             r"the items of \1 differ in type. Loop over numba.literal_unroll(items)",
         ),
         (r"Invalid use of getiter with parameters \((.*)\)", r"a kernel cannot loop over \1"),
+        (r"Invalid use of (.*) with parameters .*\nNo type info .*", r"\1 cannot be called"),
         (r"The use of yield in a closure.*", "a kernel cannot use generators. Write a loop"),
         (r"Literal\[int\]\(-?\d+\)", "int64"),
     )
@@ -220,6 +227,9 @@ def explain(error: Exception, where: SourceLine) -> CompileError:
         text = noise.sub("", text)
     for pattern, replacement in _REWORDINGS:
         text = pattern.sub(replacement, text)
+    unknown = re.fullmatch(r"Unknown attribute '(\w+)' of type \w* ?array.*", text.strip())
+    if unknown and not hasattr(np.ndarray, unknown[1]):
+        text = unknown[0] + suggestion(unknown[1], dir(np.ndarray))
     text = "\n".join(dict.fromkeys(text.strip().splitlines()))
     loc = getattr(error, "loc", None)
     return CompileError(text, where if loc is None or not loc.line else source_line(loc))

@@ -16,7 +16,7 @@ from numba_spirv.frontend.diagnostics import (
     is_internal,
     source_line,
     undefined_global,
-    untyped_global,
+    why_untyped,
 )
 from numba_spirv.language.captured import holds_captured
 
@@ -72,7 +72,7 @@ class _Inferer(typeinfer.TypeInferer):
             # Numba takes an attribute that has become a constant for a name that is not defined.
             if not any(x in str(error) for x in ("Untyped global name", "is not defined")):
                 raise
-            reason = untyped_global(source.name, source.value)
+            reason = f"Untyped global name {source.name!r}: it {why_untyped(source.value)}"
             raise CompileError(reason, source_line(statement.loc)) from None
 
     def solve(self) -> list[tuple[NumbaError, ir.Loc]]:

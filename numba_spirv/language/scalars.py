@@ -192,6 +192,12 @@ for _loop in (enumerate, zip, reversed):
     typer(_loop)(partial(_over_mixed_numbers, _loop))
 
 
+@typer(zip)
+def _refuse_endless_zip() -> None:
+    """In Numba it never ends."""
+    raise TypingError("in a kernel, zip() needs something to loop over")
+
+
 @typer(operator.setitem)
 def _refuse_change(items: types.Type, index: types.Type, value: types.Type) -> None:
     if isinstance(items, types.BaseTuple):

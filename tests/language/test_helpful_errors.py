@@ -42,6 +42,11 @@ def test_keywords_of_pythons_built_ins():
         ("a[spirv.grid()] = 1", r"It is grid\(ndim: int\)"),
         ("spirv.synchthreads()", "Did you mean 'syncthreads'"),
         ("a[0] = np.sqr(2)", "Did you mean 'sqrt'"),
+        ("a[0] = a.shap[0]", "Did you mean 'shape'"),
+        ("a[0] = a.size()", "int64 cannot be called"),
+        ("spirv.synchronize()", "runs only on the host"),
+        ("a[0] = abs()", r"abs\(\)"),
+        ("zip()", "something to loop over"),
         ("a[0] = rnage(2)", "'rnage' is not defined. Did you mean 'range'"),
         ("a[0] = round(a[0], digits=2)", "cannot take digits"),
         ("a[0] = abs(x=a[0])", "abs"),
@@ -72,6 +77,14 @@ def test_a_barrier_that_is_not_called():
     assert caught[0].lineno == forgets.__code__.co_firstlineno + 1
     with warnings.catch_warnings(action="error"):
         spirv.jit(names_it_first)[1, 1](np.zeros(1))
+
+
+def test_a_method_that_is_not_called():
+    def forgets(a):
+        spirv.cg.this_grid().sync  # noqa: B018
+
+    with pytest.warns(NumbaWarning, match=r"Write sync\(\)"):
+        spirv.jit(forgets)[1, 1](np.zeros(1))
 
 
 def test_a_failure_of_a_pass_names_the_kernel(monkeypatch):
