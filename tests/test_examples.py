@@ -11,6 +11,7 @@ from matplotlib.image import imread
 
 from benchmarks import kernel_times
 from benchmarks.problems import PROBLEMS
+from numba_spirv import spirv
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -65,6 +66,15 @@ def test_workload(name):
     problem = PROBLEMS[name](8)
     arguments = kernel_times.on_device(problem)
     getattr(kernel_times.kernels, name)[problem.grid, problem.block](*arguments)
+    problem.check(arguments[-1].copy_to_host())
+
+
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_the_sanitizer_finds_nothing_in_a_workload(name):
+    problem, plain = PROBLEMS[name](32), getattr(kernel_times.kernels, name)
+    arguments = kernel_times.on_device(problem)
+    kernel = spirv.jit(sanitize=True, **plain.targetoptions)(plain.py_func)
+    kernel[problem.grid, problem.block](*arguments)
     problem.check(arguments[-1].copy_to_host())
 
 
