@@ -288,3 +288,22 @@ def test_adjacent_barriers_both_count():
     a = np.zeros(64, np.int64)
     hand_over[1, 64](a)
     assert a.tolist() == [*range(32, 64)] * 2
+
+
+def test_a_guard_that_a_divergent_branch_computes():
+    @spirv.jit
+    def count_starts(users, times, out):
+        i = spirv.grid(1)
+        if i >= users.size:
+            return
+        if i != 0:
+            is_start = users[i] != users[i - 1] or times[i] - times[i - 1] > 5
+        else:
+            is_start = True
+        if is_start:
+            out[i] = spirv.syncthreads_count(True)
+
+    users, times, out = np.arange(28) // 8, np.arange(28) // 6 * 10, np.zeros(28, np.int64)
+    count_starts[1, 32](users, times, out)
+    starts = (np.arange(28) % 8 == 0) | (np.arange(28) % 6 == 0)
+    assert (out == starts * starts.sum()).all()

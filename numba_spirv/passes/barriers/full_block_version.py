@@ -52,6 +52,9 @@ def _guards(graph: Graph, pointers: Pointers, barriers: set[Block]) -> dict[Node
         ]
         if len(onward) != 1 or (condition := onward[0].condition) is None:
             return None
+        if condition in guards:
+            # Threads compute it in different turns of a loop, or after they have parted.
+            return None
         guards[condition] = onward[0].taken_if
     return None
 
