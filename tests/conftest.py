@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from level_zero.stand_in import pytest_collection_modifyitems  # noqa: F401
 from lit import pytest_collect_file  # noqa: F401
-from without_float64 import pytest_runtest_call, watch_for_demotion  # noqa: F401
+from without_float64 import exact_float64  # noqa: F401
 
 from numba_spirv import spirv
 from numba_spirv.backend import emit
@@ -18,6 +18,7 @@ from numba_spirv.targets import TARGETS
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "float64: needs more digits than a demoted kernel has")
     if os.environ.get("CI") and not all(map(shutil.which, ("spirv-val", "ocloc"))):
         raise pytest.UsageError("CI needs spirv-val and ocloc")
 

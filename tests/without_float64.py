@@ -1,47 +1,40 @@
-"""On a GPU without float64, excuses a failed test if it ran a kernel that had to be demoted.
+"""The `float64` marker, for a test whose answers need all of float64's digits.
 
-Most tests compare with NumPy's float64, which such a kernel does not promise to match. Demotion has
-tests of its own, which run wherever the device has float64 to compare with.
+Where the device has no float64, the test's kernels emulate it, or it is skipped if the driver
+cannot. Every other test must pass with its kernels demoted, as a user's are.
 """
 
+import functools
+
+import numpy as np
 import pytest
 
 from numba_spirv import spirv
-from numba_spirv.dispatch import launching
-
-demoted_lines = []
 
 
-def noting_demotion(write_launcher):
-    def write(overload, variant, *rest):
-        launcher = write_launcher(overload, variant, *rest)
-        if variant.binary.demoted is None or overload.function.options.fp64 != "auto":
-            return launcher
+@functools.cache
+def driver_emulates():
+    """Debian 12's does not, even for a GPU that has emulation."""
 
-        def launch(*arguments):
-            if launched := launcher(*arguments):
-                demoted_lines[:] = [variant.binary.demoted]
-            return launched
+    @spirv.jit(fp64="emulate")
+    def third(a):
+        a[0] /= 3
 
-        return launch
-
-    return write
-
-
-@pytest.fixture(autouse=True, scope="session")
-def watch_for_demotion():
-    with pytest.MonkeyPatch.context() as patch:
-        if spirv.is_available() and not spirv.get_current_device().sycl_device.has_aspect_fp64:
-            patch.setattr(launching, "write_launcher", noting_demotion(launching.write_launcher))
-        yield
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call():
-    demoted_lines.clear()
     try:
-        return (yield)
-    except (Exception, pytest.fail.Exception):
-        if demoted_lines:
-            pytest.xfail(f"this GPU has no float64, which {demoted_lines[0]} needs")
-        raise
+        third[1, 1](np.ones(1))
+    except spirv.CudaAPIError as error:
+        if "older drivers cannot" not in str(error):
+            raise
+        return False
+    return True
+
+
+@pytest.fixture(autouse=True)
+def exact_float64(request, monkeypatch):
+    if not request.node.get_closest_marker("float64"):
+        return
+    target = spirv.get_current_device().target
+    if not target.fp64:
+        if not (target.emulates_fp64 and driver_emulates()):
+            pytest.skip("needs float64, which this device neither has nor emulates")
+        monkeypatch.setenv("NUMBA_SPIRV_FP64", "emulate")

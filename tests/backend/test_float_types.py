@@ -69,6 +69,7 @@ def test_float32_rounds_to_nearest_even(half):
     assert_same_bits(converted(a, half), a.astype(half))
 
 
+@pytest.mark.float64
 def test_float64_rounds_to_float16_once():
     every = np.arange(2**16, dtype=np.uint16).view(np.float16)
     a = np.concatenate([around_midpoints(every, np.float64), [1e300, -1e300, 1e-300]])

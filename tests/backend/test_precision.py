@@ -92,6 +92,7 @@ def test_a_sum_that_is_carried_round_a_loop_warns(hold_to):
         over_grid(repeated)[1, 64](np.zeros(64, np.float32), SINGLES, SINGLES)
 
 
+@pytest.mark.float64
 def test_emulation_is_exact(hold_to):
     hold_to("xe-hpg")
     a, out = SINGLES.astype(float) / 3, np.zeros(64)

@@ -160,7 +160,9 @@ def test_sub_group_and_work_group_operations(apply):
 
 
 @pytest.mark.parametrize("threads", [(3, 50), (2000,), (1,)])
-def test_all_reduce_in_a_work_group_of_any_shape(build, launch, threads):
+def test_all_reduce_in_a_work_group_of_any_shape(build, launch, queue, threads):
+    if np.prod(threads) > queue.sycl_device.max_work_group_size:
+        pytest.skip("only the CPU device has work-groups this large")
     binary = build("""gpu.module @m {
       gpu.func @k(%a: memref<2000xi64>) kernel {
         %x = gpu.thread_id x

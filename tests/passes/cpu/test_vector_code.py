@@ -11,6 +11,9 @@ from numba_spirv import spirv
 from numba_spirv.abi import WorkItem
 
 pytestmark = pytest.mark.usefixtures("both_index_widths")
+needs_cpu = pytest.mark.skipif(
+    "not spirv.get_current_device().target.is_host", reason="holds only on the CPU device"
+)
 
 
 def binary_of(kernel):
@@ -18,6 +21,7 @@ def binary_of(kernel):
     return overload.latest.binary
 
 
+@needs_cpu
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_rows_run_along_the_axis_of_consecutive_addresses(order):
     @spirv.jit
@@ -32,6 +36,7 @@ def test_rows_run_along_the_axis_of_consecutive_addresses(order):
     assert binary_of(number).row_axis == (order == "C")
 
 
+@needs_cpu
 def test_an_error_in_a_row_names_its_block_and_thread():
     @spirv.jit
     def check(a):
@@ -154,6 +159,7 @@ def test_a_local_array_that_is_viewed_as_bytes_crosses_a_barrier():
     assert out.tolist() == list(range(40))
 
 
+@needs_cpu
 def test_the_largest_local_arrays_of_a_whole_block_cross_a_barrier():
     @spirv.jit
     def keep(out, last):

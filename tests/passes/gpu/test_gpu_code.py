@@ -41,10 +41,10 @@ def test_memory_that_comes_twice_is_not_taken_to_be_apart(way):
         for _ in range(3):
             arrays[1][0] += arrays[0][0]
 
-    accumulate[1, 1]((spirv.to_device(np.ones(4)), spirv.to_device(np.ones(4))))
+    accumulate[1, 1](tuple(spirv.to_device(np.ones(4, np.float32)) for _ in range(2)))
     assert read_only_arrays(accumulate) == 1
     make = {"numpy": np.empty, "managed": spirv.managed_array}.get(way, spirv.device_array)
-    array = make(4, np.float64)
+    array = make(4, np.float32)
     array[:] = 1
     other = pytest.importorskip("dpnp").from_dlpack(array) if way == "dlpack" else array[:]
     accumulate[1, 1]((other, array))
