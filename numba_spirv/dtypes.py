@@ -10,6 +10,13 @@ from numba.core.errors import TypingError
 from numba.core.typeconv import Conversion
 from numba.np import numpy_support
 
+# Families of types, for `isinstance` and for the patterns of lowering rules.
+WHOLE = (types.Integer, types.Boolean)
+REAL = (*WHOLE, types.Float)
+NUMBERS = (types.Number, types.Boolean)
+TIMES = (types.NPDatetime, types.NPTimedelta)
+CHARACTERS = (types.CharSeq, types.UnicodeCharSeq)
+
 
 class BFloat16(types.Float):
     """The top half of a float32, as `ml_dtypes.bfloat16` stores it."""
@@ -22,18 +29,17 @@ class BFloat16(types.Float):
         return to_dtype(self).type(value)
 
     def unify(self, context: Any, other: types.Type) -> types.Type | None:
-        if isinstance(other, types.Number | types.Boolean):
+        if isinstance(other, NUMBERS):
             return context.unify_pairs(types.float32, other)
         return None
 
     def can_convert_to(self, context: Any, other: types.Type) -> Conversion | None:
         if other in (types.float32, types.float64):
             return Conversion.promote
-        return Conversion.unsafe if isinstance(other, types.Number | types.Boolean) else None
+        return Conversion.unsafe if isinstance(other, NUMBERS) else None
 
     def can_convert_from(self, context: Any, other: types.Type) -> Conversion | None:
-        real = isinstance(other, types.Integer | types.Float | types.Boolean)
-        return Conversion.unsafe if real else None
+        return Conversion.unsafe if isinstance(other, REAL) else None
 
 
 bfloat16 = BFloat16()

@@ -19,7 +19,7 @@ from numba_spirv.dispatch.configuration import ConfiguredKernel, ForAll
 from numba_spirv.dispatch.launching import LaunchableFunction
 from numba_spirv.dispatch.overload import Overload
 from numba_spirv.dispatch.pickling import reduce_with_arrays
-from numba_spirv.dispatch.signatures import ArgumentTypes
+from numba_spirv.frontend.function import ArgumentTypes
 from numba_spirv.runtime.streams import StreamLike
 
 _MAX_CONFIGURATIONS = 256

@@ -8,7 +8,8 @@ from typing import Any, TextIO
 
 from numba_spirv.cache.staleness import WatchedFunction
 from numba_spirv.dispatch.overload import Overload
-from numba_spirv.dispatch.signatures import ArgumentTypes, argument_types
+from numba_spirv.dispatch.signatures import argument_types
+from numba_spirv.frontend.function import ArgumentTypes
 
 _MLIR_STAGES = ("memref", "flat")
 

@@ -29,7 +29,6 @@ from numba_spirv.dispatch.inspection import InspectableFunction
 from numba_spirv.dispatch.interrupts import safe_interrupts
 from numba_spirv.dispatch.launcher import Launcher, check_limits, write_launcher
 from numba_spirv.dispatch.overload import Overload, Variant
-from numba_spirv.dispatch.signatures import ArgumentTypes
 from numba_spirv.dispatch.transfer_hints import ArgHint, InOut
 from numba_spirv.errors import (
     ConstantsNeededError,
@@ -37,6 +36,7 @@ from numba_spirv.errors import (
     quote_line,
     warn_of_demotion,
 )
+from numba_spirv.frontend.function import ArgumentTypes
 from numba_spirv.options import CompileOptions
 from numba_spirv.runtime import sycl
 from numba_spirv.runtime.arrays import DeviceNDArrayBase

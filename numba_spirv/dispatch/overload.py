@@ -17,9 +17,8 @@ from numba_spirv.cache.kernels import KernelCache
 from numba_spirv.dispatch.arguments import common_facts
 from numba_spirv.dispatch.interrupts import safe_interrupts
 from numba_spirv.dispatch.phases import advised_blocks
-from numba_spirv.dispatch.signatures import ArgumentTypes
 from numba_spirv.dispatch.snapshot import snapshot
-from numba_spirv.frontend.function import DeviceFunction
+from numba_spirv.frontend.function import ArgumentTypes, DeviceFunction
 from numba_spirv.frontend.pipeline import TypedFunction
 from numba_spirv.runtime.context import Context
 from numba_spirv.runtime.creation import to_device

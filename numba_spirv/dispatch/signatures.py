@@ -9,9 +9,8 @@ from numba.core import types
 from numba.core.typing import Signature
 
 from numba_spirv.dtypes import parse_signature
+from numba_spirv.frontend.function import ArgumentTypes
 from numba_spirv.frontend.target import descriptor
-
-ArgumentTypes = tuple[types.Type, ...]
 
 
 def parse(signature: Any, device: bool) -> Signature:

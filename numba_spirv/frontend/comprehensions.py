@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from types import CellType, FunctionType
 from typing import Any, NamedTuple
@@ -21,6 +21,7 @@ from numba_spirv.errors import CompileError
 from numba_spirv.frontend.callables import is_from_numpy
 from numba_spirv.frontend.copies import only_origin, operands, remove_unread
 from numba_spirv.frontend.diagnostics import source_line
+from numba_spirv.frontend.editing import Writer, op_of, statements_of
 from numba_spirv.frontend.ssa import rename_uses
 from numba_spirv.frontend.translation import translate
 from numba_spirv.language.new_arrays import room_for
@@ -37,68 +38,6 @@ _SORTED_REFUSAL = (
 )
 
 
-def _op(statement: ir.Stmt) -> str | None:
-    return getattr(statement.value, "op", None) if isinstance(statement, ir.Assign) else None
-
-
-def _statements(function: ir.FunctionIR) -> Iterator[ir.Stmt]:
-    return (statement for block in function.blocks.values() for statement in block.body)
-
-
-class _Writer:
-    """Writes code in the place of one statement."""
-
-    def __init__(self, function: ir.FunctionIR, statement: ir.Stmt) -> None:
-        self.function, self.loc = function, statement.loc
-        self.block, position = next(
-            (block, index)
-            for block in function.blocks.values()
-            for index, other in enumerate(block.body)
-            if other is statement
-        )
-        self.rest = self.block.body[position + 1 :]
-        del self.block.body[position:]
-
-    def __enter__(self) -> _Writer:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.block.body += self.rest
-
-    def variable(self, name: str = "$gathered") -> ir.Var:
-        return self.block.scope.redefine(name, self.loc)
-
-    def value(self, source: Any, target: ir.Var | None = None) -> ir.Var:
-        if not isinstance(source, ir.Var | ir.Expr):
-            name = getattr(source, "__name__", None)
-            source = ir.Global(name, source, self.loc) if name else ir.Const(source, self.loc)
-        target = target or self.variable()
-        self.block.append(ir.Assign(source, target, self.loc))
-        return target
-
-    def call(self, function: Any, *arguments: Any) -> ir.Var:
-        given = [self.value(argument) for argument in arguments]
-        return self.value(ir.Expr.call(self.value(function), given, (), self.loc))
-
-    def binary(self, function: Any, left: Any, right: Any) -> ir.Var:
-        return self.value(ir.Expr.binop(function, self.value(left), self.value(right), self.loc))
-
-    def new_block(self) -> int:
-        label = max(self.function.blocks) + 1
-        self.function.blocks[label] = ir.Block(self.block.scope, self.loc)
-        return label
-
-    def when(self, condition: ir.Var, body: Callable[[], object]) -> None:
-        """`body` may end its block."""
-        yes, rest = self.new_block(), self.new_block()
-        self.block.append(ir.Branch(condition, yes, rest, self.loc))
-        self.block = self.function.blocks[yes]
-        body()
-        if not self.block.is_terminated:
-            self.block.append(ir.Jump(rest, self.loc))
-        self.block = self.function.blocks[rest]
-
-
 def _inline(function: ir.FunctionIR, call: ir.Assign, maker: ir.Expr, ends: dict[int, int]) -> None:
     """For a generator, notes in `ends` the block after its loop, by the `id` of its list."""
     code, scope = maker.code, function.func_id.func.__globals__
@@ -106,7 +45,7 @@ def _inline(function: ir.FunctionIR, call: ir.Assign, maker: ir.Expr, ends: dict
     identity = bytecode.FunctionIdentity.from_function(FunctionType(code, scope, closure=cells))
     inner = translate(bytecode.ByteCode(identity))
     closure = only_origin(function._definitions, maker.closure).items if cells else ()
-    with _Writer(function, call) as out:
+    with Writer(function, call) as out:
         end, items, names = out.new_block(), None, {}
 
         def rename(variable: ir.Var) -> ir.Var:
@@ -134,7 +73,7 @@ def _inline(function: ir.FunctionIR, call: ir.Assign, maker: ir.Expr, ends: dict
                     statement.value = call.value.args[0]
                 elif isinstance(source, ir.FreeVar):
                     statement.value = closure[source.index]
-                elif _op(statement) == "cast":
+                elif op_of(statement) == "cast":
                     statement.value = source.value
                 if isinstance(statement, ir.Assign):
                     statement.target = rename(statement.target)
@@ -148,9 +87,9 @@ def _inline(function: ir.FunctionIR, call: ir.Assign, maker: ir.Expr, ends: dict
 class _Fold(NamedTuple):
     """The code before the loop, for each item, and in the place of the call that took the list."""
 
-    start: Callable[[_Writer], object]
-    step: Callable[[_Writer, ir.Var], object]
-    finish: Callable[[_Writer], ir.Var]
+    start: Callable[[Writer], object]
+    step: Callable[[Writer, ir.Var], object]
+    finish: Callable[[Writer], ir.Var]
 
 
 def _sum(total: ir.Var, start: ir.Var | None) -> _Fold:
@@ -163,7 +102,7 @@ def _sum(total: ir.Var, start: ir.Var | None) -> _Fold:
 
 
 def _search(answer: ir.Var, wanted: bool, end: int | None) -> _Fold:
-    def step(out: _Writer, item: ir.Var) -> None:
+    def step(out: Writer, item: ir.Var) -> None:
         def found() -> None:
             out.value(wanted, answer)
             if end is not None:
@@ -179,12 +118,12 @@ def _extreme(
 ) -> _Fold:
     """`counted` has one item for each. A test of its length can be left to the launcher."""
 
-    def step(out: _Writer, item: ir.Var) -> None:
+    def step(out: Writer, item: ir.Var) -> None:
         beats = out.binary(operator.lt if function is min else operator.gt, item, best)
         out.when(out.binary(operator.or_, beats, is_empty), lambda: out.value(item, best))
         out.value(False, is_empty)
 
-    def finish(out: _Writer) -> ir.Var:
+    def finish(out: Writer) -> ir.Var:
         problem = f"{function.__name__}() of an empty sequence"
         refusal = ir.StaticRaise(ValueError, (problem,), out.loc)
         empty = out.binary(operator.eq, out.call(len, counted), 0) if counted else is_empty
@@ -197,19 +136,19 @@ def _extreme(
 def _array(array: ir.Var, count: ir.Var, last: ir.Var, iterable: ir.Var, rows: bool) -> _Fold:
     """The array is made once an item shows its type. With `rows`, items may be sequences."""
 
-    def make_once(out: _Writer) -> None:
+    def make_once(out: Writer) -> None:
         def make() -> None:
             out.value(out.call(room_for, out.call(len, iterable), last, rows), array)
 
         out.when(out.binary(operator.eq, count, 0), make)
 
-    def step(out: _Writer, item: ir.Var) -> None:
+    def step(out: Writer, item: ir.Var) -> None:
         out.value(item, last)
         make_once(out)
         out.block.append(ir.SetItem(array, count, item, out.loc))
         out.value(out.binary(operator.add, count, 1), count)
 
-    def finish(out: _Writer) -> ir.Var:
+    def finish(out: Writer) -> ir.Var:
         make_once(out)
         # The minimum changes nothing, but shows how much room a copy takes.
         length = out.call(min, count, out.call(len, iterable))
@@ -234,18 +173,18 @@ class _List:
         self.origin = partial(only_origin, function._definitions)
         self.names = {
             x.target.name
-            for x in _statements(function)
+            for x in statements_of(function)
             if isinstance(x, ir.Assign) and self.origin(x.target) is creation.value
         }
         self.methods: list[ir.Assign] = []
         self.appends: list[ir.Assign] = []
         self.readers: list[ir.Stmt] = []
-        for statement in _statements(function):
+        for statement in statements_of(function):
             is_copy = isinstance(statement, ir.Assign) and statement.target.name in self.names
             if not is_copy and any(x.name in self.names for x in operands(statement)):
-                adds = _op(statement) == "getattr" and statement.value.attr == "append"
+                adds = op_of(statement) == "getattr" and statement.value.attr == "append"
                 (self.methods if adds else self.readers).append(statement)
-        for call in (x for x in _statements(function) if _op(x) == "call"):
+        for call in (x for x in statements_of(function) if op_of(x) == "call"):
             if any(self.origin(call.value.func) is method.value for method in self.methods):
                 self.appends.append(call)
 
@@ -270,13 +209,13 @@ class _List:
         return all(map(self.reads_as_array, self.readers))
 
     def uses_up(self, statement: ir.Stmt) -> bool:
-        if _op(statement) == "call":
+        if op_of(statement) == "call":
             return any(self.global_in(statement.value.func) is x for x in (sorted, math.prod))
-        return _op(statement) == "exhaust_iter"
+        return op_of(statement) == "exhaust_iter"
 
     def reduction(self) -> _Fold | None:
         """The fold for the one call that takes the list, if that is how it is used."""
-        if self.may_run_later() or len(self.readers) != 1 or _op(self.readers[0]) != "call":
+        if self.may_run_later() or len(self.readers) != 1 or op_of(self.readers[0]) != "call":
             return None
         call, new = self.readers[0].value, self.new_variable
         taker, keywords = self.global_in(call.func), dict(call.kws)
@@ -291,20 +230,20 @@ class _List:
         return _search(new(), taker is any, self.end) if taker is any or taker is all else None
 
     def passes_to_numpy(self, statement: ir.Stmt) -> bool:
-        taker = self.global_in(statement.value.func) if _op(statement) == "call" else None
+        taker = self.global_in(statement.value.func) if op_of(statement) == "call" else None
         return taker is room_for or is_from_numpy(taker)
 
     def reads_as_array(self, statement: ir.Stmt) -> bool:
         """Whether the statement does the same with a list and with an array."""
         if isinstance(statement, ir.SetItem):
             return statement.target.name not in self.names
-        if _op(statement) == "call":
+        if op_of(statement) == "call":
             taker = self.global_in(statement.value.func)
             return self.passes_to_numpy(statement) or any(taker is x for x in _READERS)
-        if _op(statement) == "getitem":
+        if op_of(statement) == "getitem":
             index = self.origin(statement.value.index)
             return getattr(index, "op", None) != "call" or self.global_in(index.func) is not slice
-        return _op(statement) in ("getiter", "exhaust_iter")
+        return op_of(statement) in ("getiter", "exhaust_iter")
 
     def loop(self) -> _Loop | None:
         """That of a comprehension with one `for`."""
@@ -348,13 +287,13 @@ class _List:
                 rename_uses(reader, lambda x: result if x.name in self.names else x)
         else:
             raise CompileError(_REFUSAL, source_line(self.creation.loc))
-        with _Writer(function, self.creation) as out:
+        with Writer(function, self.creation) as out:
             out.value(None, self.creation.target)
             fold.start(out)
-        with _Writer(function, self.appends[0]) as out:
+        with Writer(function, self.appends[0]) as out:
             fold.step(out, self.appends[0].value.args[0])
             out.value(None, self.appends[0].target)
-        with _Writer(function, after) as out:
+        with Writer(function, after) as out:
             out.value(fold.finish(out), result)
             out.block.append(after)
         remove_unread(function, {self.creation.target.name, *(x.target.name for x in self.methods)})
@@ -362,29 +301,32 @@ class _List:
 
 def check_sorted_lists(function: ir.FunctionIR) -> None:
     """`sorted` gives an array, which must not be used where that differs from a list."""
-    for call in [x for x in _statements(function) if _op(x) == "call"]:
+    for call in [x for x in statements_of(function) if op_of(x) == "call"]:
         if getattr(only_origin(function._definitions, call.value.func), "value", None) is sorted:
             result = _List(function, call, None)
             if result.methods or not result.is_only_read():
                 raise CompileError(_SORTED_REFUSAL, source_line(call.loc))
 
 
+def _first_to_inline(function: ir.FunctionIR) -> tuple[ir.Assign, ir.Expr] | None:
+    """The call of a comprehension that is still a function, and the making of that function."""
+    for call in statements_of(function):
+        if op_of(call) == "call":
+            maker = only_origin(function._definitions, call.value.func)
+            if getattr(maker, "op", None) == "make_function" and maker.code.co_name in _INLINED:
+                return call, maker
+    return None
+
+
 def expand_comprehensions(function: ir.FunctionIR) -> None:
     ends: dict[int, int] = {}
-    while True:
-        calls = (x for x in _statements(function) if _op(x) == "call")
-        makers = ((x, only_origin(function._definitions, x.value.func)) for x in calls)
-        inlined = (x for x in makers if getattr(x[1], "op", None) == "make_function")
-        call, maker = next((x for x in inlined if x[1].code.co_name in _INLINED), (None, None))
-        if call is None or maker is None:
-            break
+    while found := _first_to_inline(function):
+        call, maker = found
         _inline(function, call, maker, ends)
-        parts = [x for x in _statements(function) if getattr(x, "value", None) is maker]
-        remove_unread(
-            function, {x.target.name for x in parts} | {x.name for x in maker.list_vars()}
-        )
+        made = {x.target.name for x in statements_of(function) if getattr(x, "value", 0) is maker}
+        remove_unread(function, made | {x.name for x in maker.list_vars()})
         function._definitions = build_definitions(function.blocks)
-    for creation in [x for x in _statements(function) if _op(x) == "build_list"]:
+    for creation in [x for x in statements_of(function) if op_of(x) == "build_list"]:
         if not creation.value.items:
             grown = _List(function, creation, ends.get(id(creation.value)))
             if grown.methods:

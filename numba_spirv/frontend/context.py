@@ -16,10 +16,9 @@ from numba.core.utils import OPERATORS_TO_BUILTINS
 from numba_spirv.dtypes import Vector, from_dtype
 from numba_spirv.frontend.callables import BuiltinFunction, BuiltinMethod
 from numba_spirv.frontend.diagnostics import suggestion, why_untyped
-from numba_spirv.language.builtin import METHOD_TYPERS, TYPERS
+from numba_spirv.language.builtin import METHOD_TYPERS, POLYFILLS, TYPERS
 from numba_spirv.language.captured import as_captured
 from numba_spirv.language.classes import FAMILIES
-from numba_spirv.language.math_polyfills import POLYFILLS
 from numba_spirv.language.matrix import Tile
 from numba_spirv.language.scalars import uniform_numbers
 from numba_spirv.language.threads import Dim3Type, Register

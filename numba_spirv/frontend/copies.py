@@ -7,6 +7,7 @@ from typing import Any
 
 from numba.core import ir
 
+from numba_spirv.frontend.editing import statements_of
 from numba_spirv.graphs import reachable
 
 
@@ -42,11 +43,12 @@ def operands(statement: ir.Stmt) -> list[ir.Var]:
 
 def remove_unread(function: ir.FunctionIR, names: set[str]) -> None:
     """Drop the assignments of these variables, and the copies of them, where nothing needs one."""
-    statements = [x for block in function.blocks.values() for x in block.body]
+    statements = list(statements_of(function))
     copies: dict[str, list[str]] = {}
     for statement in statements:
-        for source in _copied(statement.value) if isinstance(statement, ir.Assign) else ():
-            copies.setdefault(source.name, []).append(statement.target.name)
+        if isinstance(statement, ir.Assign):
+            for source in _copied(statement.value):
+                copies.setdefault(source.name, []).append(statement.target.name)
     spare = reachable(names, lambda name: copies.get(name, ()))
     reads: dict[str | None, list[str]] = {}
     for statement in statements:

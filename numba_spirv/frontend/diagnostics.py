@@ -21,6 +21,7 @@ from numba.core.errors import NumbaWarning
 
 from numba_spirv.abi import SourceLine
 from numba_spirv.errors import CompileError, quote_line
+from numba_spirv.frontend.editing import statements_of
 
 _NUMBA = ("numba.core.", "numba.cpython.", "numba.np.", "numba.misc.")
 _STATEMENTS = {
@@ -123,7 +124,7 @@ def internal_error(error: Exception, where: SourceLine) -> CompileError:
 
 def warn_of_uncalled(function: ir.FunctionIR, typemap: Mapping[str, Any]) -> None:
     """`spirv.syncthreads` with no parentheses does nothing, and looks as if it did."""
-    statements = [statement for block in function.blocks.values() for statement in block.body]
+    statements = list(statements_of(function))
     named = [
         (statement, name)
         for statement in statements

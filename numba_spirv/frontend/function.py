@@ -27,7 +27,7 @@ from numba_spirv.frontend.diagnostics import first_line, is_library, library_fai
 from numba_spirv.frontend.inference import Undetermined
 from numba_spirv.frontend.pipeline import InliningPipeline, TypedFunction, type_function
 from numba_spirv.frontend.target import SPIRV, compiling, descriptor
-from numba_spirv.language.math_polyfills import POLYFILLS
+from numba_spirv.language.builtin import POLYFILLS
 from numba_spirv.options import CompileOptions
 
 ArgumentTypes = tuple[types.Type, ...]

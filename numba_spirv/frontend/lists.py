@@ -10,6 +10,7 @@ from numba.core.ir_utils import build_definitions
 from numba_spirv.errors import CompileError
 from numba_spirv.frontend.copies import origins
 from numba_spirv.frontend.diagnostics import source_line
+from numba_spirv.frontend.editing import op_of, statements_of
 from numba_spirv.language.scalars import FIXED_LISTS
 
 _MUTATORS = ("append", "clear", "extend", "insert", "pop", "remove", "reverse", "sort")
@@ -23,11 +24,9 @@ def _is_list(source: Any) -> bool:
 
 def _changed(statement: ir.Stmt) -> ir.Var | None:
     """What a statement would change if it were a list. Typing refuses an assignment to an item."""
-    source: Any = statement.value if isinstance(statement, ir.Assign) else None
-    op = getattr(source, "op", None)
-    if op == "getattr" and source.attr in _MUTATORS:
-        return source.value
-    return source.lhs if op == "inplace_binop" else None
+    if op_of(statement) == "getattr" and statement.value.attr in _MUTATORS:
+        return statement.value.value
+    return statement.value.lhs if op_of(statement) == "inplace_binop" else None
 
 
 def freeze_lists(function: ir.FunctionIR) -> None:
@@ -35,16 +34,13 @@ def freeze_lists(function: ir.FunctionIR) -> None:
     definitions = function._definitions
     if not any(_is_list(x) for sources in definitions.values() for x in sources):
         return
-    statements = [x for block in function.blocks.values() for x in block.body]
+    statements = list(statements_of(function))
     for statement in statements:
         changed = _changed(statement)
         if changed is not None and any(map(_is_list, origins(definitions, changed))):
             raise CompileError(FIXED_LISTS, source_line(statement.loc))
     for statement in statements:
-        if (
-            isinstance(statement, ir.Assign)
-            and getattr(statement.value, "op", None) == "build_list"
-        ):
+        if op_of(statement) == "build_list":
             statement.value = ir.Expr(
                 "build_tuple", statement.loc, items=statement.value.items, is_list=True
             )

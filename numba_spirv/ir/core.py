@@ -58,6 +58,10 @@ def shaped_like(ir_type: ir.Type, element: ir.Type) -> ir.Type:
     return element
 
 
+def is_memref(value: ir.Value) -> bool:
+    return isinstance(value.type, ir.MemRefType)
+
+
 def is_float(ir_type: ir.Type) -> bool:
     return isinstance(element_of(ir_type), ir.FloatType)
 

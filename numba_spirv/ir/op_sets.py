@@ -10,3 +10,5 @@ RESIZES = (*SIGNED_RESIZES, "arith.extui")
 
 ATOMICS = ("llvm.atomicrmw", "llvm.cmpxchg")
 DIVISIONS = ("arith.divsi", "arith.divui", "arith.remsi", "arith.remui")
+#: They give a whole number, as a float.
+ROUNDINGS = ("math.floor", "math.ceil", "math.trunc", "math.roundeven")

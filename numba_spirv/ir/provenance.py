@@ -14,14 +14,10 @@ from numba_spirv.ir.core import I32
 UNTAGGED = -1
 
 
-def _is_array(value: ir.Value) -> bool:
-    return isinstance(value.type, ir.MemRefType)
-
-
 def _made_from(array: ir.Value) -> Iterator[ir.Value]:
     for use in array.uses:
         op = use.owner.operation
-        yield from filter(_is_array, op.results)
+        yield from filter(core.is_memref, op.results)
         for target, values in cfg.jumps(op):
             yield from (argument for argument, x in zip(target.arguments, values) if x == array)
 
@@ -68,7 +64,7 @@ class Tags:
 
     def _of_result(self, op: ir.Operation) -> ir.Value:
         if op.name != "arith.select":
-            return self[next(filter(_is_array, op.operands))]
+            return self[next(filter(core.is_memref, op.operands))]
         condition, yes, no = op.operands
         self.b.before(op)
         return self.b.select(condition, self[yes], self[no])

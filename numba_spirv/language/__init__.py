@@ -16,6 +16,7 @@ from numba_spirv.language import (
     libdevice,
     linalg,  # noqa: F401
     local,
+    math_polyfills,  # noqa: F401
     matrix,
     new_arrays,  # noqa: F401
     numpy_polyfills,  # noqa: F401

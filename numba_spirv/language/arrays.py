@@ -11,7 +11,7 @@ import numpy as np
 from numba.core import types
 from numba.core.typing.arraydecl import get_array_index_type
 
-from numba_spirv.dtypes import from_dtype, itemsize, named_dtype, to_dtype
+from numba_spirv.dtypes import NUMBERS, from_dtype, itemsize, named_dtype, to_dtype
 from numba_spirv.language.builtin import Signature, TypingError, method, signature, typer
 
 
@@ -143,7 +143,7 @@ def as_array(given: types.Type) -> types.Type:
     if not isinstance(given, types.BaseTuple):
         return given
     elements = [x.dtype if isinstance(x, types.Array) else x for x in _innermost(given)]
-    if not all(isinstance(x, types.Number | types.Boolean) for x in elements):
+    if not all(isinstance(x, NUMBERS) for x in elements):
         return given
     return types.Array(common_type(elements or [types.float64]), rank_of(given), "C")
 

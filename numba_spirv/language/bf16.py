@@ -7,7 +7,7 @@ from typing import Any
 
 from numba.core import types
 
-from numba_spirv.dtypes import bfloat16
+from numba_spirv.dtypes import REAL, bfloat16
 from numba_spirv.language.builtin import Signature, define, signature
 from numba_spirv.language.declarations import numeric
 
@@ -53,7 +53,7 @@ def _define(names: list[str], declaration: str) -> Callable[..., Any]:
     )
 
     def declared(*operands: types.Type) -> Signature | None:
-        real = all(isinstance(x, types.Integer | types.Float | types.Boolean) for x in operands)
+        real = all(isinstance(x, REAL) for x in operands)
         return signature(result, *parameters) if real and len(operands) == len(parameters) else None
 
     return define(

@@ -24,7 +24,8 @@ _T = TypeVar("_T", bound=Typer)
 TYPERS: dict[Any, list[Typer]] = {}
 #: By the class of the receiver's type and the method's name. They take the receiver first.
 METHOD_TYPERS: dict[tuple[type, str], Typer] = {}
-
+#: What a kernel calls in the place of each of Python's functions.
+POLYFILLS: dict[Any, Callable[..., Any]] = {}
 
 #: Gives the typing context. The frontend, which imports the language, fills it in.
 _context_providers: list[Callable[[], Any]] = []
@@ -51,6 +52,18 @@ def builtin(function_typer: Typer) -> Callable[..., Any]:
     """Define a function that exists only in kernels. The decorated body is its typer."""
     doc = function_typer.__doc__ or ""
     return define(function_typer.__module__, function_typer.__name__, doc, function_typer)
+
+
+def stands_in_for(module: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Register kernel code as the polyfill of the function that has its name in `module`."""
+
+    def register(function: Callable[..., Any]) -> Any:
+        # Some are missing from older Pythons.
+        if original := getattr(module, function.__name__, None):
+            POLYFILLS[original] = function
+        return original
+
+    return register
 
 
 def method(receiver: type, name: str) -> Callable[[_T], _T]:

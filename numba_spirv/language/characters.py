@@ -6,12 +6,12 @@ import operator
 
 from numba.core import types
 
+from numba_spirv.dtypes import CHARACTERS
 from numba_spirv.language.builtin import Signature, signature, typer
 
 _BYTES = (types.CharSeq, types.Bytes)
 _TEXT = (types.UnicodeCharSeq, types.StringLiteral, types.UnicodeType)
 #: The types of values that are only known at run time.
-ITEMS = (types.CharSeq, types.UnicodeCharSeq)
 CONSTANTS = (types.Bytes, types.StringLiteral, types.UnicodeType)
 
 
@@ -23,17 +23,17 @@ def _comparison(x: types.Type, y: types.Type) -> Signature | None:
 
 @typer(len)
 def _length(text: types.Type) -> Signature | None:
-    return signature(types.intp, text) if isinstance(text, (*ITEMS, types.Bytes)) else None
+    return signature(types.intp, text) if isinstance(text, (*CHARACTERS, types.Bytes)) else None
 
 
 @typer(ord)
 def _code(text: types.Type) -> Signature | None:
-    return signature(types.intp, text) if isinstance(text, ITEMS + CONSTANTS) else None
+    return signature(types.intp, text) if isinstance(text, CHARACTERS + CONSTANTS) else None
 
 
 @typer(bool)
 def _is_filled(text: types.Type) -> Signature | None:
-    return signature(types.boolean, text) if isinstance(text, ITEMS) else None
+    return signature(types.boolean, text) if isinstance(text, CHARACTERS) else None
 
 
 @typer(operator.getitem)

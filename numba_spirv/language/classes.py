@@ -7,6 +7,7 @@ import numbers
 import numpy as np
 from numba.core import types
 
+from numba_spirv.dtypes import NUMBERS
 from numba_spirv.language.builtin import Signature, signature, typer, typing_context
 
 _MEMBERS: dict[type, tuple[type[types.Type], ...]] = {
@@ -16,7 +17,7 @@ _MEMBERS: dict[type, tuple[type[types.Type], ...]] = {
     np.inexact: (types.Float, types.Complex),
     np.floating: (types.Float,),
     np.complexfloating: (types.Complex,),
-    numbers.Number: (types.Number, types.Boolean),
+    numbers.Number: NUMBERS,
     numbers.Real: (types.Integer, types.Float, types.Boolean),
     numbers.Integral: (types.Integer, types.Boolean),
 }

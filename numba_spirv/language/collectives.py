@@ -8,13 +8,12 @@ from typing import Any
 
 from numba.core import types
 
-from numba_spirv.dtypes import Vector
+from numba_spirv.dtypes import CHARACTERS, REAL, TIMES, Vector
 from numba_spirv.language.builtin import Signature, TypingError, define, signature, typing_context
 
-_REAL = (types.Integer, types.Float, types.Boolean)
-_ORDERED = (*_REAL, types.NPDatetime, types.NPTimedelta)
-_SUMMED = (*_REAL, types.Complex, Vector, types.NPTimedelta)
-_MOVED = (*_SUMMED, *_ORDERED, types.EnumMember, types.CharSeq, types.UnicodeCharSeq)
+_ORDERED = (*REAL, *TIMES)
+_SUMMED = (*REAL, types.Complex, Vector, types.NPTimedelta)
+_MOVED = (*_SUMMED, *_ORDERED, types.EnumMember, *CHARACTERS)
 #: How often `op` may widen the type of its operands before that has to settle.
 _MOST_WIDENINGS = 4
 

@@ -9,10 +9,8 @@ from numba.core import types
 from numba.core.errors import NumbaError
 from numba.core.types import NPDatetime, NPTimedelta
 
-from numba_spirv.dtypes import from_dtype, to_dtype
+from numba_spirv.dtypes import TIMES, from_dtype, to_dtype
 from numba_spirv.language.builtin import Signature, TypingError, signature, typer, typing_context
-
-TIMES = (NPDatetime, NPTimedelta)
 
 
 def common_time(*operands: types.Type) -> types.Type | None:

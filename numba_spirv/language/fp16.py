@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from numba.core import types
 
+from numba_spirv.dtypes import REAL
 from numba_spirv.language.builtin import Signature, Typer, define, signature
 from numba_spirv.language.declarations import numeric
 
@@ -18,7 +19,7 @@ _GROUPS = (
 
 def _typer(count: int, result: types.Type) -> Typer:
     def on_halves(*operands: types.Type) -> Signature | None:
-        real = all(isinstance(x, types.Integer | types.Float | types.Boolean) for x in operands)
+        real = all(isinstance(x, REAL) for x in operands)
         if len(operands) != count or not real:
             return None
         return signature(result, *[types.float16] * count)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from numba.core import types
 
+from numba_spirv.dtypes import NUMBERS, REAL
 from numba_spirv.language.builtin import Signature, builtin, method, signature
 
 
@@ -44,7 +45,7 @@ def brev(x: types.Type) -> Signature | None:
 
 def real_signature(*operands: types.Type) -> Signature | None:
     """float32 throughout if that holds every operand, else float64."""
-    if not all(isinstance(x, types.Integer | types.Float | types.Boolean) for x in operands):
+    if not all(isinstance(x, REAL) for x in operands):
         return None
     single = all(isinstance(x, types.Float) and x.bitwidth <= 32 for x in operands)
     real = types.float32 if single else types.float64
@@ -66,7 +67,7 @@ def cbrt(a: types.Type) -> Signature | None:
 @builtin
 def selp(test: types.Type, a: types.Type, b: types.Type) -> Signature | None:
     """`a if test else b`, without a branch."""
-    if not all(isinstance(x, types.Number | types.Boolean) for x in (test, a, b)):
+    if not all(isinstance(x, NUMBERS) for x in (test, a, b)):
         return None
     a, b = types.unliteral(a), types.unliteral(b)
     return signature(a, types.boolean, a, a) if a == b else None

@@ -11,6 +11,7 @@ from typing import Any
 
 from numba.core import types
 
+from numba_spirv.dtypes import REAL
 from numba_spirv.language.builtin import Signature, TypingError, define, signature
 from numba_spirv.language.declarations import numeric
 
@@ -106,7 +107,7 @@ def _define(name: str, codes: str) -> Callable[..., Any]:
                 f"libdevice.{name} is not available, because OpenCL cannot round it exactly. "
                 f"The nearest function is libdevice.{_SUBSTITUTES[name]}"
             )
-        real = all(isinstance(x, types.Integer | types.Float | types.Boolean) for x in operands)
+        real = all(isinstance(x, REAL) for x in operands)
         if len(operands) != len(parameters) or not real:
             return None
         return signature(result, *parameters)

@@ -3,21 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Any
 
-#: What a kernel calls in the place of each of Python's functions.
-POLYFILLS: dict[Any, Callable[..., Any]] = {}
-
-
-def stands_in_for(module: Any) -> Callable[[Callable[..., Any]], Any]:
-    def register(function: Callable[..., Any]) -> Any:
-        # Some are missing from older Pythons.
-        if original := getattr(module, function.__name__, None):
-            POLYFILLS[original] = function
-        return original
-
-    return register
+from numba_spirv.language.builtin import stands_in_for
 
 
 @stands_in_for(math)

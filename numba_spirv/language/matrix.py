@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 from numba.core import types
 
-from numba_spirv.dtypes import HALF_TYPES, bfloat16, named_dtype
+from numba_spirv.dtypes import HALF_TYPES, REAL, bfloat16, named_dtype
 from numba_spirv.language.builtin import Signature, TypingError, builtin, method, signature, typer
 
 __all__ = ["full", "load", "mma", "store"]
 
 _SIDES = range(8, 65, 8)
-_REAL = (types.Integer, types.Float, types.Boolean)
 _BYTES = (types.int8, types.uint8)
 #: The dtypes of tiles, each with the one in which its products are summed.
 _ACCUMULATORS = {
@@ -73,7 +72,7 @@ def _require_tiles(function: str, *tiles: types.Type) -> None:
 @builtin
 def full(shape: types.Type, value: types.Type) -> Signature | None:
     """A tile with `value` in every element. Its dtype is that of `value`."""
-    if not isinstance(value, _REAL):
+    if not isinstance(value, REAL):
         return None
     value = types.unliteral(value)
     return signature(Tile(_constant_shape(shape), value), shape, value)
@@ -140,7 +139,7 @@ def _elementwise(count: int, needs_floats: bool, *operands: types.Type) -> Signa
     if (
         not tiles
         or len(operands) != count
-        or not all(isinstance(x, (Tile, *_REAL)) for x in operands)
+        or not all(isinstance(x, (Tile, *REAL)) for x in operands)
     ):
         return None
     if len({tile.shape for tile in tiles}) > 1:

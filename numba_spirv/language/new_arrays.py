@@ -7,7 +7,7 @@ import operator
 import numpy as np
 from numba.core import types
 
-from numba_spirv.dtypes import named_dtype
+from numba_spirv.dtypes import REAL, named_dtype
 from numba_spirv.language.allocation import INDEX_TYPES
 from numba_spirv.language.arrays import as_array, common_type, constant_axis
 from numba_spirv.language.builtin import (
@@ -22,7 +22,6 @@ from numba_spirv.language.builtin import (
 from numba_spirv.language.reductions import average_type, total_type
 
 _NONE, _LAST = types.none, types.literal(-1)
-_REAL = (types.Integer, types.Float, types.Boolean)
 
 
 def _new(dtype: types.Type, default: types.Type, ndim: int) -> types.Array:
@@ -163,7 +162,7 @@ def _arange(
     start: types.Type, stop: types.Type = _NONE, step: types.Type = _NONE, dtype: types.Type = _NONE
 ) -> Signature | None:
     bounds = start, stop, step
-    if not all(isinstance(x, _REAL) or x == _NONE for x in bounds):
+    if not all(isinstance(x, REAL) or x == _NONE for x in bounds):
         return None
     number = types.float64 if any(isinstance(x, types.Float) for x in bounds) else types.int64
     return signature(_new(dtype, number, 1), *(x if x == _NONE else number for x in bounds), dtype)
@@ -173,7 +172,7 @@ def _arange(
 def _linspace(
     start: types.Type, stop: types.Type, num: types.Type = _NONE, endpoint: types.Type = _NONE
 ) -> Signature | None:
-    if not (isinstance(start, _REAL) and isinstance(stop, _REAL)):
+    if not (isinstance(start, REAL) and isinstance(stop, REAL)):
         return None
     count = num if num == _NONE else _shape(num)
     closed = endpoint if endpoint == _NONE else types.boolean
@@ -256,7 +255,7 @@ def _argsort(a: types.Type, *, kind: types.Type = _NONE) -> Signature:
 @typer(np.median)
 def _median(a: types.Type) -> Signature | None:
     a = _array("np.median", a)
-    return signature(average_type(a.dtype), a) if isinstance(a.dtype, _REAL) else None
+    return signature(average_type(a.dtype), a) if isinstance(a.dtype, REAL) else None
 
 
 @typer(np.interp)
@@ -269,7 +268,7 @@ def _interp(
 ) -> Signature | None:
     x, xp, fp = as_array(x), _array("np.interp", xp, 1), _array("np.interp", fp, 1)
     is_array = isinstance(x, types.Array)
-    if not isinstance(x.dtype if is_array else x, _REAL):
+    if not isinstance(x.dtype if is_array else x, REAL):
         return None
     number = types.complex128 if isinstance(fp.dtype, types.Complex) else types.float64
     ends = (end if end == _NONE else number for end in (left, right))

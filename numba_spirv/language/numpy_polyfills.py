@@ -8,8 +8,7 @@ import numpy as np
 from numba.core import types
 
 from numba_spirv.language.arrays import as_array
-from numba_spirv.language.builtin import Signature, TypingError, builtin, signature
-from numba_spirv.language.math_polyfills import stands_in_for
+from numba_spirv.language.builtin import Signature, TypingError, builtin, signature, stands_in_for
 
 
 @builtin

@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 from numba.core import types
 
-from numba_spirv.dtypes import bfloat16, named_dtype, to_dtype
+from numba_spirv.dtypes import NUMBERS, bfloat16, named_dtype, to_dtype
 from numba_spirv.language.builtin import Signature, method, signature, typer, typing_context
 from numba_spirv.language.complex_math import closeness_signature, complex_type
 from numba_spirv.language.intrinsics import real_signature
 from numba_spirv.language.ufuncs import check_outputs, element_type, elementwise, scalar_loop
-
-_NUMBERS = (types.Number, types.Boolean)
 
 iinfo = collections.namedtuple("iinfo", "bits min max")
 finfo = collections.namedtuple(
@@ -108,7 +106,7 @@ def _conjugate(a: types.Array) -> Signature:
 @typer(np.where)
 @elementwise
 def _where(condition: types.Type, x: types.Type, y: types.Type) -> Signature | None:
-    if not all(isinstance(operand, _NUMBERS) for operand in (condition, x, y)):
+    if not all(isinstance(operand, NUMBERS) for operand in (condition, x, y)):
         return None
     numba_type = typing_context().unify_types(types.unliteral(x), types.unliteral(y))
     return signature(numba_type, types.boolean, numba_type, numba_type)
@@ -118,7 +116,7 @@ def _where(condition: types.Type, x: types.Type, y: types.Type) -> Signature | N
 def _part(val: types.Type) -> Signature | None:
     if isinstance(val, types.Array) and isinstance(val.dtype, types.Complex):
         return signature(val.copy(dtype=val.dtype.underlying_float, layout="A"), val)
-    if not isinstance(val, _NUMBERS):
+    if not isinstance(val, NUMBERS):
         return None
     return signature(getattr(val, "underlying_float", types.unliteral(val)), val)
 
@@ -141,7 +139,7 @@ def _real_function(x: types.Type) -> Signature | None:
 @typer(np.nan_to_num)
 @elementwise
 def _nan_to_num(x: types.Type) -> Signature | None:
-    return signature(types.unliteral(x), x) if isinstance(x, _NUMBERS) else None
+    return signature(types.unliteral(x), x) if isinstance(x, NUMBERS) else None
 
 
 @typer(np.isposinf, np.isneginf)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba.core import types
 
-from numba_spirv.dtypes import named_dtype
+from numba_spirv.dtypes import NUMBERS, TIMES, WHOLE, named_dtype
 from numba_spirv.language.arrays import as_array, common_type, constant_axis
 from numba_spirv.language.builtin import (
     Signature,
@@ -19,23 +19,19 @@ from numba_spirv.language.builtin import (
     typer,
     typing_context,
 )
-from numba_spirv.language.datetimes import TIMES
 from numba_spirv.language.ufuncs import check_outputs, rank, scalar_loop
-
-NUMBERS = (types.Number, types.Boolean)
-_WHOLE = (types.Integer, types.Boolean)
 
 Result = Callable[[types.Type], types.Type | None]
 
 
 def total_type(element: types.Type) -> types.Type | None:
-    if isinstance(element, _WHOLE):
+    if isinstance(element, WHOLE):
         return types.int64 if getattr(element, "signed", True) else types.uint64
     return element if isinstance(element, types.Number | types.NPTimedelta) else None
 
 
 def average_type(element: types.Type) -> types.Type | None:
-    return types.float64 if isinstance(element, _WHOLE) else total_type(element)
+    return types.float64 if isinstance(element, WHOLE) else total_type(element)
 
 
 def _wide_average(element: types.Type) -> types.Type | None:

@@ -10,7 +10,7 @@ from typing import Any
 from numba import literal_unroll, literally
 from numba.core import types
 
-from numba_spirv.dtypes import HALF_TYPES
+from numba_spirv.dtypes import HALF_TYPES, NUMBERS, REAL
 from numba_spirv.language.builtin import (
     Signature,
     TypingError,
@@ -23,7 +23,6 @@ from numba_spirv.language.intrinsics import real_signature
 
 STRING = (types.StringLiteral, types.UnicodeType)
 FIXED_LISTS = "a kernel cannot change a list. Use np.array, np.zeros or spirv.local.array"
-_REAL = (types.Integer, types.Float, types.Boolean)
 
 
 class FixedList(tuple):
@@ -37,21 +36,21 @@ def _int(x: types.Type) -> Signature | None:
         return signature(x, x)
     if isinstance(x, types.IntEnumMember):
         return signature(x.dtype, x)
-    return signature(types.intp, x) if isinstance(x, _REAL) else None
+    return signature(types.intp, x) if isinstance(x, REAL) else None
 
 
 @typer(float)
 def _float(x: types.Type) -> Signature | None:
     if isinstance(x, types.Float):
         return signature(x, x)
-    return signature(types.float64, x) if isinstance(x, _REAL + STRING) else None
+    return signature(types.float64, x) if isinstance(x, REAL + STRING) else None
 
 
 @typer(min, max)
 def _extreme(*args: types.Type) -> Signature | None:
     from_tuple = len(args) == 1 and isinstance(args[0], types.BaseTuple)
     items = tuple(args[0]) if from_tuple else args
-    if len(items) < (1 if from_tuple else 2) or not all(isinstance(x, _REAL) for x in items):
+    if len(items) < (1 if from_tuple else 2) or not all(isinstance(x, REAL) for x in items):
         return None
     # Pairwise and in order, as Numba does it: the order can decide the type.
     common = types.unliteral(items[0])
@@ -162,7 +161,7 @@ def uniform_numbers(items: types.Type) -> types.UniTuple | None:
 
     def is_numeric(item: types.Type) -> bool:
         is_tuple = isinstance(item, types.BaseTuple)
-        return all(map(is_numeric, item)) if is_tuple else isinstance(item, (*_REAL, types.Complex))
+        return all(map(is_numeric, item)) if is_tuple else isinstance(item, (*REAL, types.Complex))
 
     if (
         not isinstance(items, types.Tuple | types.NamedTuple)
@@ -268,7 +267,7 @@ def _compute_half_in_float32(function: Any) -> None:
     @typer(function)
     def promote(*args: types.Type) -> Signature | None:
         halves = {arg for arg in args if arg in HALF_TYPES}
-        if not halves or not all(isinstance(arg, types.Number | types.Boolean) for arg in args):
+        if not halves or not all(isinstance(arg, NUMBERS) for arg in args):
             return None
         context = typing_context()
         widened = tuple(types.float32 if arg in halves else arg for arg in args)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from numba.core import types
 
+from numba_spirv.dtypes import NUMBERS
 from numba_spirv.language.builtin import Signature, TypingError, builtin, signature
 
 
@@ -63,7 +64,7 @@ def syncthreads() -> Signature:
 
 
 def _counting_barrier(predicate: types.Type) -> Signature | None:
-    if isinstance(predicate, types.Number | types.Boolean):
+    if isinstance(predicate, NUMBERS):
         return signature(types.int32, types.boolean)
     return None
 

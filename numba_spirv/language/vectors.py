@@ -9,11 +9,10 @@ from typing import Any
 
 from numba.core import types
 
-from numba_spirv.dtypes import Vector
+from numba_spirv.dtypes import REAL, Vector
 from numba_spirv.language.builtin import Signature, TypingError, signature, typer
 
 COMPONENTS = "xyzw"
-_REAL = (types.Integer, types.Float, types.Boolean)
 
 
 class VectorClass(types.Callable, types.DTypeSpec, types.Opaque):
@@ -29,7 +28,7 @@ class VectorClass(types.Callable, types.DTypeSpec, types.Opaque):
         return self.vector
 
     def get_call_type(self, context: Any, args: tuple[types.Type, ...], kws: Any) -> Signature:
-        numbers = all(isinstance(arg, (Vector, *_REAL)) for arg in args)
+        numbers = all(isinstance(arg, (Vector, *REAL)) for arg in args)
         count = sum(arg.count if isinstance(arg, Vector) else 1 for arg in args)
         if kws or not numbers or count != self.vector.count:
             raise TypingError(
@@ -89,7 +88,7 @@ CONSTRUCTORS = {
 def _elementwise(*operands: types.Type) -> Signature | None:
     """As in OpenCL C, a vector keeps its type, and a scalar beside it is converted to it."""
     vectors = {operand for operand in operands if isinstance(operand, Vector)}
-    if not vectors or not all(isinstance(operand, (Vector, *_REAL)) for operand in operands):
+    if not vectors or not all(isinstance(operand, (Vector, *REAL)) for operand in operands):
         return None
     if len(vectors) > 1:
         names = " and ".join(map(str, operands))

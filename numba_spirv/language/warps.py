@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from numba.core import types
 
-from numba_spirv.dtypes import Vector
+from numba_spirv.dtypes import REAL, Vector
 from numba_spirv.language.builtin import Signature, builtin, signature
-
-_REAL = (types.Integer, types.Float, types.Boolean)
 
 
 def _shuffle(mask: types.Type, value: types.Type, lane: types.Type) -> Signature | None:
@@ -43,7 +41,7 @@ def shfl_xor_sync(mask: types.Type, value: types.Type, lane_mask: types.Type) ->
 
 
 def _vote(result: types.Type, mask: types.Type, predicate: types.Type) -> Signature | None:
-    if isinstance(mask, types.Integer) and isinstance(predicate, _REAL):
+    if isinstance(mask, types.Integer) and isinstance(predicate, REAL):
         return signature(result, types.uint32, types.boolean)
     return None
 
@@ -73,7 +71,7 @@ def ballot_sync(mask: types.Type, predicate: types.Type) -> Signature | None:
 
 
 def _match(result: types.Type, mask: types.Type, value: types.Type) -> Signature | None:
-    if isinstance(mask, types.Integer) and isinstance(value, _REAL):
+    if isinstance(mask, types.Integer) and isinstance(value, REAL):
         return signature(result, types.uint32, types.unliteral(value))
     return None
 

@@ -16,9 +16,9 @@ from numba_spirv.dispatch import signatures
 from numba_spirv.dispatch.arguments import ArgumentTypeError
 from numba_spirv.dispatch.configuration import ConfiguredKernel, ForAll
 from numba_spirv.dispatch.dispatcher import Dispatcher
-from numba_spirv.dispatch.signatures import ArgumentTypes
 from numba_spirv.dtypes import bfloat16, itemsize
 from numba_spirv.errors import CompileError
+from numba_spirv.frontend.function import ArgumentTypes
 from numba_spirv.mlir_import import client
 from numba_spirv.mlir_import.client import Argument, KernelSignature, Request
 from numba_spirv.options import CompileOptions

@@ -63,14 +63,13 @@ class LoweringContext(Builder):
             raise Unsupported(f"a kernel cannot convert {source} to {target}")
         return convert(self, value, source, target)
 
+    def converted(self, operand: Typed, target: types.Type) -> Typed:
+        return Typed(self.cast(*operand, target), target)
+
     def present(self, value: Typed) -> Typed:
         """The value, less its chance of being None, for which the kernel raises."""
-        numba_type = value.type
-        return (
-            Typed(self.cast(*value, numba_type.type), numba_type.type)
-            if isinstance(numba_type, types.Optional)
-            else value
-        )
+        is_optional = isinstance(value.type, types.Optional)
+        return self.converted(value, value.type.type) if is_optional else value
 
     def apply(self, function: Any, *args: Typed) -> Typed:
         """Type and lower a call to a Python function: an operator, built-in or routine."""
@@ -92,12 +91,7 @@ class LoweringContext(Builder):
         key = getattr(numba_type, "typing_key", type(numba_type))
         lower = None if isinstance(sig, ForeignSignature) else find_rule(key, sig.args)
         if lower is not None:
-            if kws:
-                bound = sig.pysig.bind(*args, **kws).arguments
-                args = list(bound.values())
-                if len(args) < len(sig.args):
-                    # The signature lists every parameter, with `none` for those left out.
-                    args = [bound.get(x, Typed(None, types.none)) for x in sig.pysig.parameters]
+            args = _by_position(sig, args, kws) if kws else args
             values = tuple(self.cast(*arg, to) for arg, to in zip(args, sig.args))
             if getattr(lower, "func", lower) not in FUSING_RULES:
                 self.storage_plan.require_memory(values, f"{_name_of(key)} takes it")
@@ -154,6 +148,14 @@ class LoweringContext(Builder):
             rest = self.if_then(condition)
             self.raise_error(exception, [Message(template, (Slot.SIGNED,) * len(numbers))], numbers)
             self.at_end(rest)
+
+
+def _by_position(sig: Signature, args: Sequence[Typed], kws: Mapping[str, Typed]) -> list[Typed]:
+    bound = sig.pysig.bind(*args, **kws).arguments
+    if len(bound) >= len(sig.args):
+        return list(bound.values())
+    # The signature lists every parameter, with `none` for those left out.
+    return [bound.get(name, Typed(None, types.none)) for name in sig.pysig.parameters]
 
 
 def _name_of(key: Any) -> str:

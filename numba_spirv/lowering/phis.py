@@ -66,9 +66,9 @@ class Join:
             arrivals.append((block, self._complete(values, template)))
         ir_types = ctx.module_lowering.hints.loop_types.get(self.key)
         if ir_types is None or len(ir_types) != len(arrivals[0][1]):
-            real = ([v for v in column if not is_poison(v)] or column for column in
-                    zip(*(incoming for _, incoming in arrivals)))  # fmt: skip
-            ir_types = [column[0].type for column in real]
+            # Poison fits any type, so it decides only where there is nothing else.
+            columns = zip(*(incoming for _, incoming in arrivals))
+            ir_types = [min(column, key=is_poison).type for column in columns]
         for _, incoming in arrivals:
             ir_types = [self._meet(ir_type, value) for ir_type, value in zip(ir_types, incoming)]
         self.block = ctx.new_block(*ir_types)

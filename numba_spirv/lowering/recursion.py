@@ -34,10 +34,6 @@ class _Call:
     live: list[ir.Value]
 
 
-def _is_array(value: ir.Value) -> bool:
-    return isinstance(value.type, ir.MemRefType)
-
-
 def _with_inner(ops: Sequence[ir.Operation]) -> Iterator[ir.Operation]:
     for op in ops:
         yield op
@@ -48,7 +44,7 @@ def _with_inner(ops: Sequence[ir.Operation]) -> Iterator[ir.Operation]:
 
 def _viewed(op: ir.Operation) -> list[ir.Value]:
     """The arrays that the result of `op` can be a view of."""
-    return list(filter(_is_array, op.operands))
+    return list(filter(core.is_memref, op.operands))
 
 
 def _cast(ctx: LoweringContext, array: Any, ir_type: ir.Type) -> ir.Value:
@@ -186,13 +182,13 @@ class _Machine:
         """An array takes several: the number of its root, its address, sizes and strides."""
         ctx = self.ctx
         results = (result for op in core.operations(self.entry) for result in op.results)
-        self.outside = list(filter(_is_array, (*self.entry.arguments, *results)))
+        self.outside = list(filter(core.is_memref, (*self.entry.arguments, *results)))
         arguments = [x for block in self.owners for x in block.arguments if x not in self.fixed]
         values = [*arguments, *(x for exported in self.exports.values() for x in exported)]
-        self.roots = {value: self._roots(value) for value in values if _is_array(value)}
+        self.roots = {value: self._roots(value) for value in values if core.is_memref(value)}
         ctx.before(core.terminator(self.entry))
         for value in values:
-            ir_types = [I64] * (2 + 2 * value.type.rank) if _is_array(value) else [value.type]
+            ir_types = [I64] * (2 + 2 * value.type.rank) if core.is_memref(value) else [value.type]
             self.variables[value] = [self._variable(ir_type) for ir_type in ir_types]
         self.results = {
             name: [self._variable(ir_type) for ir_type in ir_types]
@@ -221,7 +217,7 @@ class _Machine:
         ctx, parts = self.ctx, [value]
         if variable in self.fixed:
             return
-        if _is_array(value):
+        if core.is_memref(value):
             layout = *memrefs.shape(ctx, value), *memrefs.strides(ctx, value)
             parts = [self._root_number(value), memrefs.address(ctx, value), *layout]
         for part, slot in zip(parts, self.variables[variable]):
@@ -230,7 +226,7 @@ class _Machine:
     def _read(self, variable: ir.Value) -> ir.Value:
         ctx, ir_type = self.ctx, variable.type
         parts = [memrefs.load(ctx, slot) for slot in self.variables[variable]]
-        if not _is_array(variable):
+        if not core.is_memref(variable):
             return parts[0]
         number, address, *layout = parts
         array = None

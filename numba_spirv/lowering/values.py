@@ -27,7 +27,7 @@ from typing import Any, NamedTuple
 from mlir import ir
 from numba.core import types
 
-from numba_spirv.dtypes import Vector, bfloat16
+from numba_spirv.dtypes import CHARACTERS, REAL, TIMES, Vector, bfloat16
 from numba_spirv.ir import core, memrefs, tiles
 from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.core import BF16, I1, I8, I64
@@ -35,8 +35,6 @@ from numba_spirv.language.matrix import Tile
 from numba_spirv.language.scalars import FixedList
 
 Tree = Any
-TIME_TYPES = (types.NPDatetime, types.NPTimedelta)
-CHARACTER_TYPES = (types.CharSeq, types.UnicodeCharSeq)
 
 
 class Typed(NamedTuple):
@@ -90,11 +88,11 @@ def scalar_type(numba_type: types.Type) -> ir.Type | None:
         return BF16 if numba_type == bfloat16 else core.parse_type(f"f{numba_type.bitwidth}")
     if isinstance(numba_type, types.EnumMember):
         return I64 if is_positional(numba_type) else scalar_type(numba_type.dtype)
-    return I64 if isinstance(numba_type, TIME_TYPES) else None
+    return I64 if isinstance(numba_type, TIMES) else None
 
 
 def is_positional(member: types.EnumMember) -> bool:
-    return not isinstance(member.dtype, types.Integer | types.Float | types.Boolean)
+    return not isinstance(member.dtype, REAL)
 
 
 def components(numba_type: types.Type) -> list[types.Type] | None:
@@ -103,7 +101,7 @@ def components(numba_type: types.Type) -> list[types.Type] | None:
         return [numba_type.underlying_float] * 2
     if isinstance(numba_type, Vector):
         return [numba_type.element] * numba_type.count
-    if isinstance(numba_type, CHARACTER_TYPES):
+    if isinstance(numba_type, CHARACTERS):
         return [
             types.uint8 if isinstance(numba_type, types.CharSeq) else types.uint32
         ] * numba_type.count
@@ -127,7 +125,7 @@ def storage_type(element: types.Type) -> ir.Type | None:
         vector = core.parse_type(f"vector<{len(parts)}x{part}>")
         return {1: part, 3: None}.get(len(parts), vector)
     stored = scalar_type(element)
-    if stored is None and not isinstance(element, (types.Record, *CHARACTER_TYPES)):
+    if stored is None and not isinstance(element, (types.Record, *CHARACTERS)):
         raise Unsupported(f"a kernel cannot use an array of {element}")
     return stored
 

@@ -7,7 +7,7 @@ from functools import partial
 from mlir import ir
 
 from numba_spirv.ir import core, memrefs, opencl
-from numba_spirv.ir.builder import Builder
+from numba_spirv.ir.builder import INTEGER_PREDICATES, Builder
 from numba_spirv.ir.core import F32, I1, I32, I64, INDEX
 from numba_spirv.ir.rewrite import Expander
 from numba_spirv.mlir_import.rewriter import choice_of, refusal, rule
@@ -21,7 +21,6 @@ _INDEX_OPERATIONS = {
 }  # fmt: skip
 _SIGNED = "addi subi muli divsi remsi shli shrsi minsi maxsi sitofp fptosi"
 _UNSIGNED = "divui remui shrui minui maxui fptoui"
-_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 _SMALLEST_NORMAL = {"f16": 2.0**-14, "bf16": 2.0**-126, "f32": 2.0**-126, "f64": 2.0**-1022}
 
 
@@ -106,7 +105,7 @@ def _widen_bits(b: Expander, op: ir.Operation, *operands: ir.Value) -> ir.Value 
 @rule("arith.cmpi")
 def _compare_bits(b: Expander, op: ir.Operation, x: ir.Value, y: ir.Value) -> ir.Value | None:
     """Nor has it an order. As a signed number, true is -1."""
-    predicate = _PREDICATES[op.attributes["predicate"].value]
+    predicate = INTEGER_PREDICATES[op.attributes["predicate"].value]
     if x.type != I1 or predicate in ("eq", "ne"):
         return None
     low, high = (x, y) if (predicate[0] == "u") == (predicate[1] == "l") else (y, x)

@@ -66,7 +66,9 @@ def flatten_blocks(unit: Unit) -> None:
 
     A driver may form sub-groups row by row, while warps span rows.
     """
-    for kernel in unit.kernels if unit.private_abi and not unit.facts.linear_block else ():
+    if not unit.private_abi or unit.facts.linear_block:
+        return
+    for kernel in unit.kernels:
         if kernel.uses_warps and not kernel.flat_block:
             kernel.flat_block = True
             _substitute(unit.builder(), kernel, _in_flat_block)

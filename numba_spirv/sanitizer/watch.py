@@ -107,10 +107,8 @@ def _drain(checker: _Checker, words: np.ndarray, ended: threading.Event) -> None
 
 @contextlib.contextmanager
 def _checked_while_running(checker: _Checker, queue: Queue, capacity: int) -> Iterator[int]:
-    spare, count = (
-        _spare_rings.setdefault(queue.context, []),
-        HEADER_WORDS + capacity * RECORD_WORDS,
-    )
+    spare = _spare_rings.setdefault(queue.context, [])
+    count = HEADER_WORDS + capacity * RECORD_WORDS
     try:
         memory, is_new = spare.pop(), False
     except IndexError:

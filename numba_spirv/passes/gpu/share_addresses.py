@@ -131,8 +131,10 @@ def _is_indexed_global_access(node: Node) -> bool:
 
 
 def share_addresses(unit: Unit) -> None:
+    if not unit.facts.small_arrays:
+        return
     b = unit.builder()
-    for function in core.functions(unit.module) if unit.facts.small_arrays else ():
+    for function in core.functions(unit.module):
         graph = Graph(function)
         accesses = list(filter(_is_indexed_global_access, graph.nodes))
         bases = {_address(access).operands[0] for access in accesses}

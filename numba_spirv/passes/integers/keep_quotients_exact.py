@@ -12,9 +12,9 @@ from mlir import ir
 from numba_spirv.ir import core
 from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.core import F64, I1, I64
+from numba_spirv.ir.op_sets import ROUNDINGS
 from numba_spirv.ir.unit import Unit
 
-_ROUNDINGS = ("math.floor", "math.ceil", "math.trunc", "math.roundeven")
 _CONVERSIONS = ("arith.sitofp", "arith.uitofp")
 
 
@@ -59,7 +59,7 @@ def _quotient(b: Builder, x: _Integer, y: _Integer, rounding: str) -> ir.Value:
 
 def _rewrite(b: Builder, conversion: ir.Operation) -> None:
     number, rounding = conversion.operands[0], "math.trunc"
-    while (op := core.producer(number)) is not None and op.name in _ROUNDINGS:
+    while (op := core.producer(number)) is not None and op.name in ROUNDINGS:
         number, rounding = op.operands[0], op.name
     terms = list(op.operands) if op is not None and op.name == "arith.divf" else [number]
     if number.type == F64 and all(map(_is_whole, terms)):

@@ -36,7 +36,7 @@ def _as_array(ctx: LoweringContext, source: Typed, dtype: types.Type) -> Typed:
     if not isinstance(source.type, types.BaseTuple):
         return source
     array = types.Array(dtype, rank_of(source.type), "C")
-    return Typed(ctx.cast(*source, array), array)
+    return ctx.converted(source, array)
 
 
 def assign(ctx: LoweringContext, target: ir.Value, dtype: types.Type, source: Typed) -> None:

@@ -53,7 +53,7 @@ def item(ctx: LoweringContext, array: Typed, position: Position) -> Typed:
         return array
     value, dtype = read(ctx, array).value, array.type.dtype
     if isinstance(value, LazyArray):
-        return Typed(ctx.cast(*value.element(ctx, value, position), dtype), dtype)
+        return ctx.converted(value.element(ctx, value, position), dtype)
     return Typed(elements.load(ctx, value, dtype, position), dtype)
 
 

@@ -23,12 +23,9 @@ def _field_view(ctx: LoweringContext, ref: ir.Value, record: types.Record, name:
     inner, dtype = (
         (field.shape, field.dtype) if isinstance(field, types.NestedArray) else ((), field)
     )
-    if ref.type.rank:
-        element, unit = I8, dtypes.itemsize(dtype)
-    else:
-        element, unit = (
-            (stored, 1) if (stored := storage_type(dtype)) else (I8, dtypes.itemsize(dtype))
-        )
+    # From record to record the stride need not be whole elements, so an array goes by bytes.
+    stored = None if ref.type.rank else storage_type(dtype)
+    element, unit = (stored, 1) if stored else (I8, dtypes.itemsize(dtype))
     shape = [*memrefs.shape(ctx, ref), *inner]
     steps = [*memrefs.strides(ctx, ref), *memrefs.contiguous_strides(ctx, inner, unit)]
     view = memrefs.view(ctx, ref, element, shape, steps, record.offset(name))

@@ -13,8 +13,8 @@ from numba.core import types
 from numba.core.types import Array, Complex, Float, Integer
 from numba.core.typing import Signature
 
+from numba_spirv.dtypes import NUMBERS, REAL, TIMES, WHOLE
 from numba_spirv.ir import core
-from numba_spirv.language.datetimes import TIMES
 from numba_spirv.language.numpy_scalars import described_type, limits
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.mathlib import complex_functions
@@ -23,17 +23,14 @@ from numba_spirv.lowering.mathlib.expressions import Term, cases, formula, where
 from numba_spirv.lowering.registry import ANY, rule
 from numba_spirv.lowering.rules.arrays import fused_assignment, lazy, views
 from numba_spirv.lowering.rules.python.constants import constant
-from numba_spirv.lowering.rules.scalars.conversions import REAL, WHOLE
 from numba_spirv.lowering.temporaries import fuses
 from numba_spirv.lowering.values import Tree, Typed
-
-_NUMBERS = (types.Number, types.Boolean)
 
 rule(np.shape, Array)(fuses(lambda ctx, sig, a: tuple(lazy.shape_of(ctx, a))))
 rule(np.size, Array)(fuses(lambda ctx, sig, a: ctx.product(lazy.shape_of(ctx, a))))
 rule(np.ndim, Array)(fuses(lambda ctx, sig, a: ctx.const(sig.args[0].ndim)))
 
-rule(np.where, types.Boolean, _NUMBERS, _NUMBERS)(formula(where))
+rule(np.where, types.Boolean, NUMBERS, NUMBERS)(formula(where))
 rule(np.real, Complex)(formula(lambda z: z[0]))
 rule(np.imag, Complex)(formula(lambda z: z[1]))
 rule(np.real, Array)(
@@ -71,7 +68,7 @@ def _finite(x: Term) -> Term:
     return cases((x != x, 0), (f.isinf(x), f.nextafter(x, 0.0)), otherwise=x)
 
 
-@rule(np.nan_to_num, _NUMBERS)
+@rule(np.nan_to_num, NUMBERS)
 def _nan_to_num(ctx: LoweringContext, sig: Signature, x: Tree) -> Tree:
     if isinstance(sig.return_type, WHOLE):
         return x
@@ -138,7 +135,7 @@ def _clipped(ctx: LoweringContext, x: Typed, low: Typed, high: Typed) -> Typed:
     return x
 
 
-@rule(np.clip, *[(*_NUMBERS, *TIMES, types.NoneType)] * 3)
+@rule(np.clip, *[(*NUMBERS, *TIMES, types.NoneType)] * 3)
 def _clip(ctx: LoweringContext, sig: Signature, *values: Tree) -> Tree:
     return ctx.cast(*_clipped(ctx, *map(Typed, values, sig.args)), sig.return_type)
 
@@ -165,7 +162,7 @@ def _is_within(x: Tree, y: Tree, allowed: Term) -> Term:
     return ((z[0] == w[0]) & (z[1] == w[1])) | ((gap <= allowed) & f.isfinite(gap))
 
 
-@rule(np.isclose, _NUMBERS, _NUMBERS, ...)
+@rule(np.isclose, NUMBERS, NUMBERS, ...)
 @formula
 def _isclose(x: Tree, y: Tree, rtol: Any = None, atol: Any = None, equal_nan: Any = None) -> Term:
     allowed = _size(y) * (1e-5 if rtol is None else rtol) + (1e-8 if atol is None else atol)

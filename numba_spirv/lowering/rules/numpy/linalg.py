@@ -135,7 +135,7 @@ def _cross(ctx: LoweringContext, sig: Signature, *values: Tree) -> Tree:
     problem = "a cross product needs vectors of 3 components, not {} and {}"
     ctx.fail_if(ctx.not_(fits), ValueError, problem, *lengths)
     a, b = (
-        [Typed(ctx.cast(*lazy.item(ctx, x, [ctx.const(k)]), dtype), dtype) for k in range(3)]
+        [ctx.converted(lazy.item(ctx, x, [ctx.const(k)]), dtype) for k in range(3)]
         for x in map(Typed, values, sig.args)
     )
 

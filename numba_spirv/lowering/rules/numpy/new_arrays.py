@@ -250,7 +250,7 @@ def _diag(ctx: LoweringContext, sig: Signature, v: Tree) -> Tree:
 
 def _outer_product(ctx: LoweringContext, array: LazyArray, position: Position) -> Typed:
     items = (lazy.item(ctx, x, [index]) for x, index in zip(array.operands, position))
-    return ctx.apply(np.multiply, *(Typed(ctx.cast(*x, array.dtype), array.dtype) for x in items))
+    return ctx.apply(np.multiply, *(ctx.converted(x, array.dtype) for x in items))
 
 
 @rule(np.outer, Array, Array)

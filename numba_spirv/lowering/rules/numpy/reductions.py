@@ -14,11 +14,10 @@ from numba.core import types
 from numba.core.types import Array
 from numba.core.typing import Signature
 
-from numba_spirv.dtypes import HALF_TYPES
+from numba_spirv.dtypes import HALF_TYPES, TIMES
 from numba_spirv.ir import memrefs
 from numba_spirv.ir.core import I1
 from numba_spirv.language.arrays import constant_axis
-from numba_spirv.language.datetimes import TIMES
 from numba_spirv.language.reductions import METHODS
 from numba_spirv.language.ufuncs import element_type
 from numba_spirv.lowering.context import LoweringContext
@@ -51,11 +50,7 @@ class _Variable:
             memrefs.store(self.ctx, value, slot)
 
     def update(self, ufunc: np.ufunc, operand: Typed) -> None:
-        self.set(self.ctx.apply(ufunc, self.get(), _as(self.ctx, operand, self.numba_type)))
-
-
-def _as(ctx: LoweringContext, operand: Typed, numba_type: types.Type) -> Typed:
-    return Typed(ctx.cast(*operand, numba_type), numba_type)
+        self.set(self.ctx.apply(ufunc, self.get(), self.ctx.converted(operand, self.numba_type)))
 
 
 def _one(ctx: LoweringContext) -> Typed:
@@ -146,7 +141,7 @@ def _variance(
     mean = _mean(ctx, source, types.complex128 if is_complex else numba_type, skips_nan)
 
     def deviation(item: Typed) -> Typed:
-        return _squared_magnitude(ctx, ctx.apply(np.subtract, _as(ctx, item, mean.type), mean))
+        return _squared_magnitude(ctx, ctx.apply(np.subtract, ctx.converted(item, mean.type), mean))
 
     total, count = _fold(ctx, np.add, source, numba_type, skips_nan, deviation)
     freedom = ctx.arith("maxsi", ctx.sub(count.value, ddof), 0)
@@ -206,7 +201,9 @@ def _range_of_values(ctx: LoweringContext, *call: Any) -> Typed:
 def _count_nonzero(
     ctx: LoweringContext, source: Typed, numba_type: types.Type, skips_nan: bool
 ) -> Typed:
-    return _fold(ctx, np.add, source, numba_type, transform=lambda x: _as(ctx, x, types.boolean))[0]
+    return _fold(
+        ctx, np.add, source, numba_type, transform=lambda x: ctx.converted(x, types.boolean)
+    )[0]
 
 
 def _found(ctx: LoweringContext, source: Typed, test: Callable[[Typed], ir.Value]) -> ir.Value:
@@ -267,9 +264,9 @@ def along_axis(
 ) -> Tree:
     """`function(ctx, line, *others)` for each line along the axis, or with `none` of the whole."""
     if not isinstance(result, Array):
-        return _as(ctx, function(ctx, source, *others), result).value
+        return ctx.converted(function(ctx, source, *others), result).value
     if axis == types.none:
-        whole = _as(ctx, function(ctx, source, *others), result.dtype)
+        whole = ctx.converted(function(ctx, source, *others), result.dtype)
         return lazy.filled(ctx, whole, [ctx.const(1)] * result.ndim)
     shape, number = lazy.shape_of(ctx, source.value), constant_axis(axis, source.type.ndim)
     shape[number : number + 1] = [ctx.const(1)] * (result.ndim == len(shape))
@@ -292,6 +289,7 @@ def _reduced(
 def _reduce(
     name: str, skips_nan: bool, ctx: LoweringContext, sig: Signature, *values: Tree
 ) -> Tree:
+    """The values are those of `a, axis, dtype, ddof, keepdims`, as far as they are given."""
     ddof = [Typed(x, types.intp) for x in values[3:4] if x is not None]
     function = partial(_reduced, name, skips_nan, element_type(sig.return_type))
     axis = sig.args[1] if len(sig.args) > 1 else types.none
@@ -339,7 +337,7 @@ def dot(
     """Of two vectors of one length."""
     total = _Variable(ctx, _unrounded(numba_type))
     with ctx.for_range(lazy.shape_of(ctx, a.value)[0]) as index:
-        x, y = (_as(ctx, lazy.item(ctx, v, [index]), total.numba_type) for v in (a, b))
+        x, y = (ctx.converted(lazy.item(ctx, v, [index]), total.numba_type) for v in (a, b))
         x = ctx.apply(np.conjugate, x) if conjugate else x
         total.update(np.add, ctx.apply(np.multiply, x, y))
     return total.get()
@@ -348,7 +346,9 @@ def dot(
 def euclidean_norm(ctx: LoweringContext, array: Typed, real: types.Type) -> Typed:
     def square(item: Typed) -> Typed:
         is_complex = isinstance(item.type, types.Complex)
-        return _squared_magnitude(ctx, item if is_complex else _as(ctx, item, _unrounded(real)))
+        return _squared_magnitude(
+            ctx, item if is_complex else ctx.converted(item, _unrounded(real))
+        )
 
     return ctx.apply(np.sqrt, _fold(ctx, np.add, array, real, transform=square)[0])
 

@@ -140,7 +140,7 @@ def _interp(ctx: LoweringContext, sig: Signature, *values: Tree) -> Tree:
     ctx.fail_if(ctx.cmp("eq", count, 0), ValueError, "array of sample points is empty")
     for side, index in enumerate((ctx.const(0), ctx.sub(count, 1))):
         if ends[side].value is None:
-            ends[side] = Typed(ctx.cast(*lazy.item(ctx, fp, [index]), number), number)
+            ends[side] = ctx.converted(lazy.item(ctx, fp, [index]), number)
     if isinstance(x.type, Array):
         shape = lazy.shape_of(ctx, x.value)
         return lazy.define(ctx, _interpolated, number, shape, [x, xp, fp, *ends], costly=True)

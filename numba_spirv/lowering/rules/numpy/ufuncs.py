@@ -14,10 +14,10 @@ from numba.core import types
 from numba.core.types import Array, Boolean, Complex, Float, Integer
 from numba.core.typing import Signature, signature
 
+from numba_spirv.dtypes import NUMBERS, REAL, TIMES, WHOLE
 from numba_spirv.ir import core
 from numba_spirv.ir.core import I1, I32
 from numba_spirv.language.complex_math import ELEMENTARY
-from numba_spirv.language.datetimes import TIMES
 from numba_spirv.language.ufuncs import (
     IN_PLACE,
     OPERATORS,
@@ -33,12 +33,11 @@ from numba_spirv.lowering.mathlib.complex_functions import Pair
 from numba_spirv.lowering.mathlib.expressions import Term, cases, where
 from numba_spirv.lowering.registry import find_rule, rule
 from numba_spirv.lowering.rules.arrays import fused_assignment, lazy
-from numba_spirv.lowering.rules.scalars.conversions import REAL, WHOLE, is_signed
+from numba_spirv.lowering.rules.scalars.conversions import is_signed
 from numba_spirv.lowering.rules.scalars.datetimes import NAT
 from numba_spirv.lowering.temporaries import fuses
 from numba_spirv.lowering.values import Tree, Typed, Unsupported
 
-_NUMBERS = (types.Number, Boolean)
 _ORDERINGS = (np.less, np.less_equal, np.greater, np.greater_equal)
 _LN2 = math.log(2)
 _POWERS = {2: np.square, 0.5: np.sqrt, 1: np.positive, -1: np.reciprocal}
@@ -190,7 +189,7 @@ for _name in ("floor", "ceil", "trunc", "rint", "signbit", "nextafter"):
     _formula(getattr(np, _name), Float, getattr(f, _name))
 _python(np.deg2rad, Float, math.radians)
 _python(np.rad2deg, Float, math.degrees)
-_python(np.float_power, _NUMBERS, operator.pow)
+_python(np.float_power, NUMBERS, operator.pow)
 _IN_MATH = (
     "arccos arccosh arcsin arcsinh arctan arctan2 arctanh cbrt copysign cos cosh degrees exp exp2 "
     "expm1 fabs fmod frexp hypot isfinite isinf isnan log log10 log1p log2 modf radians sin sinh "

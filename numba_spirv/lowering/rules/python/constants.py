@@ -9,6 +9,7 @@ import numpy as np
 from mlir import ir
 from numba.core import types
 
+from numba_spirv.dtypes import TIMES
 from numba_spirv.ir import core, memrefs
 from numba_spirv.ir.core import I8
 from numba_spirv.ir.memrefs import Space
@@ -18,7 +19,6 @@ from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.rules.gpu import warps
 from numba_spirv.lowering.rules.python import captured, objects
 from numba_spirv.lowering.values import (
-    TIME_TYPES,
     Tree,
     Unsupported,
     is_positional,
@@ -41,7 +41,7 @@ def constant(ctx: LoweringContext, value: Any, numba_type: types.Type) -> Tree:
         if is_positional(numba_type):
             return ctx.const(list(numba_type.instance_class).index(value))
         return constant(ctx, value.value, numba_type.dtype)
-    if isinstance(numba_type, TIME_TYPES):
+    if isinstance(numba_type, TIMES):
         return ctx.const(value.astype(np.int64))
     if (scalar := scalar_type(numba_type)) is not None:
         return ctx.const(value if isinstance(numba_type, types.Float) else int(value), scalar)

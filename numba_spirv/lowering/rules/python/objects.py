@@ -11,6 +11,7 @@ from numba.core import types
 from numba.core.typing import Signature
 
 from numba_spirv import language
+from numba_spirv.dtypes import NUMBERS
 from numba_spirv.ir import memrefs
 from numba_spirv.ir.core import I1
 from numba_spirv.lowering.context import LoweringContext
@@ -32,7 +33,7 @@ rule(language.selp, ANY, ANY, ANY)(
 )
 
 
-@rule(operator.truth, (types.Number, types.Boolean))
+@rule(operator.truth, NUMBERS)
 def _truth(ctx: LoweringContext, sig: Signature, value: Tree) -> ir.Value:
     return ctx.cast(value, sig.args[0], types.boolean)
 

@@ -10,8 +10,9 @@ from mlir import ir
 from numba.core import types
 from numba.core.typing import Signature
 
+from numba_spirv.dtypes import CHARACTERS
 from numba_spirv.ir.core import I1, I8, I32, I64
-from numba_spirv.language.characters import CONSTANTS, ITEMS
+from numba_spirv.language.characters import CONSTANTS
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.mathlib.expressions import Term, where
 from numba_spirv.lowering.registry import conversion, rule
@@ -25,7 +26,7 @@ def _units(ctx: LoweringContext, text: Tree, unit: ir.Type = I32) -> list[ir.Val
     return [ctx.const(code, unit) for code in (map(ord, text) if isinstance(text, str) else text)]
 
 
-@conversion(ITEMS + CONSTANTS, ITEMS)
+@conversion(CHARACTERS + CONSTANTS, CHARACTERS)
 def _fit(ctx: LoweringContext, text: Tree, source: types.Type, target: types.Type) -> Tree:
     """Cuts or pads, as NumPy does."""
     unit = I8 if isinstance(target, types.CharSeq) else I32
@@ -44,12 +45,12 @@ def _compare(name: str, ctx: LoweringContext, sig: Signature, left: Tree, right:
 
 
 for _name, _function in COMPARISONS.items():
-    rule(_function, ITEMS, ITEMS + CONSTANTS)(partial(_compare, _name))
-    rule(_function, CONSTANTS, ITEMS)(partial(_compare, _name))
+    rule(_function, CHARACTERS, CHARACTERS + CONSTANTS)(partial(_compare, _name))
+    rule(_function, CONSTANTS, CHARACTERS)(partial(_compare, _name))
     rule(_function, types.Bytes, types.Bytes)(partial(_compare, _name))
 
 
-@rule(len, (*ITEMS, types.Bytes))
+@rule(len, (*CHARACTERS, types.Bytes))
 def _length(ctx: LoweringContext, sig: Signature, text: Tree) -> ir.Value:
     if isinstance(text, bytes):
         return ctx.const(len(text))
@@ -59,10 +60,12 @@ def _length(ctx: LoweringContext, sig: Signature, text: Tree) -> ir.Value:
     return length
 
 
-rule([bool, operator.truth], ITEMS)(lambda ctx, sig, text: ctx.cmp("ne", reduce(ctx.or_, text), 0))
+rule([bool, operator.truth], CHARACTERS)(
+    lambda ctx, sig, text: ctx.cmp("ne", reduce(ctx.or_, text), 0)
+)
 
 
-@rule(ord, ITEMS + CONSTANTS)
+@rule(ord, CHARACTERS + CONSTANTS)
 def _code(ctx: LoweringContext, sig: Signature, text: Tree) -> ir.Value:
     """An empty item counts as the character 0."""
     if len(text) != 1:

@@ -11,6 +11,7 @@ from numba.core import types
 from numba.core.types import Complex
 from numba.core.typing import Signature
 
+from numba_spirv.dtypes import NUMBERS
 from numba_spirv.ir.constant_folding import evaluate
 from numba_spirv.language.complex_math import ELEMENTARY
 from numba_spirv.lowering.context import LoweringContext
@@ -59,8 +60,8 @@ def _power(ctx: LoweringContext, sig: Signature, base: Pair, exponent: Pair) -> 
     return unwrap(functions.power(wrap(ctx, base), wrap(ctx, exponent)))
 
 
-@attribute((types.Number, types.Boolean), "real")
-@attribute((types.Number, types.Boolean), "imag")
+@attribute(NUMBERS, "real")
+@attribute(NUMBERS, "imag")
 def _part(ctx: LoweringContext, number: Typed, name: str) -> Typed:
     if isinstance(number.type, Complex):
         return Typed(number.value[name == "imag"], number.type.underlying_float)

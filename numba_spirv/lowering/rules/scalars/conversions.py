@@ -6,19 +6,17 @@ from mlir import ir
 from numba.core import types
 from numba.core.typing import Signature
 
+from numba_spirv.dtypes import NUMBERS, REAL, TIMES, WHOLE
 from numba_spirv.frontend.callables import BuiltinMethod
 from numba_spirv.frontend.target import descriptor
 from numba_spirv.ir import core
 from numba_spirv.ir.core import I1, I32, I64
+from numba_spirv.ir.op_sets import ROUNDINGS
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.registry import ANY, conversion, rule
 from numba_spirv.lowering.rules.arrays import elements
 from numba_spirv.lowering.rules.python import constants
-from numba_spirv.lowering.values import TIME_TYPES, Tree, components, like, scalar_type, zero
-
-WHOLE = (types.Integer, types.Boolean)
-REAL = (*WHOLE, types.Float)
-_ROUNDINGS = ("math.floor", "math.ceil", "math.trunc", "math.roundeven")
+from numba_spirv.lowering.values import Tree, components, like, scalar_type, zero
 
 
 def is_signed(numba_type: types.Type) -> bool:
@@ -71,7 +69,7 @@ def _to_float(
 ) -> ir.Value:
     ir_type = scalar_type(target)
     rounded = core.operand_of(value, "arith.fptosi")
-    if rounded is not None and getattr(core.producer(rounded), "name", "") in _ROUNDINGS:
+    if rounded is not None and getattr(core.producer(rounded), "name", "") in ROUNDINGS:
         # math.floor is an int in Numba but a float in numba.cuda, where it keeps huge values,
         # infinities and NaN. Skipping the round trip serves both.
         if value.type == I64 and is_signed(source):
@@ -123,14 +121,14 @@ def _partwise(ctx: LoweringContext, value: Tree, source: types.Type, target: typ
     return like(value, map(ctx.cast, value, components(source) or (), components(target) or ()))
 
 
-@conversion(types.EnumMember, (types.Number, types.Boolean))
+@conversion(types.EnumMember, NUMBERS)
 def _enum_value(
     ctx: LoweringContext, value: Tree, source: types.EnumMember, target: types.Type
 ) -> Tree:
     return ctx.cast(value, source.dtype, target)
 
 
-@conversion(TIME_TYPES, types.Number)
+@conversion(TIMES, types.Number)
 def _ticks(ctx: LoweringContext, value: ir.Value, source: types.Type, target: types.Type) -> Tree:
     return ctx.cast(value, types.int64, target)
 
@@ -144,7 +142,7 @@ def _unchanged(ctx: LoweringContext, value: Tree, source: types.Type, target: ty
     return value
 
 
-@conversion(types.Array, (types.Number, types.Boolean))
+@conversion(types.Array, NUMBERS)
 def _only_element(
     ctx: LoweringContext, ref: ir.Value, source: types.Array, target: types.Type
 ) -> Tree:
@@ -157,7 +155,7 @@ def _same_bits(ctx: LoweringContext, sig: Signature, value: ir.Value, dtype: Non
 
 
 @rule([int, float, bool], (types.Number, types.Boolean, types.IntEnumMember))
-@rule(types.NumberClass, (types.Number, types.Boolean, types.IntEnumMember, *TIME_TYPES))
+@rule(types.NumberClass, (types.Number, types.Boolean, types.IntEnumMember, *TIMES))
 @rule(types.NumberClass, (types.Array, types.Optional))
 def _explicit(ctx: LoweringContext, sig: Signature, value: Tree) -> Tree:
     return ctx.cast(value, sig.args[0], sig.return_type)

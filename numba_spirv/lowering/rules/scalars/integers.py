@@ -13,12 +13,13 @@ from numba.core.types import Boolean, Integer
 from numba.core.typing import Signature
 
 from numba_spirv import language
+from numba_spirv.dtypes import WHOLE
 from numba_spirv.ir import core
 from numba_spirv.ir.core import I1, I32
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.mathlib import kernel_code
 from numba_spirv.lowering.registry import rule
-from numba_spirv.lowering.rules.scalars.conversions import WHOLE, is_signed
+from numba_spirv.lowering.rules.scalars.conversions import is_signed
 from numba_spirv.lowering.rules.scalars.operators import COMPARISONS, with_in_place
 from numba_spirv.lowering.values import Tree, Typed
 

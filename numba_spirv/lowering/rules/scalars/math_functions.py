@@ -10,12 +10,12 @@ from numba.core.types import Float, Integer
 from numba.core.typing import Signature
 
 from numba_spirv import language
+from numba_spirv.dtypes import REAL, WHOLE
 from numba_spirv.ir import opencl
 from numba_spirv.ir.core import I1, I32, I64
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.registry import rule
 from numba_spirv.lowering.rules.scalars import floats
-from numba_spirv.lowering.rules.scalars.conversions import REAL, WHOLE
 
 # Operations of the math dialect, which MLIR can fold and merge. They become built-ins later.
 _DIALECT = {
