@@ -60,6 +60,15 @@ a.sum(0, xp.float32).T
 a.astype('i4').reshape(-1)[[0, 5]]
 a[np.array([2, 0]), 1:]
 a[a > 4]
+a[[]]
+a.reshape(3, 2, 2)[1, :, [1, 0]]
+a.reshape(3, 2, 2)[None, [0, 2], ..., [1, 0]]
+a.reshape(3, 1, 2, 2)[a[:, :1] > 2, ::-1, 1]
+a.reshape(3, 2, 2)[:, 1, [1, 0]]
+(a.astype('u1') < 300) & (a.astype('u1') != -1)
+xp.linspace(0, 255, 4, dtype='u1')
+xp.full(2, a[2, 2] * 20, 'u1')
+xp.nanmean(xp.array([2048, 1, 1, 1], 'f2'), dtype='f4')
 1 - np.float64(2) * a
 next(iter(a)).real
 np.sqrt(a) + np.maximum(a, 3)
@@ -141,6 +150,9 @@ def test_updates_in_place(cupy):
     assert out.tolist() == cupy.asnumpy(a).tolist() == [[0, 2, 4], [10, 2, 10]]
     assert a.T.get().flags.c_contiguous
     a.set(out + 1)
+    cube = cupy.zeros((1, 2, 2), cupy.int32)
+    cube[0, :, [0, 1]] = [[1, 2], [3, 4]]
+    assert cube.get().tolist() == [[[1, 3], [2, 4]]]
     cupy.testing.assert_array_equal(a, out + 1)
 
 

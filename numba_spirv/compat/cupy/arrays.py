@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import importlib
 import inspect
+import math
 import re
 import warnings
 from collections.abc import Callable
@@ -18,7 +19,13 @@ import dpnp
 import numpy as np
 
 from numba_spirv.compat.cupy.cuda import Device, arrays_alive, dpnp_queue
-from numba_spirv.compat.cupy.workarounds import castable, one_at_a_time
+from numba_spirv.compat.cupy.workarounds import (
+    UPLOADS,
+    castable,
+    mend_arguments,
+    one_at_a_time,
+    with_index_arrays_first,
+)
 from numba_spirv.errors import DemotionWarning
 from numba_spirv.runtime.arrays import DeviceNDArray
 
@@ -33,11 +40,6 @@ _POSITIONAL = {
 _KEYWORDS = {"a_min": "min", "a_max": "max", "newshape": "shape", "tup": "arrays"}
 #: In CuPy, these take a NumPy array as well.
 _TAKE_HOST_ARRAYS = re.compile(r"allclose|array_equal|isclose|\w+_like")
-_UPLOADS = ("array", "asanyarray", "asarray", "ascontiguousarray", "asfortranarray")
-#: These convert their first argument to the dtype that follows it.
-_CASTS = (*_UPLOADS, "astype", "require")
-#: These store into their first argument the one at this position.
-_STORES = {"copyto": 1, "place": 2, "put": 2, "put_along_axis": 2, "putmask": 2}
 
 
 class ndarray(dpnp.ndarray):
@@ -99,20 +101,27 @@ class ndarray(dpnp.ndarray):
 
     def __getitem__(self, key: Any) -> Any:
         with one_at_a_time:
-            return wrap(self._plain[self._key(key)])
+            view, key = self._indexed(key)
+            return wrap(view[key])
 
     def __setitem__(self, key: Any, value: Any) -> None:
         with one_at_a_time:
-            self._plain[self._key(key)] = castable(self._operand(value), self.dtype)
+            view, key = self._indexed(key)
+            view[key] = castable(self._operand(value), self.dtype)
 
-    def _key(self, key: Any) -> Any:
-        return tuple(map(self._operand, key)) if isinstance(key, tuple) else self._operand(key)
+    def _indexed(self, key: Any) -> tuple[Any, Any]:
+        """dpnp's array and index."""
+        if isinstance(key, tuple):
+            return with_index_arrays_first(self._plain, tuple(map(self._operand, key)))
+        return self._plain, self._operand(key)
 
     def _operand(self, value: Any) -> Any:
         """CuPy's indexing takes lists and NumPy's arrays too."""
         value = unwrap(value)
         if isinstance(value, list | np.ndarray):
-            return dpnp.asarray(value, sycl_queue=self.sycl_queue)
+            # An empty list is an index of integers.
+            dtype = np.intp if isinstance(value, list) and not value else None
+            return dpnp.asarray(value, dtype=dtype, sycl_queue=self.sycl_queue)
         return value
 
     def __iter__(self) -> Any:
@@ -246,9 +255,9 @@ def adapt(function: Callable[..., Any], module: str, name: str) -> Callable[...,
             # CuPy then copies if it must.
             options["copy"] = None
         with one_at_a_time:
-            _prepare_casts(name, given, options)
+            mend_arguments(name, given, options)
             result = function(*given, **options)
-        if name in _UPLOADS and len(given) == 1 and options.get("dtype") is None:
+        if name in UPLOADS and len(given) == 1 and options.get("dtype") is None:
             _warn_if_narrowed(given[0], result)
         # As for `out=`, `+=` and `asarray`.
         for array in found:
@@ -260,15 +269,6 @@ def adapt(function: Callable[..., Any], module: str, name: str) -> Callable[...,
     return call
 
 
-def _prepare_casts(name: str, given: list[Any], options: dict[str, Any]) -> None:
-    if name in _CASTS and given:
-        given[0] = castable(given[0], given[1] if len(given) > 1 else options.get("dtype"))
-    elif len(given) > (position := _STORES.get(name, len(given))):
-        # `copyto` refuses floats for integers unless it is told otherwise.
-        if name != "copyto" or "unsafe" in (options.get("casting"), *map(str, given[2:3])):
-            given[position] = castable(given[position], getattr(given[0], "dtype", None))
-
-
 def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
     try:
         return list(inspect.signature(function).parameters.values())
@@ -277,9 +277,16 @@ def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
 
 
 def _operator(method: Callable[..., Any]) -> Callable[..., Any]:
+    compares = method.__name__.strip("_") in ("eq", "ge", "gt", "le", "lt", "ne")
+
     def apply(self: ndarray, *others: Any) -> Any:
         if not all(_is_known(other) and not isinstance(other, str | None) for other in others):
             return NotImplemented
+        if compares and type(others[0]) is int and self.dtype.kind in "iu":
+            limits = np.iinfo(self.dtype)
+            # dpnp refuses an integer that the type cannot hold. Every element is on one side of it.
+            if not limits.min <= others[0] <= limits.max:
+                others = (math.copysign(math.inf, others[0]),)
         with one_at_a_time:
             result = method(self._plain, *map(unwrap, others))
         return self if result is self._plain else wrap(result)

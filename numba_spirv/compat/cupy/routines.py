@@ -13,6 +13,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from numba_spirv.compat.cupy.arrays import adapt, ndarray, wrap
+from numba_spirv.compat.cupy.workarounds import castable
 
 
 def asnumpy(
@@ -36,6 +37,10 @@ def linspace(
     start: Any, stop: Any, num: int = 50, *, sycl_queue: Any = None, **options: Any
 ) -> Any:
     """dpnp's has no default for `num`."""
+    dtype = np.dtype(options.get("dtype"))
+    if dtype.kind == "u" and not options.get("retstep"):
+        values = dpnp.linspace(start, stop, num, sycl_queue=sycl_queue, **options | {"dtype": None})
+        return castable(values, dtype).astype(dtype)
     return dpnp.linspace(start, stop, num, sycl_queue=sycl_queue, **options)
 
 
