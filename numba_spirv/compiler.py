@@ -30,7 +30,7 @@ from numba_spirv.frontend.function import DeviceFunction
 from numba_spirv.frontend.pipeline import TypedFunction
 from numba_spirv.frontend.target import compiling
 from numba_spirv.ir import core
-from numba_spirv.ir.markers import REPORT
+from numba_spirv.ir.markers import REPORT, STORAGE_SIZE
 from numba_spirv.ir.unit import Kernel, Unit
 from numba_spirv.lowering.module import Hints, ModuleLowering, lower_kernel
 from numba_spirv.lowering.rules.python import captured
@@ -91,6 +91,8 @@ def _revise_plan(plan: StoragePlan, trial: Unit) -> bool:
             plan.preferred.add(site)
     if plan.decisions() != decided:
         return True
+    if STORAGE_SIZE not in core.symbols(trial.module):
+        return False
     pipeline.run(trial, pipeline.TO_FLAT[inlined:flat])
     wanted: set[Parameter] = set()
     for site, (least, most), axes in temporaries.sizes(trial):
