@@ -20,6 +20,7 @@ MAX_SUBMITTED_THREADS = 2**31 - 2048
 
 #: The most threads of one row that a work-item of the CPU device runs.
 MAX_ROW_SPAN = 4096
+ROW_SPAN_BITS = MAX_ROW_SPAN.bit_length()
 
 #: The most elements of an array that a kernel makes, unless its shape is constant.
 MAX_TEMPORARY_ELEMENTS = 1024
@@ -127,8 +128,9 @@ class Role(Enum):
     GRID_DIM = "grid_dim"
     #: For a grid that is launched in pieces, this piece's first `blockIdx`.
     FIRST_BLOCK = "first_block"
-    #: For `WorkItem.ROW`, the threads that each work-item runs, but for the last of a row.
-    ROW_SPAN = "row_span"
+    #: For `WorkItem.ROW`, the threads of a row. Its low `ROW_SPAN_BITS` are instead the threads
+    #: that each work-item runs, but for the last. They share one, since each slows a launch.
+    ROW = "row"
     #: The address of the sanitizer's log, which `event_log` describes.
     LOG = "log"
     #: For a kernel with a `GridState`, the number of launches before this one, as int64.

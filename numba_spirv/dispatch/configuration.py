@@ -15,6 +15,7 @@ from numba_spirv.abi import (
     MAX_GRID_BLOCKS,
     MAX_ROW_SPAN,
     MAX_SUBMITTED_THREADS,
+    ROW_SPAN_BITS,
     SMALL_GRID_BLOCKS,
     WorkItem,
 )
@@ -113,6 +114,12 @@ class ConfiguredKernel:
             counts = [-(-extent // self.row_span), *extents[:axis], *extents[axis + 1 :]]
             found.append(nd_range(counts, (1, 1, 1)))
         return found
+
+    @cached_property
+    def rows(self) -> list[int]:
+        """The argument for `Role.ROW`, by the axis of the rows."""
+        extents = map(operator.mul, self.griddim, self.blockdim)
+        return [extent << ROW_SPAN_BITS | self.row_span for extent in extents]
 
     @cached_property
     def row_span(self) -> int:

@@ -72,7 +72,7 @@ def check_limits(config: ConfiguredKernel, variant: Variant, context: Context) -
             f"{target.shared_memory}"
         )
     # What the CPU device adds when it stands in for a GPU does not count.
-    added = (Role.BLOCK_DIM, Role.GRID_DIM, Role.ROW_SPAN) if target.is_host else ()
+    added = (Role.BLOCK_DIM, Role.GRID_DIM, Role.ROW) if target.is_host else ()
     count = sum(parameter.role not in added for parameter in binary.parameters)
     if target.is_gpu and count > MAX_GPU_PARAMETERS:
         raise config.refusal(
@@ -256,8 +256,8 @@ class _Writer:
                 return "q", f"config.blockdim[{axis}]"
             case Role.GRID_DIM:
                 return "q", f"config.griddim[{axis}]"
-            case Role.ROW_SPAN:
-                return "q", "config.row_span"
+            case Role.ROW:
+                return "q", f"config.rows[{self.variant.binary.row_axis}]"
             case Role.PHASE:
                 return "q", "phase"
             case Role.GRID_STATE:

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from mlir import ir
 
-from numba_spirv.abi import Parameter, Role
+from numba_spirv.abi import ROW_SPAN_BITS, Parameter, Role
 from numba_spirv.analysis.loop_nest import LoopNest
 from numba_spirv.analysis.strides import Shape, Strides
 from numba_spirv.ir import collectives, core, opencl
@@ -88,12 +88,15 @@ class Numbering:
                 return threads
             each = WARP_SIZE * self.facts.threads_per_item
             return b.mul(b.arith("divui", b.add(threads, each - 1), each), WARP_SIZE)
-        extent = b.mul(self._parameter(Role.GRID_DIM, axis), self.block_dim(axis))
-        left, span = b.sub(extent, self._first_in_row()), self._parameter(Role.ROW_SPAN)
+        extent = b.arith("shrui", self._parameter(Role.ROW), ROW_SPAN_BITS)
+        left, span = b.sub(extent, self._first_in_row()), self._row_span()
         return b.select(b.cmp("slt", left, span), left, span)
 
+    def _row_span(self) -> ir.Value:
+        return self.b.and_(self._parameter(Role.ROW), 2**ROW_SPAN_BITS - 1)
+
     def _first_in_row(self) -> ir.Value:
-        return self.b.mul(self.b.gpu_index("block_id", 0), self._parameter(Role.ROW_SPAN))
+        return self.b.mul(self.b.gpu_index("block_id", 0), self._row_span())
 
     def in_row(self, name: str, axis: int) -> ir.Value:
         b, along = self.b, self.kernel.row_axis

@@ -2,7 +2,7 @@
 
 // The rows run along y, where the addresses are consecutive.
 // CHECK-LABEL: gpu.func @down_the_columns
-// CHECK-SAME:  launch.role = "row_span"
+// CHECK-SAME:  launch.role = "row"
 // CHECK-NOT:   gpu.global_id
 // CHECK:       row_axis = 1
 gpu.module @m {
@@ -23,7 +23,7 @@ gpu.module @m {
 
 // A kernel that asks for its place in the block keeps its blocks.
 // CHECK-LABEL: gpu.func @in_a_block
-// CHECK-NOT:   row_span
+// CHECK-NOT:   "row"
 // CHECK:       gpu.thread_id x
 // CHECK:       arith.divui %{{.*}}, %c16_i32
 // CHECK-NOT:   row_axis
