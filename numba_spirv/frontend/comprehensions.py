@@ -24,6 +24,7 @@ from numba_spirv.frontend.diagnostics import source_line
 from numba_spirv.frontend.editing import Writer, op_of, statements_of
 from numba_spirv.frontend.ssa import rename_uses
 from numba_spirv.frontend.translation import translate
+from numba_spirv.graphs import reverse_postorder
 from numba_spirv.language.new_arrays import room_for
 
 _INLINED = ("<listcomp>", "<genexpr>")
@@ -326,7 +327,10 @@ def expand_comprehensions(function: ir.FunctionIR) -> None:
         made = {x.target.name for x in statements_of(function) if getattr(x, "value", 0) is maker}
         remove_unread(function, made | {x.name for x in maker.list_vars()})
         function._definitions = build_definitions(function.blocks)
-    for creation in [x for x in statements_of(function) if op_of(x) == "build_list"]:
+    # An outer list goes first, since what becomes of it says how its items are read.
+    blocks = function.blocks
+    order = reverse_postorder(min(blocks), lambda label: blocks[label].terminator.get_targets())
+    for creation in [x for label in order for x in blocks[label].body if op_of(x) == "build_list"]:
         if not creation.value.items:
             grown = _List(function, creation, ends.get(id(creation.value)))
             if grown.methods:
