@@ -77,3 +77,7 @@ __all__ = [
 
 globals().update(CONSTRUCTORS)
 __all__ += list(CONSTRUCTORS)
+
+# Completion then offers the built-ins, and not what their module imports.
+for _module in (atomic, bf16, block, cg, const, fp16, libdevice, local, matrix, shared, warp):
+    vars(_module)["__dir__"] = _module.__all__.copy

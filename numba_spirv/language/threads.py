@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 
 from numba.core import types
 
@@ -14,12 +14,21 @@ class Dim3Type(types.Dummy):
     """The type of `threadIdx` and its like. Each has its own, so it needs no run-time value."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Register:
     """A value that differs from thread to thread and exists only in kernels."""
 
     name: str
     numba_type: types.Type
+    meaning: InitVar[str]
+
+    def __post_init__(self, meaning: str) -> None:
+        # For `help`, which would otherwise describe this class.
+        parts = "Its x, y and z are ints" if isinstance(self.numba_type, Dim3Type) else "An int"
+        vars(self)["__doc__"] = f"{meaning} {parts}, in kernels only."
+
+    def __repr__(self) -> str:
+        return self.name
 
     def __dir__(self) -> list[str]:
         return ["x", "y", "z"] if isinstance(self.numba_type, Dim3Type) else []
@@ -30,12 +39,12 @@ class Register:
         raise AttributeError(attribute)
 
 
-threadIdx = Register("threadIdx", Dim3Type("threadIdx"))
-blockIdx = Register("blockIdx", Dim3Type("blockIdx"))
-blockDim = Register("blockDim", Dim3Type("blockDim"))
-gridDim = Register("gridDim", Dim3Type("gridDim"))
-laneid = Register("laneid", types.int32)
-warpsize = Register("warpsize", types.int32)
+threadIdx = Register("threadIdx", Dim3Type("threadIdx"), "The thread's place in its block.")
+blockIdx = Register("blockIdx", Dim3Type("blockIdx"), "The block's place in the grid.")
+blockDim = Register("blockDim", Dim3Type("blockDim"), "The number of threads in a block.")
+gridDim = Register("gridDim", Dim3Type("gridDim"), "The number of blocks in the grid.")
+laneid = Register("laneid", types.int32, "The thread's place in its warp.")
+warpsize = Register("warpsize", types.int32, "The number of threads in a warp, which is 32.")
 
 
 def _per_axis(name: str, ndim: types.Type) -> Signature:

@@ -44,11 +44,22 @@ class VectorClass(types.Callable, types.DTypeSpec, types.Opaque):
         return Vector
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class VectorConstructor:
     """Builds a vector in a kernel from numbers and shorter vectors."""
 
     vector: Vector
+
+    def __post_init__(self) -> None:
+        # For `help`, which would otherwise describe this class.
+        listed = ", ".join(COMPONENTS[: self.vector.count])
+        vars(self)["__doc__"] = (
+            f"{self.vector}({listed}) makes a vector of {self.vector.element} in a kernel. It also "
+            "takes shorter vectors, and serves as a dtype."
+        )
+
+    def __repr__(self) -> str:
+        return self.vector.name
 
     @property
     def numba_type(self) -> VectorClass:

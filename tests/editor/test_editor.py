@@ -53,3 +53,9 @@ def test_a_type_checker_passes_the_examples_and_finds_mistakes(tmp_path):
     assert revealed == ["int", "tuple[int, int]", "int", "float", "tuple[float, float]", "bool"]
     errors = re.findall(r"^(\S+): error", report, re.MULTILINE)
     assert errors == [f"program.py:{line}" for line in (11, 12, 13)], report
+
+
+def test_help_and_completion_leave_out_the_implementation():
+    assert "Its x, y and z are ints" in pydoc.render_doc(spirv.threadIdx)
+    assert "float32x2(x, y) makes" in pydoc.render_doc(spirv.float2)
+    assert dir(spirv.shared) == ["array"]
