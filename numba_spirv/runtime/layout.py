@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 import operator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 Shape = tuple[int, ...]
+_T = TypeVar("_T")
 
 
 class Region(NamedTuple):
@@ -228,3 +230,18 @@ def owner_of(array: np.ndarray) -> object:
     while isinstance(base, np.ndarray):
         base = base.base
     return base.owner if isinstance(base, _Exposed) else None
+
+
+def overlapping_groups(
+    items: Iterable[_T], bounds: Callable[[_T], tuple[int, int]]
+) -> list[list[_T]]:
+    """The items by rising address, in groups whose spans of bytes are joined by overlaps."""
+    groups: list[list[_T]] = []
+    end = 0
+    for item in sorted(items, key=bounds):
+        low, high = bounds(item)
+        if not groups or low >= end:
+            groups.append([])
+        groups[-1].append(item)
+        end = max(end, high)
+    return groups

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,7 +18,7 @@ from numba_spirv.runtime.arrays import (
 )
 from numba_spirv.runtime.host_arrays import SharedNDArray
 from numba_spirv.runtime.host_views import as_host_array
-from numba_spirv.runtime.layout import Region
+from numba_spirv.runtime.layout import Region, overlapping_groups
 from numba_spirv.runtime.memory import Memory
 from numba_spirv.runtime.peers import Mirror
 from numba_spirv.runtime.queue import Queue
@@ -87,21 +87,9 @@ class Staging:
         self.blocking = True
         return view
 
-    def _overlapping_groups(self) -> Iterator[list[_Guest]]:
-        group: list[_Guest] = []
-        end = 0
-        for guest in sorted(self._guests, key=lambda guest: guest.low):
-            if group and guest.low >= end:
-                yield group
-                group = []
-            group.append(guest)
-            end = max(end, guest.high)
-        if group:
-            yield group
-
     def copy_in(self) -> None:
         """Give each group of overlapping arrays one block, laid out as on the host."""
-        for group in self._overlapping_groups():
+        for group in overlapping_groups(self._guests, lambda guest: (guest.low, guest.high)):
             low, high = group[0].low, max(guest.high for guest in group)
             lead = low % _ALIGNMENT if len(group) > 1 else 0
             block = self._queue.context.allocator.borrow(lead + high - low)

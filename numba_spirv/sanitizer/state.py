@@ -12,7 +12,7 @@ import numpy as np
 
 from numba_spirv.abi import ArgumentPath
 from numba_spirv.event_log import Event, Legend, Storage
-from numba_spirv.runtime.layout import Region
+from numba_spirv.runtime.layout import Region, overlapping_groups
 from numba_spirv.targets import WARP_SIZE
 
 _WORD = 8
@@ -157,14 +157,7 @@ def _overlapping(legend: Legend, launch: Launch) -> list[dict[int, Region]]:
     """The arguments by their indices, in groups that share memory."""
     given = launch.arguments
     regions = [(i, given[x.path]) for i, x in enumerate(legend.arrays) if x.path in given]
-    groups: list[dict[int, Region]] = []
-    end = 0
-    for index, region in sorted(regions, key=lambda pair: pair[1].bounds()):
-        low, high = region.bounds()
-        if not groups or low >= end:
-            groups.append({})
-        groups[-1][index], end = region, max(end, high)
-    return groups
+    return list(map(dict, overlapping_groups(regions, lambda pair: pair[1].bounds())))
 
 
 def _lay_out_arguments(legend: Legend, launch: Launch, arrays: np.ndarray) -> int:

@@ -169,7 +169,7 @@ def test_literally_needs_an_integer():
 def test_printing(capsys):
     def show(m, z, n):
         print(f"{m[0, 1]:8.3f}|{n:<4d}|{n:#x}|{z[0]:.2f}|{'a':>3}|{m[1, 1]:.{Grid.SIZE}e}")
-        print("%8.3f|%-4d|%04x|%+d|%s %3s 100%%" % (m[0, 1], n, n, m[0, 0], n, "a"))  # noqa: UP031
+        print("%8.3f|%-4d|%04x|%+d|%5s %3s 100%%" % (m[0, 1], n, n, m[0, 0], n, "a"))  # noqa: UP031
         print(m, m[0] > 0, z * 2, m[:0, 0], [n, 1])
 
     arguments = np.array([[-1, 0.1], [2, 1 / 3]], np.float32), np.array([1 - 2j]), 26

@@ -64,9 +64,11 @@ def _converted(ctx: LoweringContext, conversion: re.Match[str], item: Typed) -> 
     if kind in "di":
         kind, item = "d", ctx.apply(int, item)
     if kind == "s":
-        item, flags = ctx.apply(str, item), flags.replace("0", "")
         if not (width or precision):
-            return item.value
+            return ctx.apply(str, item).value
+        flags = "-" * ("-" in flags)
+        if isinstance(item.type, types.Integer | types.Float) and not precision:
+            kind = ""
     sign = next((x for x in "+ " if x in flags), "")
     align = "<" if "-" in flags else "" if "0" in flags else ">"
     modifiers = "#" * ("#" in flags) + "0" * (not align)
