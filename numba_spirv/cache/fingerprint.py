@@ -90,13 +90,15 @@ class DependencyFingerprint:
                 function = self._waiting.popleft()
                 self.functions[function] = self._tokens(self._function_parts(function))
             known = self._met()
-            # A module can be passed to a function, so any name may be read from any module.
             for name in list(self._names):
                 if name in overloads.of_attributes and name not in self._methods:
                     templates = self._overloads(overloads.of_attributes[name])
                     self._methods[name] = self._tokens([name, templates])
-                for module in list(self._modules):
-                    if name in vars(module) and (module, name) not in self.attributes:
+            # A module can be passed to a function, so any name may be read from any module.
+            # Both can number thousands, where an object leads to `sys.modules`.
+            for module in list(self._modules):
+                for name in sorted(self._names.keys() & vars(module).keys()):
+                    if (module, name) not in self.attributes:
                         self._attribute(module, name)
 
     def _met(self) -> tuple[int, ...]:

@@ -125,9 +125,12 @@ class LaunchableFunction(InspectableFunction):
             bound = self.parameters.bind(*args, **kwargs)
         except TypeError as error:
             count = len(args) + len(kwargs)
+            takes = code.co_argcount + code.co_kwonlyargcount
+            given = f"was given {count} argument{'s' * (count != 1)}, but takes {takes}"
+            if count == takes:
+                given = "cannot take these arguments"
             raise ArgumentTypeError(
-                f"kernel {self.py_func.__name__}{self.parameters} was given {count} "
-                f"argument{'s' * (count != 1)}, but takes {code.co_argcount}: {error}\n"
+                f"kernel {self.py_func.__name__}{self.parameters} {given}: {error}\n"
                 + quote_line(self._definition())
             ) from None
         bound.apply_defaults()

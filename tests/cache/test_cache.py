@@ -6,7 +6,7 @@ import os
 import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 
 import numpy as np
 import pytest
@@ -284,3 +284,15 @@ def test_another_mlir_or_llvm_changes_every_key(monkeypatch, package):
         versioned_code.metadata, "version", lambda name: "99" if name == package else version(name)
     )
     assert versioned_code._read_versions() not in (before, None)
+
+
+def test_modules_are_not_searched_once_for_each_name(monkeypatch):
+    """A closure's object can lead to all of `sys.modules`, and to tens of thousands of names."""
+    modules, names = [ModuleType(f"m{i}") for i in range(100)], [f"n{i}" for i in range(100)]
+    modules[7].n9 = 1
+    looks = []
+    monkeypatch.setattr(fingerprint, "vars", lambda x: looks.append(x) or vars(x), raising=False)
+    assert list(fingerprint.DependencyFingerprint(modules, names).attributes) == [
+        (modules[7], "n9")
+    ]
+    assert len(looks) < 10 * len(modules)
