@@ -9,7 +9,7 @@
 namespace {
 
 struct Module {
-    Words words;
+    std::vector<Words> parts;
     std::map<std::string, std::vector<Parameter>> entry_points;
     // Built at the first launch, since many modules have none.
     cl_program program = nullptr;
@@ -29,16 +29,33 @@ auto &kernels = immortal<std::map<ze_kernel_handle_t, Kernel>>();
 auto &latest_options = immortal<std::string>();
 auto &latest_pointers = immortal<std::vector<void *>>();
 
+Words words_of(const uint8_t *bytes, size_t size) {
+    Words words(size / sizeof(uint32_t));
+    std::memcpy(words.data(), bytes, words.size() * sizeof(uint32_t));
+    return words;
+}
+
+// oneMKL's kernels, which dpnp calls, come as several SPIR-V modules for the driver to link.
+std::vector<Words> parts_of(const ze_module_desc_t &description) {
+    auto program = static_cast<const ze_module_program_exp_desc_t *>(description.pNext);
+    if (!program || program->stype != ZE_STRUCTURE_TYPE_MODULE_PROGRAM_EXP_DESC)
+        return {words_of(description.pInputModule, description.inputSize)};
+    std::vector<Words> parts;
+    for (uint32_t index = 0; index < program->count; index++)
+        parts.push_back(words_of(program->pInputModules[index], program->inputSizes[index]));
+    return parts;
+}
+
 ze_result_t create_module(ze_context_handle_t context, ze_device_handle_t device,
                           const ze_module_desc_t *description, ze_module_handle_t *handle,
                           ze_module_build_log_handle_t *log) {
     if (description->format != ZE_MODULE_FORMAT_IL_SPIRV)
         return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     ASK_INTEL(create_module, context, device, description, handle, log);
-    Words words(description->inputSize / sizeof(uint32_t));
-    std::memcpy(words.data(), description->pInputModule, words.size() * sizeof(uint32_t));
     Lock lock(state_mutex);
-    modules[*handle] = {words, read_entry_points(words)};
+    Module &module = modules[*handle] = {parts_of(*description), {}};
+    for (const Words &part : module.parts)
+        module.entry_points.merge(read_entry_points(part));
     latest_options = description->pBuildFlags ? description->pBuildFlags : "";
     return ZE_RESULT_SUCCESS;
 }
@@ -52,13 +69,39 @@ ze_result_t destroy_module(ze_module_handle_t handle) {
 
 // The CPU driver's vectoriser has faults that only binaries for the CPU device work round. It is
 // kept out wherever it can be, but it is also how that driver makes sub-groups.
-cl_program build_on_cpu(const Words &original) {
+cl_program load_on_cpu(const Words &original) {
     Words words = uses_sub_groups(original) ? original : with_vector_hints(original);
     cl_int status;
     cl_program program =
         clCreateProgramWithIL(cpu().context, words.data(), words.size() * sizeof(uint32_t), &status);
     CL(status);
-    if (clBuildProgram(program, 1, &cpu().device, "", nullptr, nullptr) == CL_SUCCESS)
+    return program;
+}
+
+cl_program link_on_cpu(const std::vector<Words> &parts, cl_int *status) {
+    std::vector<cl_program> objects;
+    for (const Words &part : parts) {
+        objects.push_back(load_on_cpu(part));
+        CL(clCompileProgram(objects.back(), 1, &cpu().device, "", 0, nullptr, nullptr, nullptr,
+                            nullptr));
+    }
+    cl_program program = clLinkProgram(cpu().context, 1, &cpu().device, "", objects.size(),
+                                       objects.data(), nullptr, nullptr, status);
+    for (cl_program object : objects)
+        clReleaseProgram(object);
+    return program;
+}
+
+cl_program build_on_cpu(const std::vector<Words> &parts) {
+    cl_int status;
+    cl_program program;
+    if (parts.size() == 1) {
+        program = load_on_cpu(parts[0]);
+        status = clBuildProgram(program, 1, &cpu().device, "", nullptr, nullptr);
+    } else {
+        program = link_on_cpu(parts, &status);
+    }
+    if (status == CL_SUCCESS)
         return program;
     char log[4096] = "";
     clGetProgramBuildInfo(program, cpu().device, CL_PROGRAM_BUILD_LOG, sizeof log, log, nullptr);
@@ -136,7 +179,7 @@ void pass_argument(cl_kernel twin, cl_uint index, const Parameter &parameter,
 ze_result_t run_on_cpu(Kernel &kernel, ze_group_count_t groups, ze_event_handle_t signal) {
     if (!kernel.twin) {
         Module &module = modules.at(kernel.module);
-        if (!module.program && !(module.program = build_on_cpu(module.words)))
+        if (!module.program && !(module.program = build_on_cpu(module.parts)))
             return ZE_RESULT_ERROR_MODULE_BUILD_FAILURE;
         cl_int status;
         kernel.twin = clCreateKernel(module.program, kernel.name.c_str(), &status);
