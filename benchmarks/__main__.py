@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import arc, compile_times, kernel_times, library, overheads, report, twins
-from benchmarks.problems import PROBLEMS
+from benchmarks.problems import IN_FLOAT64, PROBLEMS
 from numba_spirv import spirv
 
 SECTIONS = ("kernels", "tenfold", "library", "programs", "arc", "compile", "overheads")
@@ -75,6 +75,10 @@ def _measure(options: argparse.Namespace) -> report.Results:
             _progress(f"{section} {number}/{len(options.workloads)}: {name}")
             results[section][name] = measure(name, PROBLEMS[name](shrink), *more)
 
+    if not spirv.get_current_device().target.fp64:
+        _progress(f"With no float64, whole programs and {', '.join(IN_FLOAT64)} are left out")
+        options.workloads = [name for name in options.workloads if name not in IN_FLOAT64]
+        options.only = [section for section in options.only if section != "programs"]
     has_twins = twins.can_build(spirv.default_stream().sycl_queue)
     if not has_twins:
         _progress("Level Zero builds no OpenCL C. For twins, set ONEAPI_DEVICE_SELECTOR=opencl:gpu")

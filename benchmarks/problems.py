@@ -40,6 +40,8 @@ class Problem:
 
 #: By name. Each takes a number whose square divides its work: 1 for timing, more for a check.
 PROBLEMS: dict[str, Callable[[float], Problem]] = {}
+#: Iris Xe and Arc A would compute these in float32.
+IN_FLOAT64 = {"stencil_3d"}
 
 
 def problem(make: Callable[[float], Problem]) -> Callable[[float], Problem]:

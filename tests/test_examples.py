@@ -10,7 +10,7 @@ import pytest
 from matplotlib.image import imread
 
 from benchmarks import kernel_times
-from benchmarks.problems import PROBLEMS
+from benchmarks.problems import IN_FLOAT64, PROBLEMS
 from numba_spirv import spirv
 
 ROOT = Path(__file__).parent.parent
@@ -60,10 +60,17 @@ def test_the_matrix_benchmark():
     assert "| tiles of 48, float16 |" in table
 
 
+def small_problem(name, shrink):
+    problem = PROBLEMS[name](shrink)
+    if name in IN_FLOAT64 and not spirv.get_current_device().target.fp64:
+        problem.tolerance = 1e-6
+    return problem
+
+
 @pytest.mark.usefixtures("both_index_widths")
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_workload(name):
-    problem = PROBLEMS[name](8)
+    problem = small_problem(name, 8)
     arguments = kernel_times.on_device(problem)
     getattr(kernel_times.kernels, name)[problem.grid, problem.block](*arguments)
     problem.check(arguments[-1].copy_to_host())
@@ -71,7 +78,7 @@ def test_workload(name):
 
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_the_sanitizer_finds_nothing_in_a_workload(name):
-    problem, plain = PROBLEMS[name](32), getattr(kernel_times.kernels, name)
+    problem, plain = small_problem(name, 32), getattr(kernel_times.kernels, name)
     arguments = kernel_times.on_device(problem)
     kernel = spirv.jit(sanitize=True, **plain.targetoptions)(plain.py_func)
     kernel[problem.grid, problem.block](*arguments)

@@ -8,7 +8,6 @@ from numba_spirv import spirv
 COUNT = 40
 
 
-@spirv.jit
 def invert(m, b, inverse, solution, determinant):
     i = spirv.grid(1)
     inverse[i] = np.linalg.inv(m[i])
@@ -19,7 +18,7 @@ def invert(m, b, inverse, solution, determinant):
 def inverted(m):
     b = np.arange(m[..., 0].size).reshape(m.shape[:2])
     results = np.zeros_like(m), np.zeros_like(m[..., 0]), np.zeros_like(m[:, 0, 0])
-    invert[1, len(m)](m, b, *results)
+    spirv.jit(invert)[1, len(m)](m, b, *results)
     return b, *results
 
 
