@@ -48,7 +48,7 @@ REFUSED = {
     "a[0] = llvm_identity(i)": "llvm_identity is an llvmlite @intrinsic.*device function",
     "a[0] = plain(i)": r"plain Python function.*@spirv.jit\(device=True\)",
     "a[0] = random.random()": "xoroshiro128p",
-    "a[0] = hash(i)": r"hash\(int64\) is not supported",
+    "a[0] = hash(a[0])": r"hash\(float64\) is not supported",
     "a[0] = missing": "'missing' is not defined",
     "a[0] = a.colour": "Unknown attribute 'colour'",
     "a[0] = a[0.5]": "index type float64",
