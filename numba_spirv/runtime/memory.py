@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import gc
+import mmap
 import threading
 from collections import deque
 from collections.abc import Iterator
@@ -28,6 +29,10 @@ _MAX_STAGING_BLOCKS = 64
 _SPARE_SIZES = range(2**16, 2**26 + 1)
 _MAX_SPARE_BLOCKS = 32
 _MAX_SPARE_BYTES = 2**27
+#: From this size on, as in NumPy.
+_HUGE_PAGES_FROM = 2**22
+_madvise = ctypes.CDLL(None).madvise
+_madvise.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
 
 
 class Peer(Protocol):
@@ -169,7 +174,12 @@ class Allocator:
             return None
         allocate = getattr(self._api, f"DPCTLaligned_alloc_{kind.name.lower()}")
         # Even an empty array gets an address that the driver knows.
-        return allocate(_ALIGNMENT, max(size, 1), self._context.default_queue.handle)
+        pointer = allocate(_ALIGNMENT, max(size, 1), self._context.default_queue.handle)
+        if pointer and size >= _HUGE_PAGES_FROM and self._context.device.target.is_host:
+            # Otherwise the first write to a new array takes several times as long as the others.
+            before = -pointer % mmap.PAGESIZE
+            _madvise(pointer + before, size - before, mmap.MADV_HUGEPAGE)
+        return pointer
 
     def kind_of(self, pointer: int) -> MemoryKind:
         """The kind of USM at an address, or `UNKNOWN` for any other memory."""
