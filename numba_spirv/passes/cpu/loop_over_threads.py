@@ -16,7 +16,7 @@ from mlir import ir
 
 from numba_spirv.analysis.lockstep import needs_lockstep
 from numba_spirv.analysis.loop_nest import LoopNest
-from numba_spirv.analysis.strides import Shape, Strides
+from numba_spirv.analysis.strides import Shape, Stride, Strides
 from numba_spirv.ir import cfg, core, llvm, markers
 from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.core import F64, I1, I32, I64
@@ -120,6 +120,9 @@ class _RegionLoop:
             return _Plan(self._strides(self.kernel.sub_group_size, True, False), True, in_step=True)
         if len(self.graph.nodes) > _LARGEST_VECTORIZED:
             return None
+        if lanes > _SHORT_VECTOR and self.kernel.row_axis is not None and _walks_rows(strides):
+            # Rows whose length is a power of two share a set of the cache, which may hold only 8.
+            strides = self._strides(_SHORT_VECTOR, is_aligned, speculate)
         pays = cost_model.vector_cost(strides) < cost_model.scalar_cost(strides)
         return _Plan(strides, is_aligned) if pays else None
 
@@ -224,6 +227,17 @@ class _RegionLoop:
         b.branch(b.cmp("slt", following, end), turn, latch, [following], [following])
         b.at_end(alone)
         return False
+
+
+def _walks_rows(strides: Strides) -> bool:
+    """Whether one of the deepest loops reads a row of its own for each lane, as in `a[i, k]`."""
+    nest = strides.nest
+    deepest = max((loop.depth for loop in nest.loops), default=0)
+    blocks = (block for block in nest.loop_of if nest.depth(block) == deepest)
+    loads = (x for block in blocks for x in block.nodes if x.name == "llvm.load")
+    steps = (x.operands[0] for x in loads if x.operands[0].name == "llvm.getelementptr")
+    indices = filter(None, map(strides.index_of, steps))
+    return any(strides.facts[index].stride is Stride.DYNAMIC for index in indices)
 
 
 def _longest_run(

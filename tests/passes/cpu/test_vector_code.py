@@ -297,3 +297,19 @@ def test_branches_that_store_to_one_place_or_not_at_all(dtype):
     kept = np.where((a >= 6) & (a < 8), 0, a)
     classify[2, 50](a, out)
     assert (expected == out.T).all() and (a == kept).all()
+
+
+def test_fewer_lanes_walk_along_rows_of_their_own():
+    @spirv.jit
+    def row_sums(a, out):
+        i = spirv.grid(1)
+        total = float32(0)
+        for k in range(a.shape[1]):
+            total += a[i, k] * a[i, k]
+        out[i] = total
+
+    a, out = (np.arange(64 * 40) % 7).reshape(64, 40).astype(np.float32), np.zeros(64, np.float32)
+    row_sums[1, 64](a, out)
+    assert (out == (a * a).sum(axis=1)).all()
+    if spirv.get_current_device().target.is_host:
+        assert "<16 x float>" not in row_sums.inspect_llvm(row_sums.signatures[0])
