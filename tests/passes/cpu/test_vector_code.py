@@ -312,4 +312,4 @@ def test_fewer_lanes_walk_along_rows_of_their_own():
     row_sums[1, 64](a, out)
     assert (out == (a * a).sum(axis=1)).all()
     if spirv.get_current_device().target.is_host:
-        assert "<16 x float>" not in row_sums.inspect_llvm(row_sums.signatures[0])
+        assert "fadd <8 x float>" in row_sums.inspect_llvm(row_sums.signatures[0])
