@@ -83,8 +83,9 @@ class Accesses:
                 pointer = node.operands[node.name == "llvm.store"]
                 origins = map(self._array, pointers.underlying_objects(pointer.value))
                 self.of[node] = access = Access(node, pointer, frozenset(filter(None, origins)))
-                for array in access.arrays if access.writes else ():
-                    self._writers[array].append(access)
+                if access.writes:
+                    for array in access.arrays:
+                        self._writers[array].append(access)
 
     def _array(self, origin: ir.Value) -> tuple[Hashable, Space] | None:
         """None for memory through which a program's threads cannot talk."""

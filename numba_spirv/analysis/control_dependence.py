@@ -18,9 +18,9 @@ def post_dominators(graph: Graph) -> dict[Block | None, Block | None]:
 def controlling_branches(graph: Graph) -> dict[Block, list[Block]]:
     """For each block, the branches that lead to it on one side and can avoid it on the other."""
     after, found = post_dominators(graph), defaultdict(list)
-    for branch in graph.blocks:
+    for branch in (x for x in graph.blocks if len(x.leaving) == 2):
         block: Block | None
-        for block in branch.successors() if len(branch.leaving) == 2 else ():
+        for block in branch.successors():
             while block is not None and block is not after.get(branch):
                 found[block].append(branch)
                 block = after.get(block)

@@ -101,8 +101,9 @@ class Strides(DivergenceSolver[Shape]):
         #: The hoistable values that depend on more than constants and the lane.
         self._placed: set[Node] = set()
         self._users = nest.graph.users() if speculate else []
-        for node in nest.graph.nodes if speculate else ():
-            self._note_if_hoistable(node)
+        if speculate:
+            for node in nest.graph.nodes:
+                self._note_if_hoistable(node)
         self.solve()
 
     def _note_if_hoistable(self, node: Node) -> None:

@@ -210,8 +210,9 @@ class _Loop(Turn):
             if moves and self._sweeps(read.arrays):
                 return False
             marks |= {x.node.block for x in stores if moves or self._same_place(x, read)}
-            for variable in self._state if moves else ():
-                marks |= self.changes(variable, or_restarts=variable not in address)
+            if moves:
+                for variable in self._state:
+                    marks |= self.changes(variable, or_restarts=variable not in address)
         return self.can_avoid(marks) and self.can_avoid(marks, follow_flags=True)
 
     def _is_swept(self, arrays: Arrays) -> bool:

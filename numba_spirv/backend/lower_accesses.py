@@ -12,15 +12,8 @@ from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.core import DYNAMIC, I1, I8, I64
 from numba_spirv.ir.llvm import NATIVE_ATOMICS
 from numba_spirv.ir.memrefs import Space
+from numba_spirv.ir.op_sets import MEMREF_ACCESSES
 from numba_spirv.ir.unit import Unit
-
-#: With the position of the memref among the operands.
-_ACCESSES = {
-    "memref.load": 0,
-    "memref.store": 1,
-    "memref.atomic_rmw": 1,
-    "memref.generic_atomic_rmw": 0,
-}
 
 
 def _base_and_offset(b: Builder, ref: ir.Value) -> tuple[ir.Value, ir.Value]:
@@ -121,7 +114,7 @@ def _note_write(pointers: Pointers, base: ir.Value, op: ir.Operation) -> None:
 def _lower(unit: Unit, b: Builder, pointers: Pointers, op: ir.Operation) -> None:
     name = op.name
     b.before(op)
-    ref = op.operands[_ACCESSES[name]]
+    ref = op.operands[MEMREF_ACCESSES[name]]
     ir_type = ref.type.element_type
     base, offset = _base_and_offset(b, ref)
     if name != "memref.load":
@@ -149,7 +142,7 @@ def lower_accesses(unit: Unit) -> None:
     """Also records which arrays each kernel writes."""
     b, pointers = unit.builder(), Pointers(unit)
     for function in core.functions(unit.module):
-        accesses = [op for op in core.body_operations(function) if op.name in _ACCESSES]
+        accesses = [op for op in core.body_operations(function) if op.name in MEMREF_ACCESSES]
         # Backwards, so that splitting a block moves each operation once.
         for op in reversed(accesses):
             _lower(unit, b, pointers, op)

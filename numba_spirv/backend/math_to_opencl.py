@@ -8,11 +8,7 @@ from numba_spirv.ir import collectives, core, opencl
 from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.unit import Unit
 
-_SAME_NAME = (
-    "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 "
-    "floor fma log log10 log1p log2 round rsqrt sin sinh sqrt tan tanh trunc"
-)
-_BUILTINS = {f"math.{name}": name for name in _SAME_NAME.split()} | {
+_BUILTINS = {f"math.{name}": name for name in opencl.IN_MATH_DIALECT.split()} | {
     "math.absf": "fabs",
     "math.powf": "pow",
     "math.roundeven": "rint",

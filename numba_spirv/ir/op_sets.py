@@ -12,3 +12,11 @@ ATOMICS = ("llvm.atomicrmw", "llvm.cmpxchg")
 DIVISIONS = ("arith.divsi", "arith.divui", "arith.remsi", "arith.remui")
 #: They give a whole number, as a float.
 ROUNDINGS = ("math.floor", "math.ceil", "math.trunc", "math.roundeven")
+
+#: With the position of the memref among the operands.
+MEMREF_ACCESSES = {
+    "memref.load": 0,
+    "memref.store": 1,
+    "memref.atomic_rmw": 1,
+    "memref.generic_atomic_rmw": 0,
+}

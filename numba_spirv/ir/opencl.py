@@ -15,6 +15,12 @@ _CODES = {"i8": "c", "i16": "s", "i32": "i", "i64": "l", "f32": "f", "f64": "d"}
 _UNSIGNED_CODES = {"c": "h", "s": "t", "i": "j", "l": "m"}
 _MANGLED = re.compile(r"_Z(\d+)(\w+)")
 
+#: The built-ins that MLIR's `math` dialect has under the same name.
+IN_MATH_DIALECT = (
+    "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 "
+    "floor fma log log10 log1p log2 round rsqrt sin sinh sqrt tan tanh trunc"
+)
+
 # SPIR-V's scopes.
 ALL_DEVICES, DEVICE, WORK_GROUP, SUB_GROUP = range(4)
 # Sequentially consistent, on work-group and global memory.

@@ -9,14 +9,12 @@ from numba_spirv.errors import LaunchError
 from numba_spirv.ir import cfg, core, markers, tiles
 from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.core import I32
+from numba_spirv.ir.op_sets import MEMREF_ACCESSES
 from numba_spirv.ir.provenance import UNTAGGED, Tags
 from numba_spirv.ir.unit import Unit
 
 # A function that is too large to inline cannot raise, so its call counts as an access.
-_ACCESSES = (
-    "memref.load", "memref.store", "memref.atomic_rmw", "memref.generic_atomic_rmw", "func.call",
-    tiles.LOAD, tiles.STORE,
-)  # fmt: skip
+_ACCESSES = (*MEMREF_ACCESSES, "func.call", tiles.LOAD, tiles.STORE)
 _NO_BYTES = (
     "the kernel uses dynamic shared memory, but its launch gave it none. Pass the bytes as "
     "sharedmem, the fourth launch parameter: kernel[griddim, blockdim, stream, sharedmem]"

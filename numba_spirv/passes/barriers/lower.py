@@ -33,9 +33,10 @@ def prevent_barrier_merging(unit: Unit) -> None:
     b = unit.builder()
     for kernel in unit.kernels:
         found = [op for op in core.body_operations(kernel.function) if op.name == "gpu.barrier"]
-        for barrier in found if len(found) > 1 else ():
-            b.after(barrier)
-            b.call_external(BARRIER_SEPARATOR, [])
+        if len(found) > 1:
+            for barrier in found:
+                b.after(barrier)
+                b.call_external(BARRIER_SEPARATOR, [])
 
 
 def _lower_in_place(b: Builder, barrier: ir.Operation) -> None:

@@ -15,16 +15,9 @@ from numba_spirv.analysis.pointers import Pointers
 from numba_spirv.analysis.uniformity import Uniformity
 from numba_spirv.ir import collectives, core, markers, opencl, tiles
 from numba_spirv.ir.collectives import Scope
+from numba_spirv.ir.op_sets import MEMREF_ACCESSES
 from numba_spirv.ir.snapshot import Graph, Node
 from numba_spirv.ir.unit import Kernel, Unit
-
-#: With the position of the memref among the operands.
-_SCALAR_ACCESSES = {
-    "memref.load": 0,
-    "memref.store": 1,
-    "memref.atomic_rmw": 1,
-    "memref.generic_atomic_rmw": 0,
-}
 
 
 class _Access(NamedTuple):
@@ -61,8 +54,8 @@ def order_accesses(unit: Unit, kernel: Kernel, is_right: Callable[[ir.Value], bo
     """Puts a warp's barrier before each access that could race with an earlier one."""
     graph, pointers, accesses = Graph(kernel.function), Pointers(unit), []
     for node in graph.nodes:
-        if node.name in _SCALAR_ACCESSES:
-            arrays = _arrays(pointers, node.operands[_SCALAR_ACCESSES[node.name]])
+        if node.name in MEMREF_ACCESSES:
+            arrays = _arrays(pointers, node.operands[MEMREF_ACCESSES[node.name]])
             accesses.append(_Access(node, arrays, node.name != "memref.load", None))
         elif node.op is not None and tiles.function_of(node.op) in ("load", "store"):
             value = tiles.accessed_tile(node.op)

@@ -13,7 +13,7 @@ from numba.core import types
 from numba.core.typing import Signature
 
 from numba_spirv import language
-from numba_spirv.ir import core
+from numba_spirv.ir import core, opencl
 from numba_spirv.ir.core import F16, F32, F64, I16, I32, I64
 from numba_spirv.language import fp16, libdevice
 from numba_spirv.lowering.context import LoweringContext
@@ -67,13 +67,9 @@ def _remquo(x: Term, y: Term) -> tuple[Term, Term]:
     return library("remainder")(x, y), where(f.signbit(x) ^ f.signbit(y), -low_bits, low_bits)
 
 
-_IN_DIALECT = (
-    "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 "
-    "floor fma log log10 log1p log2 round rsqrt sin sinh sqrt tan tanh trunc"
-)
 _IN_OPENCL = "cospi exp10 fdim fmax fmin hypot ldexp lgamma logb nextafter remainder sinpi tgamma"
 _SPECIAL = "erfcinv erfcx erfinv j0 j1 jn normcdf normcdfinv y0 y1 yn"
-for _name in _IN_DIALECT.split():
+for _name in opencl.IN_MATH_DIALECT.split():
     _in_both_precisions(_name, dialect(_name), fast=None)
 for _name in _IN_OPENCL.split():
     _in_both_precisions(_name, library(_name))

@@ -73,7 +73,8 @@ class Linearizer:
         #: The position after which nothing reads each variable that leaves a loop.
         self.last_use: dict[Variable, int] = {}
         self.escaping: dict[Loop, list[Variable]] = defaultdict(list)
-        self._find_escaping_values()
+        if self.nest.loops:
+            self._find_escaping_values()
 
     def _variable(self, node: Node, user: Block) -> Variable | None:
         """The variable through which `user` sees a value, if a loop's exit lies between."""
@@ -84,7 +85,7 @@ class Linearizer:
         return Variable(node, Shape(self.strides.at(node, user).stride), left[-1])
 
     def _find_escaping_values(self) -> None:
-        for block in self.nest.graph.blocks if self.nest.loops else ():
+        for block in self.nest.graph.blocks:
             used = [x for edge in block.leaving for x in (edge.condition, *edge.values) if x]
             for node in block.nodes:
                 index = self.strides.index_of(node) if node.name == "llvm.getelementptr" else None
