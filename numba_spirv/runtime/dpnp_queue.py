@@ -9,12 +9,12 @@ from __future__ import annotations
 import ctypes
 import functools
 import struct
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from numba_spirv.runtime import capsules, sycl
+from numba_spirv.runtime.peers import dpnp_turn
 from numba_spirv.runtime.queue import Queue
 from numba_spirv.runtime.sycl import Marker
 
@@ -42,7 +42,6 @@ class DpnpQueue(Queue):
         #: Completes when all that we have submitted has.
         self._latest = self._event()
         self._is_first_piece = True
-        self._lock = threading.RLock()
         self.context.queues.append(self)
 
     def launch(
@@ -52,7 +51,7 @@ class DpnpQueue(Queue):
         # This may wait for a callback, which may want the lock.
         if self.context.submitted - self.submitted != self.others_seen:
             self.order()
-        with self._lock:
+        with dpnp_turn:
             manager = self._managers[self.sycl_queue]
             pending = manager.num_submitted_events
             launches = self._launches
@@ -100,10 +99,16 @@ class DpnpQueue(Queue):
         self.context.allocator.collect()
 
     def wait(self) -> None:
-        super().wait()
-        with self._lock:
+        """For events, since the whole queue may hold a part of another thread's call of dpnp."""
+        count = self.submitted
+        self.mark().wait()
+        self.completed = max(self.completed, count)
+        with dpnp_turn:
+            theirs = self._managers[self.sycl_queue].submitted_events
             while self._launches and self._launches[0][0].execution_status == self._complete:
                 self._launches.popleft()
+        for event in theirs:
+            event.wait()
 
 
 @functools.cache

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,11 +15,16 @@ from numba_spirv.runtime.layout import Region
 from numba_spirv.runtime.memory import Peer
 from numba_spirv.runtime.queue import Queue
 
+#: Held to submit through dpctl beside dpnp, which both keep the GIL meanwhile. A thread that waits
+#: for one of dpnp's host tasks holds a lock of SYCL's that they want, and the task wants the GIL.
+dpnp_turn = threading.RLock()
+
 
 def follow(queue: Queue, events: Sequence[Any]) -> None:
     """Make later commands on `queue` wait for some `dpctl.SyclEvent`s."""
     queue.order()
-    queue.sycl_queue.submit_barrier(events)
+    with dpnp_turn:
+        queue.sycl_queue.submit_barrier(events)
     queue.count()
 
 
@@ -53,14 +59,20 @@ class DpnpPeer:
     def _manager(self) -> Any:
         return sycl.dpctl().utils.SequentialOrderManager[self.sycl_queue]
 
+    def pending(self) -> list[Any]:
+        """The events of the work that has not ended."""
+        with dpnp_turn:
+            return self._manager().submitted_events
+
     def acquire(self, queue: Queue) -> None:
-        if events := self._manager().submitted_events:
+        if events := self.pending():
             follow(queue, events)
 
     def release(self, queue: Queue) -> None:
         # `asnumpy` and `float` wait for the queue, and the rest of dpnp for the manager.
-        event = self.sycl_queue.submit_barrier([queue.sycl_queue.submit_barrier()])
-        self._manager().add_event_pair(event, event)
+        with dpnp_turn:
+            event = self.sycl_queue.submit_barrier([queue.sycl_queue.submit_barrier()])
+            self._manager().add_event_pair(event, event)
         # Arrays that only our pending work still holds are dpnp's to reuse afterwards.
         queue.context.allocator.collect()
 

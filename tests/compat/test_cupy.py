@@ -14,6 +14,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from numba_spirv import spirv
 from numba_spirv.compat import cupy as layer
+from numba_spirv.compat.cupy import cuda as cupy_cuda
+from numba_spirv.runtime.peers import dpnp_peer
 
 dpnp = pytest.importorskip("dpnp")
 
@@ -116,19 +118,25 @@ def test_floats_fill_the_whole_range_of_an_unsigned_type(cupy, dtype):
         cupy.copyto(names["out"], names["values"])
 
 
-def test_one_thread_at_a_time_is_in_dpnp(cupy):
-    a, waiting = cupy.ones(2), []
+def test_one_thread_at_a_time_is_in_dpnp(cupy, monkeypatch):
+    monkeypatch.setattr(cupy_cuda.one_at_a_time, "_threads", set())
+    a, first, counts, waiting = cupy.ones(2), cupy.ones(()), cupy.zeros(1, cupy.int32), []
+    count_up[1, 1](counts, 1)
 
     def start_another(row):
-        waiting.extend(threading.Thread(target=use) for use in (a.sum, a.__neg__, lambda: a[0]))
+        uses = a.sum, a.__neg__, lambda: a[0], first.__float__, lambda: count_up[1, 1](counts, 1)
+        waiting.extend(threading.Thread(target=use) for use in uses)
         for thread in waiting:
             thread.start()
             thread.join(0.1)
         return row * sum(thread.is_alive() for thread in waiting)
 
-    assert cupy.apply_along_axis(start_another, 0, a).get().tolist() == [3, 3]
+    assert cupy.apply_along_axis(start_another, 0, a).get().tolist() == [5, 5]
     for thread in waiting:
         thread.join()
+    count_up[1, 1](counts, 5_000_000)
+    counts += 1
+    assert not dpnp_peer(counts.sycl_queue).pending()
 
 
 def test_float64_data_is_kept_or_rounded_with_a_warning(cupy):

@@ -191,5 +191,6 @@ def test_options_and_settings_for_numba_dpex_s_compiler():
     operation, total = "fetch_add", dpnp.zeros(1, dtype=int)
     dpex.call_kernel(update, dpex.Range(10), total)
     assert total[0] == sum(range(10)) and config is dpex.config
+    assert dpex.core.types.ItemType is ItemType
     with pytest.raises(NotImplementedError, match="cannot be a string"):
         dpex.kernel(["(item_type, int64[:])"])

@@ -18,12 +18,11 @@ from typing import Any, NoReturn
 import dpnp
 import numpy as np
 
-from numba_spirv.compat.cupy.cuda import Device, arrays_alive, dpnp_queue
+from numba_spirv.compat.cupy.cuda import Device, arrays_alive, dpnp_queue, one_at_a_time
 from numba_spirv.compat.cupy.workarounds import (
     UPLOADS,
     castable,
     mend_arguments,
-    one_at_a_time,
     with_index_arrays_first,
 )
 from numba_spirv.errors import DemotionWarning
@@ -87,7 +86,8 @@ class ndarray(dpnp.ndarray):
     ) -> np.ndarray:
         """A copy on the host. It waits for all streams, and raises what a kernel raised."""
         self.device.synchronize()
-        host = self._plain.asnumpy()
+        with one_at_a_time:
+            host = self._plain.asnumpy()
         if out is None:
             return np.asarray(host, order="K" if order == "A" else order)  # type: ignore[call-overload]
         _require_match(self, out)
@@ -298,9 +298,12 @@ def _take_over_methods() -> None:
     binary = "add and divmod floordiv lshift matmul mod mul or pow rshift sub truediv xor"
     operators = [f"{side}{name}" for name in binary.split() for side in ("", "r", "i")]
     operators += ["abs", "copy", "eq", "ge", "gt", "invert", "le", "lt", "ne", "neg", "pos"]
+    reads = ("bool", "bytes", "complex", "float", "format", "index", "int", "repr", "str")
     for name, member in vars(dpnp.ndarray).items():
         if name.startswith("__") and name.strip("_") in operators:
             setattr(ndarray, name, _operator(member))
+        elif name.startswith("__") and name.strip("_") in reads:
+            setattr(ndarray, name, adapt(member, "cupy", name))
         elif name in ("mT", "real", "imag"):
             getter = adapt(member.fget, "cupy", name)
             setattr(

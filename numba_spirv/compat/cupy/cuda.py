@@ -25,6 +25,36 @@ def dpnp_queue(device: Device | None = None) -> Any:
     return _library_queue(device._context if device else current_context())
 
 
+class _OneAtATime:
+    """Held round each call of dpnp, in which two threads can deadlock: see `peers.dpnp_turn`.
+
+    Our own waits do not hold it. So from the second thread on, a call leaves no host task behind.
+    """
+
+    def __init__(self) -> None:
+        self._threads: set[int] = set()
+
+    def __enter__(self) -> None:
+        peers.dpnp_turn.acquire()
+        if len(self._threads) < 2:
+            self._threads.add(threading.get_ident())
+
+    def __exit__(self, *exception: object) -> None:
+        try:
+            if len(self._threads) > 1:
+                dpnp_queue().wait()
+        finally:
+            peers.dpnp_turn.release()
+
+
+one_at_a_time = _OneAtATime()
+
+
+def _wait_for(sycl_queue: Any) -> None:
+    with one_at_a_time:
+        sycl_queue.wait()
+
+
 class Device:
     """A device by its id, or the current one."""
 
@@ -64,7 +94,7 @@ class Device:
         return self
 
     def synchronize(self) -> None:
-        dpnp_queue(self).wait()
+        _wait_for(dpnp_queue(self))
         self._context.synchronize()
 
     @property
@@ -144,7 +174,7 @@ class Stream:
         return self
 
     def synchronize(self) -> None:
-        self._dpnp.sycl_queue.wait()
+        _wait_for(self._dpnp.sycl_queue)
         self._stream.synchronize()
 
     @property
@@ -229,7 +259,7 @@ class DefaultMemoryPool:
 
     def free_all_blocks(self, stream: Stream | None = None) -> None:
         """Wait for the work that still holds dropped arrays, and release our cached memory."""
-        dpnp_queue().wait()
+        _wait_for(dpnp_queue())
         current_context().deallocations.clear()
 
     def set_limit(self, size: int | None = None, fraction: float | None = None) -> None:

@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-import threading
 from types import EllipsisType
 from typing import Any
 
 import dpnp
 import numpy as np
-
-#: Held round each call of dpnp. Two threads in it can deadlock, as Dask's do: one holds the GIL and
-#: wants a lock of C++ or SYCL, and the other holds that lock and waits for the GIL.
-one_at_a_time = threading.RLock()
 
 UPLOADS = ("array", "asanyarray", "asarray", "ascontiguousarray", "asfortranarray")
 #: The positions of the values that a function converts, and of the dtype or array that gets them.

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import importlib
 import math
+import sys
 from typing import Any, NoReturn
 
 import dpnp
@@ -27,6 +28,8 @@ __version__ = "0.23.0"
 __all__ = ["NdRange", "Range", "call_kernel", "call_kernel_async", "device_func", "dpjit", "kernel"]
 __all__ += ["prange", *types.__all__]
 __path__: list[str] = []
+# `numba_dpex.core` is this module too.
+core = sys.modules[__name__]
 
 # `private.array` and `local.array`, from before 0.23. SYCL's local memory is CUDA's shared.
 private, local = spirv.local, spirv.shared
