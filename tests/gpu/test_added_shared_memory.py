@@ -47,6 +47,8 @@ EXPLANATIONS = {
 @pytest.mark.parametrize("function", EXPLANATIONS)
 def test_a_refusal_says_what_was_added(function, hold_to):
     hold_to("xe-hpg")
+    if function is wide_atomics and 8 not in spirv.get_current_device().target.sub_group_sizes:
+        pytest.skip("this GPU needs no lock")
     with pytest.raises(spirv.LaunchError, match=f"65536 static.* {EXPLANATIONS[function]}"):
         spirv.jit(function)[1, 32](np.zeros(32, np.int64))
 
