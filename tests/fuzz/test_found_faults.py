@@ -206,3 +206,21 @@ def test_a_value_that_is_next_read_two_loops_further_out():
     out, numbers = np.arange(64), np.array([3, 5, 2, 1])
     kernel[1, 64](out, numbers, 6)
     assert out.tolist() == [total(numbers, 6, mine) for mine in range(64)]
+
+
+def test_a_shift_that_idle_lanes_could_not_make():
+    @spirv.jit
+    def kernel(out):
+        x, y, z = spirv.threadIdx.x, spirv.threadIdx.y, spirv.threadIdx.z
+        thread, lane = x + spirv.blockDim.x * (y + spirv.blockDim.y * z), int64(spirv.laneid)
+        size = spirv.blockDim.x * spirv.blockDim.y * spirv.blockDim.z
+        present = (1 << min(32, size - (thread - lane))) - 1
+        spirv.syncwarp()
+        found = 0
+        if lane < 3 or present >> (lane - 3) & 1:
+            found = 1
+        out[thread] = found
+
+    out = np.zeros(32, np.int64)
+    kernel[1, (4, 4, 2)](out)
+    assert out.tolist() == [1] * 32

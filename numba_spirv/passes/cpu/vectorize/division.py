@@ -34,7 +34,7 @@ def divide(
         return [_divide_as_floats(b, name, *pair) for pair in zip(dividends, divisors)]
     if constant is None and (mask.parts or not mask.is_live):
         lanes = zip(b.each_mask(mask), divisors)
-        divisors = [b.select(b.and_(on, b.cmp("ne", x, 0)), x, 1) for on, x in lanes]
+        divisors = [b.select(b.active_only(on, b.cmp("ne", x, 0)), x, 1) for on, x in lanes]
     # The driver would unroll each of these into scalar code, and take long to compile it.
     symbol = f"{name.removeprefix('arith.')}.{b.part_lanes}x{vector.element_type}"
     symbol += "" if constant is None else f".by{constant % 2**64}"

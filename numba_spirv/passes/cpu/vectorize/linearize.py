@@ -308,7 +308,7 @@ class Linearizer:
         else:
             taken = b.parts(chosen)
             for edge, lanes in zip(block.leaving, (taken, list(map(b.not_, taken)))):
-                lanes = list(map(b.and_, mask.parts, lanes)) if mask.parts else lanes
+                lanes = list(map(b.active_only, mask.parts, lanes)) if mask.parts else lanes
                 self._follow(edge, Mask(lanes, is_live=False))
         self._go_on()
 

@@ -168,6 +168,8 @@ class _Body:
 
     def _if_contiguous(self) -> list[ir.Value]:
         b, access, (base, indices) = self.b, self.access, self.place
+        if access.is_masked:
+            indices = b.active_only(self.mask, indices)
         first, mask = b.extract(indices, 0), [self.mask] * access.is_masked
         counted = b.add(b.splat(first), b.numbers(range(b.part_lanes), first.type))
         start = llvm.advance(b, base, b.resize(first, I64), access.element)

@@ -178,6 +178,10 @@ class LaneBuilder(Builder):
         while True:
             yield from parts
 
+    def active_only(self, mask: ir.Value, part: ir.Value) -> ir.Value:
+        """Zero in idle lanes. They may hold poison, as from `x >> -1`, which `and` would keep."""
+        return self.select(mask, part, 0)
+
     def vote(self, name: str, part: ir.Value) -> ir.Value:
         """SPIR-V's `Any` or `All`."""
         symbol = f"_Z11__spirv_{name}Dv{self.part_lanes}_b"

@@ -32,12 +32,12 @@ _CHOOSING = ("arith.select", "arith.xori")
 def _ballot(b: LaneBuilder, predicate: Wide, mask: Mask, result: ir.Type) -> Linear:
     votes = [b.cmp("ne", part, 0) for part in b.parts(predicate)]
     if mask.parts:
-        votes = list(map(b.and_, votes, mask.parts))
+        votes = list(map(b.active_only, mask.parts, votes))
     words = [lane_bits(b, votes), *[b.const(0, I32)] * 3]
     return Linear(b.value("vector.from_elements", words, result))
 
 
-def _shuffle(b: LaneBuilder, memory: MemoryAccesses, value: Wide, lane: Wide) -> Wide:
+def _shuffle(b: LaneBuilder, memory: MemoryAccesses, value: Wide, lane: Wide, mask: Mask) -> Wide:
     if isinstance(value, Linear) and value.is_uniform:
         return value
     parts = b.parts(value)
@@ -46,7 +46,7 @@ def _shuffle(b: LaneBuilder, memory: MemoryAccesses, value: Wide, lane: Wide) ->
         return Linear(read_lane(b, held, b.resize(b.and_(lane.first, b.lanes - 1), I64), element))
     size = core.byte_size(element)
     sources = Scattered(held, Varying([b.and_(x, b.lanes - 1) for x in b.parts(lane)]), size)
-    return Varying(memory.access(sources, Space.PRIVATE, element, size, Mask()))
+    return Varying(memory.access(sources, Space.PRIVATE, element, size, mask))
 
 
 def _shifted(b: LaneBuilder, parts: list[ir.Value], first: ir.Value) -> list[ir.Value]:
@@ -116,10 +116,10 @@ def widen(
             parts = b.parts(operands[0])
             if moved := _regular_shuffle(b, strides, parts, source, lambda x: operand(x, node)):
                 return Varying(moved)
-        return _shuffle(b, memory, *operands)
+        return _shuffle(b, memory, operands[0], operands[1], mask)
     if name == "sub_group_broadcast_first":
         first = opencl.call(b, "ctz", [lane_bits(b, b.mask_parts(mask))])
-        return _shuffle(b, memory, operands[0], Linear(first))
+        return _shuffle(b, memory, operands[0], Linear(first), mask)
     # The lanes run in step, so they need no barrier.
     assert node.value is None, f"{name} is left from an earlier pass"
     return None
