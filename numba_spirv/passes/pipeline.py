@@ -19,7 +19,7 @@ from numba_spirv.backend.workarounds.cpu_private_arrays import protect_local_arr
 from numba_spirv.backend.workarounds.cpu_shifted_bound import hide_shifted_bounds
 from numba_spirv.backend.workarounds.cpu_vectorizer import decline_vectorizer
 from numba_spirv.backend.workarounds.igc_address_cycles import hide_address_cycles
-from numba_spirv.backend.workarounds.llvm_zext_trunc import mask_extensions
+from numba_spirv.backend.workarounds.llvm_zext import mask_extensions
 from numba_spirv.backend.workarounds.single_latch import merge_latches
 from numba_spirv.ir import core, tiles
 from numba_spirv.ir.unit import Unit

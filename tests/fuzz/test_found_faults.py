@@ -224,3 +224,15 @@ def test_a_shift_that_idle_lanes_could_not_make():
     out = np.zeros(32, np.int64)
     kernel[1, (4, 4, 2)](out)
     assert out.tolist() == [1] * 32
+
+
+def test_casts_that_meet_once_a_choice_is_folded():
+    @spirv.jit
+    def kernel(out, numbers):
+        i = spirv.grid(1)
+        byte = int32(int8(numbers[i]))
+        out[i] = uint16(byte) if byte > 1 else uint16(byte)  # noqa: RUF034
+
+    numbers, out = np.arange(-32, 32) * 37, np.zeros(64, np.int64)
+    kernel[1, 64](out, numbers)
+    np.testing.assert_array_equal(out, numbers.astype(np.int8).astype(np.uint16))

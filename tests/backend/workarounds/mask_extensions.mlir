@@ -1,23 +1,20 @@
 // RUN: opt -p mask-extensions | FileCheck
 
 gpu.module @m {
-  // CHECK-LABEL: gpu.func @narrowed
-  // CHECK:       %[[LOW:.*]] = arith.trunci %arg0 : i64 to i32
-  // CHECK:       arith.andi %[[LOW]], %c255_i32
+  // CHECK-LABEL: gpu.func @unsigned
+  // CHECK:       %[[WORD:.*]] = arith.extsi %arg0 : i8 to i32
+  // CHECK:       arith.andi %[[WORD]], %c255_i32
   // CHECK-NOT:   arith.extui
-  gpu.func @narrowed(%x: i64) kernel {
-    %byte = arith.trunci %x : i64 to i8
-    %word = arith.extui %byte : i8 to i32
+  gpu.func @unsigned(%x: i8) kernel {
+    %word = arith.extui %x : i8 to i32
     gpu.return
   }
 
-  // CHECK-LABEL: gpu.func @others
-  // CHECK:       arith.extsi
-  // CHECK-NEXT:  arith.extui %arg1
-  gpu.func @others(%x: i64, %y: i8) kernel {
-    %byte = arith.trunci %x : i64 to i8
-    %signed = arith.extsi %byte : i8 to i32
-    %word = arith.extui %y : i8 to i32
+  // CHECK-LABEL: gpu.func @signed
+  // CHECK-NEXT:  arith.extsi
+  // CHECK-NEXT:  gpu.return
+  gpu.func @signed(%x: i8) kernel {
+    %word = arith.extsi %x : i8 to i32
     gpu.return
   }
 }
