@@ -86,6 +86,19 @@ def test_the_model_of_threads_refuses_undefined_programs(lines, reason):
         model.launch((1,), (4,), [np.zeros(4, np.int64)])
 
 
+def test_the_model_keeps_a_warp_in_step_after_a_branch_that_votes():
+    lines = [
+        "if spirv.laneid == 1:",
+        "    spirv.ballot_sync(2, True)",
+        "out[spirv.laneid] = 5",
+        "# in step",
+        "out[2 + spirv.laneid] = out[1]",
+    ]
+    model = thread_model.Model("\n    ".join(["def kernel(out):", *lines]))
+    (out,) = model.launch((1,), (2,), [np.zeros(4, np.int64)])
+    assert out.tolist() == [5, 5, 5, 5]
+
+
 def test_a_race_has_no_expected_result():
     header = "def kernel(out):\n    "
     case = ThreadCase("", header, [Launch((1,), (32,))])

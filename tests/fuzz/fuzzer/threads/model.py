@@ -241,10 +241,12 @@ def _meetings(alive, waiting):
         if name in _WARP_OPERATIONS or name == "in_step":
             mask, *operands = operands or [-1]
             groups[number - number % WARP, name, mask % 2**WARP][number % WARP] = operands
-    for (first, name, mask), arrived in groups.items():
+    # A step comes last, since it waits for the lanes that another meeting lets catch up.
+    for first, name, mask in sorted(groups, key=lambda group: group[1] == "in_step"):
+        arrived = groups[first, name, mask]
         lanes = {k for k in range(WARP) if mask >> k & 1 and first + k in alive}
         if name == "in_step":
-            if all(first + lane in waiting for lane in lanes):
+            if {first + lane for lane in lanes} <= waiting.keys() - answers.keys():
                 answers |= {first + lane: None for lane in arrived}
         elif lanes == arrived.keys():
             values = {lane: operands[0] for lane, operands in arrived.items() if operands}
