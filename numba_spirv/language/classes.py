@@ -1,8 +1,9 @@
-"""`isinstance` with the classes that name no one type, such as `np.ndarray` and `np.floating`."""
+"""Tests of a value's type: `==` of dtypes, and `isinstance` with a class such as `np.floating`."""
 
 from __future__ import annotations
 
 import numbers
+import operator
 
 import numpy as np
 from numba.core import types
@@ -50,3 +51,10 @@ def _isinstance(obj: types.Type, classes: types.Type) -> Signature | None:
         return stock.return_type.literal_value
 
     return signature(types.literal(any(map(holds, listed))), obj, classes)
+
+
+@typer(operator.eq, operator.ne)
+def _compare_dtypes(left: types.Type, right: types.Type) -> Signature | None:
+    if isinstance(left, types.DTypeSpec) and isinstance(right, types.DTypeSpec):
+        return signature(types.boolean, left, right)
+    return None

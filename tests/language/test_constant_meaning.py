@@ -69,6 +69,11 @@ def classes(a, out, i):
     out[3:5] = isinstance(i, (np.floating, int)), isinstance(a[0], numbers.Integral)
 
 
+def dtypes(a, out, i):
+    out[:3] = a.dtype == np.float64, a.dtype == np.float32, a.dtype != out.dtype
+    out[3:5] = a.dtype in (np.int32, np.float64), type(a[0]) == type(np.int8(i))  # noqa: E721
+
+
 def attributes(a, out, i):
     scratch, physics = np.ones(Grid.SIZE), PHYSICS
     out[0] = scratch.sum() + physics.gravity + PHYSICS.twice + PHYSICS.inner.table[i]
@@ -76,7 +81,9 @@ def attributes(a, out, i):
         out[1] += dx + dy * OPTIONS["step"]
 
 
-@pytest.mark.parametrize("function", [lists, comprehensions, sequences, classes, attributes])
+@pytest.mark.parametrize(
+    "function", [lists, comprehensions, sequences, classes, dtypes, attributes]
+)
 def test_as_in_python(function):
     a, found, expected = np.array([3.0, -1, 4, -2, 0.5]), np.zeros(6), np.zeros(6)
     function(a, expected, 2)

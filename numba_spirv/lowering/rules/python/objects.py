@@ -71,6 +71,12 @@ def _identical(ctx: LoweringContext, sig: Signature, left: Tree, right: Tree) ->
 
 
 rule(operator.is_not, ANY, ANY)(lambda ctx, *call: ctx.not_(_identical(ctx, *call)))
+rule(operator.eq, types.DTypeSpec, types.DTypeSpec)(
+    lambda ctx, sig, *_: ctx.const(sig.args[0].dtype == sig.args[1].dtype, I1)
+)
+rule(operator.ne, types.DTypeSpec, types.DTypeSpec)(
+    lambda ctx, sig, *_: ctx.const(sig.args[0].dtype != sig.args[1].dtype, I1)
+)
 
 
 def _or_default(ctx: LoweringContext, given: Tree, default: ir.Value) -> ir.Value:
