@@ -55,11 +55,12 @@ class _Narrowing:
             return False
         if node.name in _SHIFTS and not within(self.ranges.inputs[node.index][1], (0, 31)):
             return False
-        if node.name in _ORDERED:
+        if node.name in _DIVISIONS:
             # Of all quotients, only that of the lowest number and -1 overflows.
-            lowest = self.ranges.inputs[node.index][0][0] == _INT32[0]
-            return self.operands_fit(node) and not (lowest and node.name in _DIVISIONS)
-        return node.name in _MODULAR
+            dividend, divisor = self.ranges.inputs[node.index]
+            if dividend[0] == _INT32[0] and within((-1, -1), divisor):
+                return False
+        return self.operands_fit(node) if node.name in _ORDERED else node.name in _MODULAR
 
     def reads_low_half(self, node: Node) -> bool:
         """Whether an operation with another type of result can do with 32-bit operands."""

@@ -27,6 +27,21 @@ gpu.module @m {
     gpu.return
   }
 
+  // Only a division by -1 can leave 32 bits.
+  // CHECK-LABEL: gpu.func @divide_int32
+  // ANY:         arith.divsi {{.*}} : i32
+  // ANY:         arith.divsi {{.*}} : i64
+  gpu.func @divide_int32(%x: i32, %y: i32) kernel {
+    %c3 = arith.constant 3 : i64
+    %dividend = arith.extsi %x : i32 to i64
+    %divisor = arith.extsi %y : i32 to i64
+    %third = arith.divsi %dividend, %c3 : i64
+    %quotient = arith.divsi %dividend, %divisor : i64
+    func.call @use(%third) : (i64) -> ()
+    func.call @use(%quotient) : (i64) -> ()
+    gpu.return
+  }
+
   // A sum of small integers fits in 32 bits, and their product needs all 64.
   // CHECK-LABEL: gpu.func @widths
   // ANY-NOT:     {{nsw|i32}}
