@@ -39,7 +39,7 @@ _CORRECTLY_ROUNDED = ("arith.addf", "arith.subf", "arith.mulf", "arith.divf", "m
 _SINGLE_DIGITS, _DOUBLE_DIGITS = 24, 53
 
 
-def _is_double(value: ir.Value) -> bool:
+def is_double(value: ir.Value) -> bool:
     return core.element_of(value.type) == F64
 
 
@@ -59,7 +59,7 @@ def _fits(constant: ir.Operation) -> bool:
         return np.array_equal(numbers.astype(np.float32), numbers, equal_nan=True)
 
 
-def _outcome(op: ir.Operation, given: Demoted) -> Demoted | None:
+def outcome_of(op: ir.Operation, given: Demoted) -> Demoted | None:
     """`given` is the worst of its operands. None if the result may be another."""
     name = op.name
     if name == "arith.constant":
@@ -69,7 +69,7 @@ def _outcome(op: ir.Operation, given: Demoted) -> Demoted | None:
     if name == "arith.truncf":
         is_single = core.element_of(op.results[0].type) == F32
         return Demoted.EQUAL if is_single or given is Demoted.EQUAL else None
-    if name == "arith.bitcast" and _is_double(op.results[0]):
+    if name == "arith.bitcast" and is_double(op.results[0]):
         return Demoted.ROUNDED
     if name in ("arith.sitofp", "arith.uitofp"):
         digits = _digits(op.operands[0])
@@ -85,18 +85,18 @@ def first_inexact(function: ir.Operation) -> ir.Operation | None:
     """Other functions are taken to pass, and to need, any float64."""
     blocks = cfg.ordered_blocks(function)
     ops = [op for block in blocks for op in core.operations(block)]
-    ops = [op for op in ops if any(map(_is_double, (*op.operands, *op.results)))]
+    ops = [op for op in ops if any(map(is_double, (*op.operands, *op.results)))]
     incoming = cfg.incoming_values(blocks) if ops else {}
-    rounded = {argument for argument in blocks[0].arguments if _is_double(argument)}
+    rounded = {argument for argument in blocks[0].arguments if is_double(argument)}
     while True:
         known = len(rounded)
         for op in ops:
-            outcome = _outcome(op, Demoted(not rounded.isdisjoint(op.operands)))
+            outcome = outcome_of(op, Demoted(not rounded.isdisjoint(op.operands)))
             # MLIR does not fold a conversion that rounds, but it is no use of float64 at run time.
             if outcome is None and any(core.constant_of(x) is None for x in op.operands):
                 return op
             if outcome is not Demoted.EQUAL:
-                rounded.update(filter(_is_double, op.results))
+                rounded.update(filter(is_double, op.results))
         rounded.update(x for x, values in incoming.items() if not rounded.isdisjoint(values))
         if len(rounded) == known:
             return None

@@ -26,6 +26,7 @@ _LARGEST_MULTIPLE = 1024
 _LARGEST_STRIDE = 2**16
 _REMAINDERS = ("arith.remui", "arith.andi")
 _QUOTIENTS = ("arith.divui", "arith.shrui", "arith.shrsi")
+_MOSTLY_COUNTING = (*RESIZES, "arith.addi", "arith.subi", "arith.remui", "arith.remsi")
 #: These cannot trap, so they may run before the branches that lead to them.
 _HOISTABLE = {
     "arith.constant", "arith.addi", "arith.subi", "arith.muli", "arith.cmpi", "arith.select",
@@ -191,10 +192,7 @@ class Strides(DivergenceSolver[Shape]):
         moving = [x for x in node.operands if not self.facts[x].is_uniform]
         if node.name == "arith.select":
             moving = node.operands[1:]
-        elif (
-            node.name not in (*RESIZES, "arith.addi", "arith.subi", "arith.remui")
-            or len(moving) != 1
-        ):
+        elif node.name not in _MOSTLY_COUNTING or len(moving) != 1:
             return False
         return any(self.mostly_counts_up(operand, depth - 1) for operand in moving)
 

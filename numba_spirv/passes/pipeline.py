@@ -29,6 +29,7 @@ from numba_spirv.passes.collectives.expand import decide_presence, expand_collec
 from numba_spirv.passes.cpu.fold_blocks import fold_blocks
 from numba_spirv.passes.cpu.interchange_loops import interchange_loops
 from numba_spirv.passes.cpu.loop_over_threads import loop_over_threads
+from numba_spirv.passes.cpu.narrow_floats import narrow_floats
 from numba_spirv.passes.cpu.number_threads import number_threads
 from numba_spirv.passes.cpu.outline_serial_blocks import outline_serial_blocks
 from numba_spirv.passes.cpu.privatize_shared_memory import privatize_shared_memory
@@ -163,6 +164,7 @@ TO_LLVM = (
     Pass("hoist-products", hoist_products, _for_gpu),
     Pass("share-addresses", share_addresses, _for_gpu),
     Pass("wrap-by-minimum", wrap_by_minimum, _for_gpu),
+    Pass("narrow-floats", narrow_floats, lambda unit: _on_cpu(unit) and not unit.drops_float64),
     Pass("legalize-floats", legalize_floats),
     Pass("math-to-opencl", math_to_opencl),
     _upstream("symbol-dce"),

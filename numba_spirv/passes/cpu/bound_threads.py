@@ -26,18 +26,37 @@ def _acts(node: Node, parameters: list[Node]) -> bool:
     return node.name != "llvm.load" and touches_memory(node)
 
 
+def _is_thread(node: Node, graph: Graph) -> bool:
+    while node.name in SIGNED_RESIZES and node.width >= 32:
+        node = node.operands[0]
+    return node is graph.blocks[0].phis[0]
+
+
+def one_thread_acts(graph: Graph) -> bool:
+    """Whether all that the region does lies behind one guard such as `if t == 0`."""
+    parameters = graph.blocks[0].phis
+    acting = {node.block for node in graph.nodes if _acts(node, parameters)}
+    for block in graph.blocks:
+        test = block.leaving[0].condition if block.leaving else None
+        if test is None or test.name != "arith.cmpi" or test.detail not in ("eq", "ne"):
+            continue
+        if _is_thread(test.operands[0], graph) and test.operands[1].name == "arith.constant":
+            inside = block.leaving[test.detail == "ne"].target
+            has_one_entry = sum(not edge.is_back for edge in inside.entering) == 1
+            if has_one_entry and all(graph.dominates(inside, x) for x in acting):
+                return True
+    return False
+
+
 def _guard(graph: Graph) -> tuple[str, Node] | None:
     entry = graph.blocks[0]
     test = entry.leaving[0].condition if entry.leaving else None
     if test is None or test.name != "arith.cmpi":
         return None
-    thread = test.operands[0]
-    while thread.name in SIGNED_RESIZES and thread.width >= 32:
-        thread = thread.operands[0]
     predicate = _OPPOSITES.get(test.detail, test.detail)
     beyond = reachable([entry.leaving[predicate == test.detail].target], Block.successors)
     nodes = (node for block in (entry, *beyond) for node in block.nodes)
-    if thread is not entry.phis[0] or any(_acts(node, entry.phis) for node in nodes):
+    if not _is_thread(test.operands[0], graph) or any(_acts(node, entry.phis) for node in nodes):
         return None
     return predicate, test.operands[1]
 

@@ -17,14 +17,14 @@ from mlir import ir
 from numba_spirv.analysis.lockstep import needs_lockstep
 from numba_spirv.analysis.loop_nest import LoopNest
 from numba_spirv.analysis.strides import Shape, Stride, Strides
-from numba_spirv.ir import cfg, core, llvm, markers
+from numba_spirv.ir import cfg, collectives, core, llvm, markers
 from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.core import F64, I1, I32, I64
 from numba_spirv.ir.memrefs import Space
 from numba_spirv.ir.snapshot import Graph, Node
 from numba_spirv.ir.unit import Kernel, Unit
 from numba_spirv.passes.cpu import cost_model
-from numba_spirv.passes.cpu.bound_threads import busy_threads
+from numba_spirv.passes.cpu.bound_threads import busy_threads, one_thread_acts
 from numba_spirv.passes.cpu.vectorize import checks
 from numba_spirv.passes.cpu.vectorize.linearize import Linearizer
 from numba_spirv.passes.cpu.vectorize.memory import MemoryAccesses
@@ -109,6 +109,9 @@ class _RegionLoop:
 
     def plan(self) -> _Plan | None:
         """None for scalar code."""
+        calls = (x.op for x in self.graph.nodes if x.name == "func.call")
+        if not any(map(collectives.is_warp_operation, calls)) and one_thread_acts(self.graph):
+            return None
         lanes, is_aligned = self._vector_shape()
         addresses = (
             x.operands[-1] for x in self.graph.nodes if x.name in ("llvm.load", "llvm.store")

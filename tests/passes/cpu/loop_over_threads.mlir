@@ -63,3 +63,28 @@ gpu.module @m {
     gpu.return
   }
 }
+
+// -----
+
+// One thread has no other to keep in step with.
+// CHECK-LABEL: gpu.func @leader
+// CHECK:       call @leader.region0(
+// CHECK-NOT:   vector<
+gpu.module @m {
+  llvm.mlir.global internal @tile() {addr_space = 3 : i32} : !llvm.array<64 x f32>
+  gpu.func @leader() kernel {
+    %x = gpu.thread_id x
+    %t = arith.index_cast %x : index to i64
+    %zero = arith.constant 0 : i64
+    %leads = arith.cmpi eq, %t, %zero : i64
+    cf.cond_br %leads, ^work, ^done
+  ^work:
+    %s = llvm.mlir.addressof @tile : !llvm.ptr<3>
+    %q = llvm.getelementptr %s[1] : (!llvm.ptr<3>) -> !llvm.ptr<3>, f32
+    %v = llvm.load %s : !llvm.ptr<3> -> f32
+    llvm.store %v, %q : f32, !llvm.ptr<3>
+    cf.br ^done
+  ^done:
+    gpu.return
+  }
+}

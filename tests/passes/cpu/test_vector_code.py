@@ -313,3 +313,33 @@ def test_fewer_lanes_walk_along_rows_of_their_own():
     assert (out == (a * a).sum(axis=1)).all()
     if spirv.get_current_device().target.is_host:
         assert "fadd <8 x float>" in row_sums.inspect_llvm(row_sums.signatures[0])
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.float32, np.int64])
+@pytest.mark.parametrize("step", [2, 3, 4])
+def test_lanes_that_read_a_few_elements_apart(dtype, step):
+    @spirv.jit
+    def channels(pixels, chosen, out):
+        i = spirv.grid(1)
+        out[0, i] = pixels[step * i]
+        if chosen[i]:
+            out[1, i] = pixels[step * i + step - 1]
+        for k in range(step):
+            out[2, i] ^= int64(pixels[step * i + k])
+
+    pixels = np.random.default_rng(0).integers(0, 100, (96, step))
+    chosen, out = np.arange(96) % 40 < 35, np.zeros((3, 96), np.int64)
+    channels[3, 32](pixels.astype(dtype).ravel(), chosen, out)
+    assert (out == [pixels[:, 0], pixels[:, -1] * chosen, np.bitwise_xor.reduce(pixels, 1)]).all()
+
+
+def test_indices_that_wrap_by_a_remainder():
+    @spirv.jit
+    def ring(a, out, radius):
+        i = spirv.grid(1)
+        for k in range(-radius, radius + 1):
+            out[i] += a[(i + k) % a.size]
+
+    a, out = np.arange(70, dtype=np.float32) ** 2, np.zeros(128, np.float32)
+    ring[2, 64](a, out, 3)
+    assert (out == a[(np.arange(128)[:, None] + np.arange(-3, 4)) % 70].sum(1)).all()

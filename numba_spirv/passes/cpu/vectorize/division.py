@@ -15,6 +15,8 @@ from numba_spirv.passes.cpu.vectorize.memory import (
 )
 from numba_spirv.passes.cpu.vectorize.values import LaneBuilder, Mask
 
+_SMALL = 2**50
+
 
 def divide(
     b: LaneBuilder,
@@ -35,7 +37,6 @@ def divide(
     if constant is None and (mask.parts or not mask.is_live):
         lanes = zip(b.each_mask(mask), divisors)
         divisors = [b.select(b.active_only(on, b.cmp("ne", x, 0)), x, 1) for on, x in lanes]
-    # The driver would unroll each of these into scalar code, and take long to compile it.
     symbol = f"{name.removeprefix('arith.')}.{b.part_lanes}x{vector.element_type}"
     symbol += "" if constant is None else f".by{constant % 2**64}"
     if symbol not in memory.defined:
@@ -57,7 +58,37 @@ def _divide_as_floats(b: LaneBuilder, name: str, x: ir.Value, y: ir.Value) -> ir
 def _define_division(
     b: LaneBuilder, symbol: str, name: str, vector: ir.Type, constant: int | None
 ) -> None:
+    """Most 64-bit integers are small enough for float64 to divide them."""
+    by_lanes = f"{symbol}.by_lanes"
     with b.in_new_function(symbol, [vector, vector], [vector]) as function:
+        x, y = core.entry_block(function).arguments
+        y = y if constant is None else b.const(constant, vector)
+        lowest = -_SMALL // 2 if name.endswith("si") else 0
+        are_small = b.cmp("ult", b.or_(b.sub(x, lowest), b.sub(y, lowest)), _SMALL)
+        results = b.if_else(
+            b.vote("All", are_small),
+            lambda: [_divide_small(b, name, x, y)],
+            lambda: b.call(by_lanes, [x, y], [vector]),
+        )
+        b.op("func.return", results)
+    _define_division_by_lanes(b, by_lanes, name, vector, constant)
+
+
+def _divide_small(b: LaneBuilder, name: str, x: ir.Value, y: ir.Value) -> ir.Value:
+    """AVX2 cannot convert 64-bit integers, so they are added to the digits of a large float."""
+    floats, bias = b.part_type(F64), 3 * 2**51
+    bias_bits = b.bitcast(b.const(bias, floats), x.type)
+    dividend, divisor = (b.sub(b.bitcast(b.add(n, bias_bits), floats), bias) for n in (x, y))
+    quotient = opencl.call(b, "trunc", [b.arith("divf", dividend, divisor)])
+    result = quotient if "div" in name else b.sub(dividend, b.mul(quotient, divisor))
+    return b.sub(b.bitcast(b.add(result, bias), x.type), bias_bits)
+
+
+def _define_division_by_lanes(
+    b: LaneBuilder, symbol: str, name: str, vector: ir.Type, constant: int | None
+) -> None:
+    with b.in_new_function(symbol, [vector, vector], [vector]) as function:
+        # The driver would unroll each use into scalar code, and take long to compile it.
         function.attributes["no_inline"] = ir.UnitAttr.get()
         dividends, divisors = (spill(b, [x]) for x in core.entry_block(function).arguments)
         element = vector.element_type

@@ -9,11 +9,15 @@ from __future__ import annotations
 from mlir import ir
 
 from numba_spirv.ir import core, llvm
-from numba_spirv.ir.core import I8, I32
+from numba_spirv.ir.core import I1, I8, I32, I64
 from numba_spirv.passes.cpu.vectorize.values import LONGEST_VECTOR, LaneBuilder
 
 #: AVX2 has no masked access of narrower elements, and LLVM would branch for each lane.
 NARROWEST_MASKED = 32
+_CASTS = {
+    "arith.extf": "fpext", "arith.sitofp": "sitofp", "arith.uitofp": "uitofp",
+    "arith.fptosi": "fptosi", "arith.fptoui": "fptoui",
+}  # fmt: skip
 
 
 def _masked(action: str, vector: ir.Type, pointer: ir.Value) -> str:
@@ -34,6 +38,19 @@ def masked_store(
 ) -> None:
     operands = [value, pointer, b.const(alignment, I32), mask]
     b.call_external(_masked("store", value.type, pointer), operands)
+
+
+def is_slow_cast(name: str, source: ir.Type, result: ir.Type) -> bool:
+    """The driver takes vector casts from its library, which takes several steps for these."""
+    is_long = any(core.element_of(x) == I64 for x in (source, result))
+    return name in ("arith.extf", "arith.fptosi") or (name in _CASTS and is_long)
+
+
+def cast(b: LaneBuilder, name: str, part: ir.Value, vector: ir.Type) -> ir.Value:
+    """LLVM makes a plain cast of a predicated one that is on in all lanes."""
+    kinds = "_".join(f"v{b.part_lanes}{x.element_type}" for x in (vector, part.type))
+    operands = [part, b.const(True, b.part_type(I1)), b.const(b.part_lanes, I32)]
+    return b.call_external(f"spirv.llvm_vp_{_CASTS[name]}_{kinds}", operands, [vector])[0]
 
 
 def lane_bits(b: LaneBuilder, parts: list[ir.Value]) -> ir.Value:

@@ -20,6 +20,8 @@ from numba_spirv.passes.cpu.vectorize import intrinsics
 from numba_spirv.passes.cpu.vectorize.values import LaneBuilder, Linear, Mask, Scattered, Varying
 
 _PAGE_BYTES = 4096
+#: In elements, as between the same colour of neighbouring pixels.
+_INTERLEAVED_STEPS = (2, 3, 4)
 
 
 class Form(Enum):
@@ -27,6 +29,7 @@ class Form(Enum):
 
     CONTIGUOUS = "a pointer"
     STRIDED = "a base, the first index and the step"
+    INTERLEAVED = "the same, for a load whose lanes are only a few elements apart"
     INDEXED = "a base and a vector of indices"
     LIKELY_CONTIGUOUS = "the same, and the indices mostly count up"
     #: The masked one is the way out of all others, and is not inlined.
@@ -73,24 +76,30 @@ class MemoryAccesses:
         alignment: int,
         mask: Mask,
         values: Sequence[ir.Value] = (),
+        is_only_read: bool = False,
     ) -> list[ir.Value]:
         """Stores the parts in `values`, or with none, loads."""
         loaded = []
         for part in range(self.b.part_count):
-            form, scale, arguments = self._place(pointer, core.byte_size(element), part)
+            form, scale, arguments = self._place(
+                pointer, core.byte_size(element), part, is_only_read
+            )
             arguments += [*values[part : part + 1], *(mask.parts or ())[part : part + 1]]
             access = Access(form, bool(values), bool(mask.parts), space, element, alignment, scale)
             loaded += self.call(access, arguments)
         return loaded
 
     def _place(
-        self, pointer: Linear | Scattered, size: int, part: int
+        self, pointer: Linear | Scattered, size: int, part: int, is_only_read: bool
     ) -> tuple[Form, int, list[ir.Value]]:
         b, lane = self.b, part * self.b.part_lanes
         if isinstance(pointer, Linear):
             first = b.lane_of(pointer, lane)
             if isinstance(pointer.stride, int) and pointer.stride == size:
                 return Form.CONTIGUOUS, 1, [first]
+            if isinstance(pointer.stride, int) and is_only_read:
+                if pointer.stride / size in _INTERLEAVED_STEPS:
+                    return Form.INTERLEAVED, pointer.stride, [first, b.const(0), b.const(1)]
             return Form.STRIDED, 1, [first, b.const(0), b.stride_of(pointer)]
         base, index, scale, is_likely_contiguous = pointer
         if base is None:
@@ -221,10 +230,27 @@ class _Body:
         elif access.is_store:
             for lane, pointer in enumerate(self._pointers()):
                 llvm.store(b, b.extract(self.values[0], lane), pointer, access.alignment)
+        elif access.form is Form.INTERLEAVED:
+            return [self._deinterleaved()]
         else:
             scalars = [llvm.load(b, x, access.element, access.alignment) for x in self._pointers()]
             return [b.value("vector.from_elements", scalars, self.vector)]
         return []
+
+    def _deinterleaved(self) -> ir.Value:
+        """Loads all from the first lane's element to the last's, and picks theirs out."""
+        b, access, lanes = self.b, self.access, self.b.part_lanes
+        step, picked = access.scale // core.byte_size(access.element), None
+        wanted = range(0, lanes * step, step)
+        for start in (*range(0, lanes * (step - 1), lanes), wanted[-1] + 1 - lanes):
+            pointer = llvm.advance(b, self.place[0], b.const(start), access.element)
+            loaded = llvm.load(b, pointer, self.vector, access.alignment)
+            choices = [
+                lanes + at - start if at - start in range(lanes) else lane
+                for lane, at in enumerate(wanted)
+            ]
+            picked = b.shuffle(loaded if picked is None else picked, loaded, choices)
+        return picked
 
     def _active_lanes(self) -> list[ir.Value]:
         b, access, lanes = self.b, self.access, range(self.b.part_lanes)
@@ -236,7 +262,7 @@ class _Body:
             offsets = b.numbers([lane * core.byte_size(access.element) for lane in lanes], I64)
         else:
             index = indices[0]
-            if access.form is Form.STRIDED:
+            if access.form in (Form.STRIDED, Form.INTERLEAVED):
                 steps = b.mul(b.splat(indices[1]), b.numbers(lanes, index.type))
                 index = b.add(b.splat(index), steps)
             offsets = b.mul(b.resize(index, b.part_type(I64)), access.scale)

@@ -14,7 +14,7 @@ from numba_spirv.ir.core import I1, I8, I64
 from numba_spirv.ir.memrefs import Space
 from numba_spirv.ir.op_sets import DIVISIONS, RESIZES
 from numba_spirv.ir.snapshot import Node
-from numba_spirv.passes.cpu.vectorize import division, warps
+from numba_spirv.passes.cpu.vectorize import division, intrinsics, warps
 from numba_spirv.passes.cpu.vectorize.memory import MemoryAccesses
 from numba_spirv.passes.cpu.vectorize.values import (
     LaneBuilder,
@@ -57,6 +57,8 @@ class Widener:
         operand: Callable[[Node, Node], Wide],
     ) -> None:
         self.b, self.strides, self.memory, self.operand = b, strides, memory, operand
+        stores = (node for node in strides.nest.graph.nodes if node.name == "llvm.store")
+        self.written = {_base_of(store.operands[1]) for store in stores}
 
     def widen(self, node: Node, mask: Mask) -> Wide | None:
         """The value of a node that does not run lane by lane."""
@@ -74,7 +76,7 @@ class Widener:
         if shape.is_uniform and all(map(_is_uniform, operands)):
             return self._once(node, [x.first for x in operands if isinstance(x, Linear)], mask)
         if not shape.is_varying and node.value is not None:
-            return self._linear(node, [x for x in operands if isinstance(x, Linear)])
+            return self._linear(node, [x for x in operands if isinstance(x, Linear)], mask)
         if name in ("llvm.load", "llvm.store"):
             return self._access(node, operands, mask)
         return self._varying(node, operands, mask)
@@ -104,12 +106,13 @@ class Widener:
             _drop_flags(copy)
         return Linear(copy.results[0])
 
-    def _linear(self, node: Node, operands: list[Linear]) -> Linear:
-        """The first lane may be idle, so nothing is promised of its arithmetic."""
+    def _linear(self, node: Node, operands: list[Linear], mask: Mask) -> Linear:
         b, name, stride = self.b, node.name, self.strides.facts[node].stride
         if name == "arith.select" and node in self.strides.guesses:
             return operands[2] if operands[1].is_uniform else operands[1]
-        result = self._once(node, [x.first for x in operands], Mask(is_live=False))
+        # Nothing is promised of the first lane's arithmetic if it may be idle.
+        first_lane = Mask(is_live=mask.is_live and not mask.parts)
+        result = self._once(node, [x.first for x in operands], first_lane)
         assert result is not None
         if stride is not Stride.DYNAMIC:
             assert isinstance(stride, int)
@@ -179,11 +182,13 @@ class Widener:
         if nest.loops and node.block not in nest.loop_of:
             # The time goes into the loops.
             memory = MemoryAccesses(b, memory.defined, compact=True)
+        # A wide load would wait for recent narrow stores to reach the cache.
+        is_only_read = _base_of(node.operands[-1]) not in self.written
         loaded = []
         for component in range(components(moved)):
             values = stored[component * b.part_count : (component + 1) * b.part_count]
             place = self._displaced(pointer, component * size)
-            loaded += memory.access(place, space, element, alignment, mask, values)
+            loaded += memory.access(place, space, element, alignment, mask, values, is_only_read)
         return Varying(loaded) if loaded else None
 
     def _displaced(self, pointer: Linear | Scattered, nbytes: int) -> Linear | Scattered:
@@ -218,6 +223,8 @@ class Widener:
             # LLVM's back end cannot convert a vector of conditions.
             true = b.const(1 if name == "arith.uitofp" else -1, vector)
             results = [b.select(part, true, 0) for part in parts[0]]
+        elif parts and intrinsics.is_slow_cast(name, parts[0][0].type, vector):
+            results = [intrinsics.cast(b, name, part, vector) for part in parts[0]]
         elif name.startswith("arith."):
             copies = [self._retyped(node, given, vector) for given in zip(*parts)]
             results = [_drop_flags(copy).results[0] for copy in copies]
@@ -229,7 +236,8 @@ class Widener:
         self, node: Node, divisor: Wide, parts: list[list[ir.Value]], mask: Mask
     ) -> list[ir.Value]:
         known = node.operands[1].detail if node.operands[1].name == "arith.constant" else None
-        if not known and node.width == 32 and isinstance(divisor, Linear) and divisor.is_uniform:
+        is_shift = known and known.bit_count() == 1 and node.name.endswith("ui")
+        if not is_shift and node.width == 32 and isinstance(divisor, Linear) and divisor.is_uniform:
             return division.divide_by_uniform(self.b, node.name, parts[0], divisor.first)
         return division.divide(self.b, self.memory, node.name, parts, known or None, mask)
 
@@ -262,6 +270,12 @@ class Widener:
                 f"{node.name} cannot be compiled for the CPU", core.source_of(node.op)
             )
         return [part for component in chosen for part in component]
+
+
+def _base_of(pointer: Node) -> Node:
+    while pointer.name == "llvm.getelementptr":
+        pointer = pointer.operands[0]
+    return pointer
 
 
 def _is_uniform(value: Wide) -> bool:
