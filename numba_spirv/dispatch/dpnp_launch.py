@@ -29,7 +29,7 @@ _UNSEEN = (None, None, None, None)
 def launch_with_dpnp(config: ConfiguredKernel, queue: Queue, args: tuple[Any, ...]) -> bool:
     """Launch, if a launcher fits and one queue of dpnp's is the only other user of the arrays."""
     # dpnp's queue keeps no times for a profile.
-    if not (classes := dpnp_classes()) or queue.is_shared or profiler.active:
+    if not (classes := dpnp_classes()) or profiler.active:
         return False
     found: set[Peer | None] = {None}
     try:
@@ -39,7 +39,7 @@ def launch_with_dpnp(config: ConfiguredKernel, queue: Queue, args: tuple[Any, ..
     found.remove(None)
     if len(found) != 1 or type(peer := found.pop()) is not DpnpPeer:
         return False
-    theirs = dpnp_queue(queue, peer.sycl_queue)
+    theirs = dpnp_queue(queue, peer.sycl_queue, queue.is_shared)
     return theirs is not None and theirs.launch(config.launchers, config, views, args)
 
 

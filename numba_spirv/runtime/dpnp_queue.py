@@ -1,7 +1,7 @@
 """Launches with dpnp's arrays, submitted to dpnp's own queue as dpnp submits its kernels.
 
 A barrier between two queues costs as much as a launch. This way there is none until other work of
-ours follows.
+ours follows. A stream that others submit to as well keeps these launches on its own queue.
 """
 
 from __future__ import annotations
@@ -29,8 +29,9 @@ _FORMATS = [(struct.Struct(f"{n}P").pack, ctypes.c_size_t(n)) for n in range(_MA
 class DpnpQueue(Queue):
     """dpnp's queue as a part of a stream. dpctl's order manager keeps it in order."""
 
-    def __init__(self, stream_queue: Queue, sycl_queue: Any) -> None:
-        super().__init__(stream_queue.context, sycl_queue)
+    def __init__(self, stream_queue: Queue, theirs: Any, is_shared: bool) -> None:
+        super().__init__(stream_queue.context, stream_queue.sycl_queue if is_shared else theirs)
+        self._theirs = theirs
         self.stream_queue = stream_queue
         self.report = stream_queue.report
         self.report.allocate()
@@ -52,7 +53,7 @@ class DpnpQueue(Queue):
         if self.context.submitted - self.submitted != self.others_seen:
             self.order()
         with dpnp_turn:
-            manager = self._managers[self.sycl_queue]
+            manager = self._managers[self._theirs]
             pending = manager.num_submitted_events
             launches = self._launches
             # Events cannot be compared, but if that many of ours are pending, there is no other.
@@ -104,7 +105,7 @@ class DpnpQueue(Queue):
         self.mark().wait()
         self.completed = max(self.completed, count)
         with dpnp_turn:
-            theirs = self._managers[self.sycl_queue].submitted_events
+            theirs = self._managers[self._theirs].submitted_events
             while self._launches and self._launches[0][0].execution_status == self._complete:
                 self._launches.popleft()
         for event in theirs:
@@ -112,7 +113,8 @@ class DpnpQueue(Queue):
 
 
 @functools.cache
-def dpnp_queue(stream_queue: Queue, sycl_queue: Any) -> DpnpQueue | None:
+def dpnp_queue(stream_queue: Queue, theirs: Any, is_shared: bool) -> DpnpQueue | None:
     """None for a queue of another device, whose shared memory a kernel may still use."""
-    same = sycl_queue.sycl_device == stream_queue.context.device.sycl_device
-    return DpnpQueue(stream_queue, sycl_queue) if same else None
+    same = theirs.sycl_device == stream_queue.context.device.sycl_device
+    fits = same and stream_queue.sycl_queue.is_in_order
+    return DpnpQueue(stream_queue, theirs, is_shared) if fits else None

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from numba_spirv import spirv
-from numba_spirv.dispatch import configuration
+from numba_spirv.dispatch import configuration, launching
 
 dpnp = pytest.importorskip("dpnp")
 dpctl = pytest.importorskip("dpctl")
@@ -134,6 +134,21 @@ def test_our_other_work_keeps_its_place_round_launches_with_dpnp(gate, stream):
         copy[SIZE, 1](between, last)
         gate.open()
         assert_array_equal(last.copy_to_host(stream=stream), np.full(SIZE, count))
+
+
+def test_a_shared_stream_takes_the_short_way_on_its_own_queue(gate, monkeypatch):
+    stream, values = spirv.stream(), dpnp.zeros(SIZE, dtype=np.int32)
+    queue, copied = stream.sycl_queue, np.zeros(SIZE, np.int32)
+    gate.open()
+    add_when_open[1, 1, stream](gate.argument, values)
+    stream.synchronize()
+    monkeypatch.delattr(launching, "turn_with_peers")
+    gate.close()
+    add_when_open[1, 1, stream](gate.argument, values)
+    done = queue.memcpy_async(copied, values.get_array().usm_data, copied.nbytes)
+    gate.open()
+    done.wait()
+    assert_array_equal(copied, np.full(SIZE, 2))
 
 
 def test_a_launch_holds_its_arrays_only_until_it_ends(gate):
