@@ -91,7 +91,7 @@ class DeviceNDArrayBase(StoredArray):
     def __cuda_array_interface__(self) -> NoReturn:
         raise _NoCudaInterface(
             "__cuda_array_interface__ describes only NVIDIA memory: "
-            "use __sycl_usm_array_interface__ or DLPack"
+            "use __sycl_usm_array_interface__ or DLPack, or device_ctypes_pointer for the address"
         )
 
     def get_ipc_handle(self) -> NoReturn:
