@@ -43,12 +43,15 @@ def is_double(value: ir.Value) -> bool:
     return core.element_of(value.type) == F64
 
 
-def _digits(integer: ir.Value) -> int:
+def _digits(integer: ir.Value, signed: bool) -> int:
     """A bound on the bits in its magnitude."""
-    op = core.producer(integer)
-    if op is not None and op.name in RESIZES and op.name != "arith.trunci":
-        return min(_digits(op.operands[0]), core.width_of(integer.type))
-    return core.width_of(integer.type)
+    op, width = core.producer(integer), core.width_of(integer.type)
+    if op is None or op.name not in RESIZES or core.width_of(op.operands[0].type) >= width:
+        return width
+    if op.name == "arith.extui":
+        return _digits(op.operands[0], signed=False)
+    # Read as unsigned, a short negative number is long.
+    return _digits(op.operands[0], signed) if signed else width
 
 
 def _fits(constant: ir.Operation) -> bool:
@@ -72,7 +75,7 @@ def outcome_of(op: ir.Operation, given: Demoted) -> Demoted | None:
     if name == "arith.bitcast" and is_double(op.results[0]):
         return Demoted.ROUNDED
     if name in ("arith.sitofp", "arith.uitofp"):
-        digits = _digits(op.operands[0])
+        digits = _digits(op.operands[0], signed=name == "arith.sitofp")
         return Demoted(digits > _SINGLE_DIGITS) if digits <= _DOUBLE_DIGITS else None
     if given is Demoted.ROUNDED:
         return None

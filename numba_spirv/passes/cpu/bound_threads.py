@@ -35,7 +35,11 @@ def _is_thread(node: Node, graph: Graph) -> bool:
 def one_thread_acts(graph: Graph) -> bool:
     """Whether all that the region does lies behind one guard such as `if t == 0`."""
     parameters = graph.blocks[0].phis
-    acting = {node.block for node in graph.nodes if _acts(node, parameters)}
+    loads = (node for node in graph.nodes if node.name == "llvm.load")
+    acting = {
+        x.block for x in loads if llvm.pointer_space(x.operands[0].value) is not Space.PRIVATE
+    }
+    acting |= {node.block for node in graph.nodes if _acts(node, parameters)}
     for block in graph.blocks:
         test = block.leaving[0].condition if block.leaving else None
         if test is None or test.name != "arith.cmpi" or test.detail not in ("eq", "ne"):

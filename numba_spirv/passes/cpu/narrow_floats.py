@@ -34,7 +34,8 @@ def _is_scalar_arithmetic(op: ir.Operation) -> bool:
     return is_arithmetic and F64 in [value.type for value in (*op.operands, *op.results)]
 
 
-def _narrow(b: Builder, function: ir.Operation) -> None:
+def _narrow(b: Builder, function: ir.Operation) -> bool:
+    """Returns whether it added anything. It leaves each value in both widths."""
     known: dict[ir.Value, Demoted] = {}
     singles: dict[ir.Value, ir.Value] = {}
     ops = [op for block in cfg.ordered_blocks(function) for op in core.operations(block)]
@@ -50,10 +51,11 @@ def _narrow(b: Builder, function: ir.Operation) -> None:
             known[op.results[0]], singles[op.results[0]] = outcome, single
         else:
             core.replace(op, single)
+    return bool(singles)
 
 
 def narrow_floats(unit: Unit) -> None:
-    """Leaves both widths of each value. Canonicalisation removes those that nothing reads."""
     b = unit.builder()
-    for function in core.functions(unit.module):
-        _narrow(b, function)
+    changed = [_narrow(b, function) for function in core.functions(unit.module)]
+    if any(changed):
+        core.run_passes(unit.module, core.CANONICALIZE)

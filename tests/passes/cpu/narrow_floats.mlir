@@ -1,4 +1,4 @@
-// RUN: opt -p narrow-floats,canonicalize --target cpu | FileCheck
+// RUN: opt -p narrow-floats --target cpu | FileCheck
 
 gpu.module @m {
   // CHECK-LABEL: gpu.func @one_step

@@ -84,3 +84,31 @@ def test_float32_beside_float64_constants():
     kernel[4, 256](a, out)
     with np.errstate(over="ignore"):
         np.testing.assert_array_equal(out.T, np.float32([formulas(float(x)) for x in a]))
+
+
+@pytest.mark.float64
+def test_a_short_negative_number_that_is_read_as_unsigned_needs_float64():
+    @spirv.jit
+    def kernel(short, out):
+        i = spirv.grid(1)
+        out[0, i] = np.float64(np.uint32(short[i])) < 2.0**32
+        out[1, i] = np.float64(np.uint64(short[i])) < 2.0**64
+
+    short, out = -(np.arange(32, dtype=np.int16) ** 3), np.zeros((2, 32), bool)
+    kernel[1, 32](short, out)
+    assert out[0].all()
+    assert (out[1] == (short.astype(np.uint64).astype(float) < 2.0**64)).all()
+
+
+def test_a_division_that_idle_lanes_could_not_prepare():
+    @spirv.jit(fastmath=True)
+    def kernel(out, divisors):
+        lane = np.int64(spirv.laneid)
+        spirv.syncwarp()
+        if lane >= 3:
+            out[0, lane] = (49 << (lane - 3)) // divisors[lane]
+            out[1, lane] = (49 << (lane - 3)) // 49
+
+    out = np.zeros((2, 32), np.int64)
+    kernel[1, 32](out, np.full(32, 49))
+    assert (out == [0, 0, 0, *2 ** np.arange(29)]).all()

@@ -343,3 +343,22 @@ def test_indices_that_wrap_by_a_remainder():
     a, out = np.arange(70, dtype=np.float32) ** 2, np.zeros(128, np.float32)
     ring[2, 64](a, out, 3)
     assert (out == a[(np.arange(128)[:, None] + np.arange(-3, 4)) % 70].sum(1)).all()
+
+
+def test_a_warp_reads_before_its_leader_writes():
+    @spirv.jit
+    def count(out, turns):
+        counter, t = spirv.shared.array(1, int64), spirv.threadIdx.x
+        counter[0] = 0
+        spirv.syncthreads()
+        seen = counter[0]
+        if turns > 0:
+            if t == 0:
+                for _ in range(turns):
+                    counter[0] += seen + 1
+        spirv.syncthreads()
+        out[t] = 10 * seen + counter[0]
+
+    out = np.zeros(32, np.int64)
+    count[1, 32](out, 3)
+    assert (out == 3).all()

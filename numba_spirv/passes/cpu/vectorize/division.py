@@ -37,6 +37,8 @@ def divide(
     if constant is None and (mask.parts or not mask.is_live):
         lanes = zip(b.each_mask(mask), divisors)
         divisors = [b.select(b.active_only(on, b.cmp("ne", x, 0)), x, 1) for on, x in lanes]
+    if mask.parts:
+        dividends = list(map(b.active_only, b.each_mask(mask), dividends))
     symbol = f"{name.removeprefix('arith.')}.{b.part_lanes}x{vector.element_type}"
     symbol += "" if constant is None else f".by{constant % 2**64}"
     if symbol not in memory.defined:
