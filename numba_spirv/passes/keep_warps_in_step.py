@@ -6,45 +6,13 @@ above a store to another address. So such a kernel asks for 32, and those access
 
 from __future__ import annotations
 
-from numba_spirv.analysis.accesses import Access, Accesses, reaching
-from numba_spirv.analysis.ownership import Ownership
+from numba_spirv.analysis.accesses import Accesses
+from numba_spirv.analysis.exchanges import exchanging_accesses
 from numba_spirv.analysis.pointers import Pointers
-from numba_spirv.ir import collectives, core, llvm
+from numba_spirv.ir import core, llvm
 from numba_spirv.ir.memrefs import Space
-from numba_spirv.ir.snapshot import Graph, Node
-from numba_spirv.ir.unit import Kernel, Unit
-
-
-def _orders_lanes(node: Node) -> bool:
-    return node.name in ("gpu.barrier", "func.call") and (
-        collectives.is_barrier(node.op) or collectives.is_warp_barrier(node.op)
-    )
-
-
-def _exchanging_accesses(unit: Unit, kernel: Kernel) -> list[Access]:
-    """The reads of what another lane may just have written, and the accesses round them."""
-    graph = Graph(kernel.function)
-    accesses, ownership = Accesses(graph, Pointers(unit)), Ownership(unit.facts.linear_block)
-    shared = [access for access in accesses.of.values() if Space.SHARED in access.spaces]
-    writes = [access for access in shared if access.writes]
-    recent = reaching(graph, [write.node for write in writes], _orders_lanes)
-    # A load of what a compare-and-swap then checks is only its first guess.
-    swapped = {write.pointer for write in writes if write.node.name == "llvm.cmpxchg"}
-    found: dict[Node, Access] = {}
-    for read in shared:
-        bits = recent[read.node] if read.reads and read.node not in found else 0
-        earlier = (x for position, x in enumerate(writes if bits else ()) if bits >> position & 1)
-        alone = ownership.sole_thread(read.node.block) if bits else None
-        if any(
-            write.arrays & read.arrays
-            and not (write.is_atomic and (read.is_atomic or read.pointer in swapped))
-            and not ownership.lanes_apart(write.pointer, read.pointer)
-            and (alone is None or alone is not ownership.sole_thread(write.node.block))
-            for write in earlier
-        ):
-            related = (x for x in shared if x.arrays & read.arrays)
-            found |= {x.node: x for x in related if accesses.in_one_phase(x, read)}
-    return list(found.values())
+from numba_spirv.ir.snapshot import Graph
+from numba_spirv.ir.unit import Unit
 
 
 def keep_warps_in_step(unit: Unit) -> None:
@@ -56,7 +24,7 @@ def keep_warps_in_step(unit: Unit) -> None:
         )
         if not any(value.type == shared for value in values):
             continue
-        exchanging = _exchanging_accesses(unit, kernel)
+        exchanging = exchanging_accesses(Accesses(Graph(kernel.function), Pointers(unit)))
         for access in exchanging:
             llvm.make_volatile(access.node.op)
         if exchanging and kernel.sub_group_size in unit.target.sub_group_sizes:

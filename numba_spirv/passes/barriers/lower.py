@@ -11,11 +11,11 @@ from functools import partial
 
 from mlir import ir
 
-from numba_spirv.analysis.accesses import barriers_of
+from numba_spirv.analysis.accesses import Accesses, barriers_of
 from numba_spirv.analysis.loops import natural_loops
 from numba_spirv.analysis.pointers import Pointers
 from numba_spirv.analysis.uniformity import Uniformity
-from numba_spirv.analysis.waiting import waiting_loops
+from numba_spirv.analysis.waiting import WaitingLoop, waiting_loops
 from numba_spirv.graphs import reachable
 from numba_spirv.ir import cfg, collectives, core, llvm, opencl
 from numba_spirv.ir.builder import Builder
@@ -25,6 +25,7 @@ from numba_spirv.ir.markers import BARRIER_SEPARATOR, WARP_MASK
 from numba_spirv.ir.snapshot import Block, Edge, Graph, Node
 from numba_spirv.ir.unit import Kernel, Unit
 from numba_spirv.passes.barriers import full_block_version, meetings
+from numba_spirv.passes.barriers.reconvergence import gathering_places
 from numba_spirv.passes.barriers.state_machine import SuspendPoint, Wait, run_as_state_machine
 
 
@@ -46,13 +47,13 @@ def _lower_in_place(b: Builder, barrier: ir.Operation) -> None:
 
 
 def _edges_round_waits(
-    natural: dict[Block, set[Block]], waits: list[Node], cut: list[Edge]
+    natural: dict[Block, set[Block]], waiting: set[Block], cut: list[Edge]
 ) -> list[Edge]:
     """More back edges to cut, so that no thread resumes in the middle of a loop that remains.
 
     Such a loop would have two entries, and drivers cannot vectorise that.
     """
-    waiting, cut = {node.block for node in waits}, list(cut)
+    cut = list(cut)
 
     def onward(body: set[Block], block: Block) -> list[Block]:
         edges = () if block in waiting else block.leaving
@@ -69,6 +70,12 @@ def _edges_round_waits(
 def _stop_on_edge(b: Builder, edge: Edge) -> SuspendPoint:
     pause = cfg.block_on_edge(b, edge.source.original, int(not edge.taken_if))
     return SuspendPoint(Wait.YIELD, pause, cfg.split_before(core.terminator(pause)))
+
+
+def _stop_to_gather(block: Block, place: Node | None) -> SuspendPoint:
+    """Before a node, or at the block's end."""
+    op = core.terminator(block.original) if place is None else place.op
+    return SuspendPoint(Wait.STEP, block.original, cfg.split_before(op))
 
 
 def _stop_at(b: Builder, node: Node, site: meetings.Site | None) -> SuspendPoint:
@@ -106,22 +113,25 @@ def _lower(unit: Unit, kernel: Kernel) -> None:
     for poll in (poll for loop in waiting for poll in loop.polls):
         llvm.make_volatile(poll.op)
     if divergent or waiting or lanes_apart:
-        _lower_to_rounds(unit, kernel, [loop.head.original for loop in waiting], lanes_apart)
+        _lower_to_rounds(unit, kernel, waiting, lanes_apart)
     else:
         for node in barriers:
             _lower_in_place(unit.builder(), node.op)
 
 
-def _lower_to_rounds(unit: Unit, kernel: Kernel, heads: list[ir.Block], lanes_apart: bool) -> None:
-    """`heads` are the first blocks of the loops that wait."""
+def _lower_to_rounds(
+    unit: Unit, kernel: Kernel, waiting: list[WaitingLoop], lanes_apart: bool
+) -> None:
     full_block_version.separate_prologue(unit, kernel)
     graph, b = Graph(kernel.function), unit.builder()
     waits, natural, sites = barriers_of(graph), natural_loops(graph), meetings.sites_of(graph)
-    spinning = [edge for head in heads for edge in graph.block_of[head].entering if edge.is_back]
+    heads = [graph.block_of[loop.head.original] for loop in waiting]
+    spinning = [edge for head in heads for edge in head.entering if edge.is_back]
+    places: dict[Block, Node | None] = {}
     if not (spinning or lanes_apart):
         for barrier in full_block_version.add_plain_version(unit, kernel, graph, waits):
             _lower_in_place(b, barrier)
-    cut = _edges_round_waits(natural, waits, spinning)
+    cut = _edges_round_waits(natural, {x.block for x in waits}, spinning)
     if cut or lanes_apart:
         # Lanes now run in different rounds, so they must gather before a warp operation.
         calls = [x for x in graph.nodes if x.name == "func.call" and is_warp_operation(x.op)]
@@ -129,8 +139,14 @@ def _lower_to_rounds(unit: Unit, kernel: Kernel, heads: list[ir.Block], lanes_ap
             # A lock's holder cannot wait for the lanes that spin, only to ask who is with it.
             calls = [x for x in calls if x in sites or not meetings.is_active_mask(x)]
         waits = sorted([*waits, *calls], key=lambda x: x.index)
-        cut = _edges_round_waits(natural, waits, cut)
+        # A lane that meets a gathered one across branches may be the one to end another's spin.
+        if not (spinning and lanes_apart):
+            polls = [graph.node_of[poll.value] for loop in waiting for poll in loop.polls]
+            stopping = {*heads, *(x.block for x in calls)}
+            places = gathering_places(Accesses(graph, Pointers(unit)), stopping, polls)
+        cut = _edges_round_waits(natural, {*places, *(x.block for x in waits)}, cut)
     stops = [_stop_on_edge(b, edge) for edge in cut]
+    stops += [_stop_to_gather(block, place) for block, place in places.items()]
     # In order, so that a result which the next stop takes has been replaced by then.
     stops += [_stop_at(b, node, sites.get(node)) for node in waits]
     returns = [node.op for node in graph.nodes if node.name == "gpu.return"]

@@ -30,12 +30,14 @@ class Wait(IntEnum):
 
     #: All other threads to be at a barrier, or done.
     BLOCK = 0
+    #: All other lanes of its warp to wait for this or the former, or to be done.
+    STEP = 1
     #: No other lane of its warp to be on its way.
-    WARP = 1
+    WARP = 2
     #: The lanes of its mask to make the same request.
-    MASK = 2
+    MASK = 3
     #: Only the next round, so that the other threads get a turn.
-    YIELD = 3
+    YIELD = 4
 
 
 class SuspendPoint(NamedTuple):
@@ -70,7 +72,7 @@ def _end_round(
         return b.cmp("sgt", state, sum(stop.wait < wait for stop in stops))
 
     b.at_end(last)
-    alive, busy = b.cmp("ne", state, _DONE), waits_for_at_least(Wait.WARP)
+    alive, busy = b.cmp("ne", state, _DONE), waits_for_at_least(Wait.STEP)
     claims = {_ALIVE: alive, _BUSY: busy} if stops[-1].wait > Wait.BLOCK else {_ALIVE: alive}
     words = {which: _anyone(b, flags, number, which) for which in claims}
     for which, claim in claims.items():
@@ -84,7 +86,11 @@ def _end_round(
     if _BUSY in anyone:
         held = b.or_(held, b.and_(anyone[_BUSY], b.not_(busy)))
     asks_or_yields, on_its_way = map(waits_for_at_least, (Wait.MASK, Wait.YIELD))
-    gathers, answer = b.and_(busy, b.not_(asks_or_yields)), b.const(0)
+    behind, answer = waits_for_at_least(Wait.WARP), b.const(0)
+    gathers = b.and_(behind, b.not_(asks_or_yields))
+    if any(stop.wait is Wait.STEP for stop in stops):
+        others_are_behind = b.cmp("ne", opencl.ballot(b, behind), 0)
+        held = b.or_(held, b.all([busy, b.not_(behind), others_are_behind]))
     if request:
         moving = b.or_(on_its_way, gathers)
         served, answer = meetings.serve(b, meetings.Request(*request), state, alive, moving)

@@ -119,3 +119,55 @@ def test_last_warp_of_a_reduction_with_no_syncwarp(block, hold_to):
     values, out = np.arange(320, dtype=np.float32).reshape(5, 64), np.zeros(5, np.float32)
     total[5, block](values, out)
     assert out.tolist() == values.sum(axis=1).tolist()
+
+
+@spirv.jit(device=True)
+def sum_in_step(board, t):
+    board[t] = t
+    for step in (16, 8, 4, 2, 1):
+        board[t] += board[t ^ step]
+    return board[t]
+
+
+WARP_SUMS = np.repeat(np.arange(64).reshape(2, 32).sum(1), 32)
+
+
+@pytest.mark.parametrize("turns", [1, 3])
+def test_a_warp_is_in_step_again_after_some_lanes_met_across_branches(turns):
+    @spirv.jit
+    def kernel(out, turns):
+        board, t = spirv.shared.array(64, np.int64), spirv.threadIdx.x
+        for _ in range(turns):
+            odd = spirv.ballot_sync(FULL, t % 2)
+            if t % 2:
+                if t % 3:
+                    out[t] += spirv.all_sync(odd, t > 0)
+                else:
+                    out[t] -= spirv.any_sync(odd, t < 0) - 1
+            out[t] += sum_in_step(board, t)
+
+    out = np.zeros(64, np.int64)
+    kernel[1, 64](out, turns)
+    assert (out == turns * (WARP_SUMS + np.arange(64) % 2)).all()
+
+
+def test_a_warp_is_in_step_again_after_a_lock():
+    @spirv.jit
+    def kernel(lock, out):
+        board, t = spirv.shared.array(65, np.int64), spirv.threadIdx.x
+        board[64] = 0
+        spirv.syncthreads()
+        if t >= out.size:
+            return
+        while spirv.atomic.cas(lock, 0, 0, 1):
+            pass
+        board[64] += 1
+        spirv.threadfence()
+        spirv.atomic.exch(lock, 0, 0)
+        out[t] = sum_in_step(board, t)
+        spirv.syncthreads()
+        out[t] += board[64]
+
+    out = np.zeros(64, np.int64)
+    kernel[1, 70](np.zeros(1, np.int32), out)
+    assert (out == WARP_SUMS + 64).all()

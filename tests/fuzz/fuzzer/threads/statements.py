@@ -236,7 +236,7 @@ class Statements:
         return self.piece(self.one_of(idioms.BARRIERS))
 
     def _in_step(self):
-        # As in CUDA, lanes that have waited for a lock are not sure to be together again.
+        # Lanes that have waited for a lock do not gather if they may take another.
         gather = "spirv.syncwarp()\n" * ("locks" in self.features)
         return self.piece(gather + self.one_of(idioms.IN_STEP).strip())
 
