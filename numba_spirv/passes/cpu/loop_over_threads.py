@@ -9,28 +9,23 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Callable, Hashable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
 
 from mlir import ir
 
-from numba_spirv.analysis.lockstep import needs_lockstep
-from numba_spirv.analysis.loop_nest import LoopNest
-from numba_spirv.analysis.strides import Shape, Stride, Strides
-from numba_spirv.ir import cfg, collectives, core, llvm, markers
+from numba_spirv.ir import cfg, core, markers
 from numba_spirv.ir.builder import Builder
-from numba_spirv.ir.core import F64, I1, I32, I64
-from numba_spirv.ir.memrefs import Space
-from numba_spirv.ir.snapshot import Graph, Node
+from numba_spirv.ir.core import I1, I32, I64
+from numba_spirv.ir.snapshot import Graph
 from numba_spirv.ir.unit import Kernel, Unit
 from numba_spirv.passes.cpu import cost_model
-from numba_spirv.passes.cpu.bound_threads import busy_threads, one_thread_acts
+from numba_spirv.passes.cpu.bound_threads import busy_threads
+from numba_spirv.passes.cpu.region_plan import Plan, Planner
 from numba_spirv.passes.cpu.vectorize import checks
 from numba_spirv.passes.cpu.vectorize.linearize import Linearizer
 from numba_spirv.passes.cpu.vectorize.memory import MemoryAccesses
 from numba_spirv.passes.cpu.vectorize.serial import is_serial
 from numba_spirv.passes.cpu.vectorize.values import (
-    LONGEST_VECTOR,
     LaneBuilder,
     Linear,
     Mask,
@@ -39,21 +34,10 @@ from numba_spirv.passes.cpu.vectorize.values import (
 )
 from numba_spirv.targets import WARP_SIZE
 
-#: In operations. The driver takes several times longer to build vector code.
-_LARGEST_VECTORIZED = 4000
 #: Beyond these, inlining makes the driver's time grow faster than the kernel.
 _MOST_INLINED_GATHERS, _MOST_INLINED_REGIONS = 16, 16
 #: For each thread. Only a kernel's own variables go to the heap when they outgrow the stack.
 _LARGEST_ON_STACK = 16 * 1024
-_SHORT_VECTOR = 8
-
-
-class _Plan(NamedTuple):
-    strides: Strides
-    #: Whether each vector starts at a multiple of its length.
-    is_aligned: bool
-    #: Whether the lanes are a warp, so that no thread may run by itself.
-    in_step: bool = False
 
 
 class _RegionLoop:
@@ -71,63 +55,7 @@ class _RegionLoop:
         #: The functions for accesses and divisions that the module has by now.
         self.helpers = helpers
         self.graph = Graph(function)
-        self.nest = LoopNest(self.graph)
         self.thread = self.graph.blocks[0].phis[0]
-
-    def _strides(self, lanes: int, is_aligned: bool, speculate: bool) -> Strides:
-        shape = Shape(1, lanes if is_aligned else 1)
-
-        def seed(node: Node) -> Shape | None:
-            return shape if node is self.thread else None
-
-        return Strides(self.nest, lanes, seed, self.unit.facts.small_arrays, speculate)
-
-    def _array_name(self, base: Node) -> Hashable:
-        parameters = self.graph.blocks[0].phis
-        if base not in parameters:
-            return None
-        argument = self.call.operands[parameters.index(base)]
-        source = core.producer(argument)
-        if source is None:
-            return ir.BlockArgument(argument).arg_number
-        return (
-            source.attributes["global_name"].value if source.name == "llvm.mlir.addressof" else None
-        )
-
-    def _vector_shape(self) -> tuple[int, bool]:
-        """The lanes, and whether they are aligned. A vector should not span two rows."""
-        facts = self.unit.facts
-        if self.kernel.row_axis is not None:
-            # Fewer threads are left over, and eight 64-bit values fill any CPU's vector.
-            stored = (x.operands[0].value.type for x in self.graph.nodes if x.name == "llvm.store")
-            is_wide = not self.nest.loops and F64 in list(stored)
-            return _SHORT_VECTOR if is_wide else LONGEST_VECTOR, False
-        row = facts.block_shape[0] if facts.block_shape else None
-        if facts.linear_block or (row and (row % LONGEST_VECTOR == 0 or row < _SHORT_VECTOR)):
-            return LONGEST_VECTOR, True
-        return _SHORT_VECTOR, bool(row and row % _SHORT_VECTOR == 0)
-
-    def plan(self) -> _Plan | None:
-        """None for scalar code."""
-        calls = (x.op for x in self.graph.nodes if x.name == "func.call")
-        if not any(map(collectives.is_warp_operation, calls)) and one_thread_acts(self.graph):
-            return None
-        lanes, is_aligned = self._vector_shape()
-        addresses = (
-            x.operands[-1] for x in self.graph.nodes if x.name in ("llvm.load", "llvm.store")
-        )
-        # Masks cost next to nothing on the work-item's own memory.
-        speculate = any(llvm.pointer_space(x.value) is Space.GLOBAL for x in addresses)
-        strides = self._strides(lanes, is_aligned, speculate)
-        if self.kernel.row_axis is None and needs_lockstep(strides, self._array_name, True):
-            return _Plan(self._strides(self.kernel.sub_group_size, True, False), True, in_step=True)
-        if len(self.graph.nodes) > _LARGEST_VECTORIZED:
-            return None
-        if lanes > _SHORT_VECTOR and self.kernel.row_axis is not None and _walks_rows(strides):
-            # Rows whose length is a power of two share a set of the cache, which may hold only 8.
-            strides = self._strides(_SHORT_VECTOR, is_aligned, speculate)
-        pays = cost_model.vector_cost(strides) < cost_model.scalar_cost(strides)
-        return _Plan(strides, is_aligned) if pays else None
 
     def is_same_for_all(self) -> bool:
         """Whether running one thread is as good as running each."""
@@ -155,7 +83,7 @@ class _RegionLoop:
             first, *others = core.entry_block(function).arguments
             yield name, [Linear(first, 1), *map(Linear, others)]
 
-    def _define_vector_code(self, b: LaneBuilder, plan: _Plan) -> str:
+    def _define_vector_code(self, b: LaneBuilder, plan: Plan) -> str:
         with self._variant(b, f"x{b.lanes}", []) as (name, arguments):
             mask = Mask()
             if plan.in_step and not self._fills(b.lanes):
@@ -168,7 +96,7 @@ class _RegionLoop:
             )
         return name
 
-    def _define_check(self, b: LaneBuilder, plan: _Plan) -> str:
+    def _define_check(self, b: LaneBuilder, plan: Plan) -> str:
         """Its second argument is the length of the run."""
         with self._variant(b, "holds", [I1]) as (name, arguments):
             last, memory = b.sub(b.block.arguments[1], 1), MemoryAccesses(b, self.helpers)
@@ -176,7 +104,7 @@ class _RegionLoop:
         return name
 
     def build(self, inlined: bool) -> None:
-        plan, b = self.plan(), self.unit.builder()
+        plan, b = Planner(self.unit, self.kernel, self.call, self.graph).plan(), self.unit.builder()
         if not inlined:
             self.call = _move_to_own_function(b, self.call)
         call, before = self.call, self.call.block
@@ -196,7 +124,7 @@ class _RegionLoop:
         call.erase()
 
     def _run_vectors(
-        self, b: Builder, plan: _Plan, thread: ir.Value, busy: ir.Value, latch: ir.Block
+        self, b: Builder, plan: Plan, thread: ir.Value, busy: ir.Value, latch: ir.Block
     ) -> bool:
         """Returns whether they serve every thread. If not, `b` is left where one runs alone."""
         lanes, wide = plan.strides.lanes, LaneBuilder(self.unit.module, plan.strides.lanes)
@@ -230,17 +158,6 @@ class _RegionLoop:
         b.branch(b.cmp("slt", following, end), turn, latch, [following], [following])
         b.at_end(alone)
         return False
-
-
-def _walks_rows(strides: Strides) -> bool:
-    """Whether one of the deepest loops reads a row of its own for each lane, as in `a[i, k]`."""
-    nest = strides.nest
-    deepest = max((loop.depth for loop in nest.loops), default=0)
-    blocks = (block for block in nest.loop_of if nest.depth(block) == deepest)
-    loads = (x for block in blocks for x in block.nodes if x.name == "llvm.load")
-    steps = (x.operands[0] for x in loads if x.operands[0].name == "llvm.getelementptr")
-    indices = filter(None, map(strides.index_of, steps))
-    return any(strides.facts[index].stride is Stride.DYNAMIC for index in indices)
 
 
 def _longest_run(

@@ -1,6 +1,7 @@
 """What the CPU's vector code does that the sweeps cannot see, or that random kernels seldom hit."""
 
 import ctypes
+import math
 import mmap
 
 import numpy as np
@@ -362,3 +363,27 @@ def test_a_warp_reads_before_its_leader_writes():
     out = np.zeros(32, np.int64)
     count[1, 32](out, 3)
     assert (out == 3).all()
+
+
+@needs_cpu
+def test_the_lanes_and_guesses_that_regions_get():
+    @spirv.jit
+    def sines(a):
+        a[spirv.grid(1)] = math.sin(a[spirv.grid(1)])
+
+    @spirv.jit
+    def transpose(a, out):
+        tile, x, y = spirv.shared.array((16, 16), float32), spirv.threadIdx.x, spirv.threadIdx.y
+        left = 16 * spirv.blockIdx.x
+        tile[y, x] = a[y, left + x] if left + x < a.shape[1] else 0
+        spirv.syncthreads()
+        if left + y < out.shape[0]:
+            out[left + y, x] = tile[x, y]
+
+    a, out = np.arange(16 * 40, dtype=np.float32).reshape(16, 40), np.zeros((40, 16), np.float32)
+    transpose[3, (16, 16)](a, out)
+    assert (out == a.T).all()
+    assert b".holds" not in binary_of(transpose).spirv
+    sines[2, 300](a.ravel()[:600])
+    np.testing.assert_allclose(a.ravel()[:600], np.sin(np.arange(600)), atol=1e-6)
+    assert b".x32" in binary_of(sines).spirv
