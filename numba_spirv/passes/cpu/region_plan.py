@@ -89,9 +89,8 @@ class Planner:
         if any(guess.name in DIVISIONS for guess in strides.guesses):
             return False
         callees = [core.callee_of(x.op) for x in nodes if x.name == "func.call"]
-        return (
-            bool(callees) and all(map(opencl.builtin_name, callees)) and len(nodes) <= _MOST_DOUBLED
-        )
+        is_math = bool(callees) and all(map(opencl.builtin_name, callees))
+        return is_math and len(nodes) <= _MOST_DOUBLED
 
     def _tuned(self, strides: Strides, is_aligned: bool, is_global: bool) -> Strides:
         """Other lanes, or masks in place of guesses, for the regions that gain by it."""
