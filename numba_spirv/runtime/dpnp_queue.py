@@ -73,6 +73,9 @@ class DpnpQueue(Queue):
             else:
                 return False
             manager.add_event_pair((), self._latest)
+            if self.sycl_queue is not self._theirs:
+                # `asnumpy` and `float` wait for their queue, and not for the manager.
+                self._theirs.submit_barrier([self._latest])
             launches.append((self._latest, owners))
             # The manager has just dropped the events that are complete, and ours end in order.
             for _ in range(len(launches) - manager.num_submitted_events):

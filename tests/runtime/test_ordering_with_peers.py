@@ -2,6 +2,7 @@
 
 import gc
 import sys
+import threading
 import weakref
 from types import ModuleType, SimpleNamespace
 
@@ -95,8 +96,11 @@ def test_dpnp_follows_a_launch_that_has_not_ended(make, gate, stream):
     for launches in range(1, 4):
         gate.close()
         add_when_open[1, 1, stream](gate.argument, argument)
-        gate.open()
+        # Late enough that a read which does not wait comes first.
+        opener = threading.Timer(0.02, gate.open)
+        opener.start()
         assert_array_equal(dpnp.asnumpy(theirs), np.full(SIZE, launches))
+        opener.join()
     gate.close()
     add_when_open[1, 1, stream](gate.argument, argument)
     assert dpctl.utils.SequentialOrderManager[theirs.sycl_queue].submitted_events
