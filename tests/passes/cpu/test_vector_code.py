@@ -346,6 +346,7 @@ def test_indices_that_wrap_by_a_remainder():
     assert (out == a[(np.arange(128)[:, None] + np.arange(-3, 4)) % 70].sum(1)).all()
 
 
+@needs_cpu
 def test_a_warp_reads_before_its_leader_writes():
     @spirv.jit
     def count(out, turns):
