@@ -236,3 +236,28 @@ def test_casts_that_meet_once_a_choice_is_folded():
     numbers, out = np.arange(-32, 32) * 37, np.zeros(64, np.int64)
     kernel[1, 64](out, numbers)
     np.testing.assert_array_equal(out, numbers.astype(np.int8).astype(np.uint16))
+
+
+def test_a_state_machine_with_a_loop_in_one_state():
+    def run(table, turns, mine):
+        total, state = 1, 0
+        for turn in range(turns + 3):
+            if state == 0:
+                for _ in range(turns + 3):
+                    pass
+                state = 2
+            elif state == 1:
+                total += (mine + table[turn & 7]) & 15
+            elif state == 2 and table[turns & 7] < 4:
+                state = 1
+        return total
+
+    on_device = spirv.jit(run)
+
+    @spirv.jit
+    def kernel(out, table, turns):
+        out[spirv.grid(1)] = on_device(table, turns, spirv.grid(1))
+
+    out, table = np.zeros(94, np.int64), np.arange(8) % 3
+    kernel[2, 47](out, table, 5)
+    assert out.tolist() == [run(table, 5, mine) for mine in range(94)]

@@ -1,7 +1,7 @@
 """Keeps scalar loops from the loop vectoriser of Intel's OpenCL CPU driver 2026.2.
 
-It reorders sums of floats without `fastmath`, and loses a value that only some turns store. No
-option or hint of a module stops it, but a volatile load does, which costs next to nothing.
+It reorders sums of floats without `fastmath`, loses a value that only some turns store, and can
+crash. No option or hint of a module stops it, but a volatile load does, at next to no cost.
 """
 
 from __future__ import annotations
@@ -25,15 +25,19 @@ def _is_vector_code(head: Block, body: set[Block]) -> bool:
     return any(isinstance(x, ir.VectorType) and x.shape[0] >= _LANES for x in types)
 
 
+def _needs_pin(head: Block, loops: dict[Block, set[Block]]) -> bool:
+    """Whether it may end as an innermost scalar loop. The driver makes loops of single paths."""
+    latches = [edge.source for edge in head.entering if edge.is_back]
+    inner = loops.keys() & loops[head] - {head}
+    always_nests = any(Graph.dominates(x, latches[0]) for x in inner)
+    return len(latches) > 1 or not (always_nests or _is_vector_code(head, loops[head]))
+
+
 def pin_scalar_loops(unit: Unit) -> None:
     b = unit.builder()
     for function in core.functions(unit.module):
         loops = natural_loops(Graph(function)) if cfg.has_loop(function) else {}
-        pins = [
-            core.terminator(head.original)
-            for head, body in loops.items()
-            if len(loops.keys() & body) == 1 and not _is_vector_code(head, body)
-        ]
+        pins = [core.terminator(head.original) for head in loops if _needs_pin(head, loops)]
         if pins:
             b.before(pins[0])
             variable = llvm.variable(b, function, I8)

@@ -12,6 +12,19 @@ gpu.module @m {
     cf.br ^turn(%next : f32)
   }
 
+  // CHECK-LABEL: gpu.func @sometimes_nested
+  // CHECK-COUNT-2: llvm.load volatile
+  gpu.func @sometimes_nested(%x: f32, %nests: i1, %again: i1) kernel {
+    cf.br ^turn(%x : f32)
+  ^turn(%total: f32):
+    %next = arith.addf %total, %x : f32
+    cf.cond_br %nests, ^inner, ^latch
+  ^inner:
+    cf.cond_br %again, ^inner, ^latch
+  ^latch:
+    cf.br ^turn(%next : f32)
+  }
+
   // CHECK-LABEL: gpu.func @vectors
   // CHECK-NOT:   volatile
   gpu.func @vectors(%x: vector<16xf32>) kernel {
