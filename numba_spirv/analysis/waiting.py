@@ -87,6 +87,7 @@ class _Loop(Turn):
         self.has_fence = not kernel.fences.isdisjoint(body)
         # An unrolled loop asks these of the same few arrays again and again.
         self._stores_to = cache(self._find_stores)
+        self._rewrites = cache(self._find_rewrites)
         self._sweeps = cache(self._is_swept)
         self._counting = cache(self._find_counting)
 
@@ -132,6 +133,18 @@ class _Loop(Turn):
 
     def _find_stores(self, arrays: Arrays) -> list[Access]:
         return [x for x in self.accesses if x.node.name == "llvm.store" and x.arrays & arrays]
+
+    def _find_rewrites(self, arrays: Arrays) -> list[Access]:
+        """The stores that can change the arrays turn after turn, unlike one that raises a flag."""
+        reads = [x for x in self.accesses if x.reads and x.arrays & arrays]
+
+        def is_rewrite(store: Access) -> bool:
+            value = uncast(store.node.operands[0])
+            if value.name == "llvm.load" and value.block in self.body:
+                return not self._same_place(self.kernel.accesses.of[value], store)
+            return bool(self.sources(value)) or any(self._same_place(x, store) for x in reads)
+
+        return list(filter(is_rewrite, self._stores_to(arrays)))
 
     def _same_place(self, one: Access, other: Access) -> bool:
         return self.kernel.accesses.are_equal(one.pointer, other.pointer)
@@ -206,10 +219,14 @@ class _Loop(Turn):
         if (direction := _direction(read)) and all(_direction(x) in (0, direction) for x in rivals):
             marks.add(read.node.block)
         # With no fence or atomic, a loop that rewrites what it reads has that memory to itself.
-        if is_plain and (stores := self._stores_to(read.arrays)):
+        if is_plain and (stores := self._rewrites(read.arrays)):
             if moves and self._sweeps(read.arrays):
                 return False
-            marks |= {x.node.block for x in stores if moves or self._same_place(x, read)}
+            marks |= {
+                x.node.block
+                for x in stores
+                if self._same_place(x, read) or (moves and self._moves(x))
+            }
             if moves:
                 for variable in self._state:
                     marks |= self.changes(variable, or_restarts=variable not in address)
@@ -228,7 +245,7 @@ class _Loop(Turn):
             tests = (x.leaving[0].condition for x in branches if x in self.body)
             return any(x and x not in leaving and self.sources(x) & self._observed for x in tests)
 
-        return bool(inner) and not all(map(is_reaction, self._stores_to(arrays)))
+        return bool(inner) and not all(map(is_reaction, self._rewrites(arrays)))
 
     def _probes(self, rivals: list[Access]) -> bool:
         """Whether it looks for a slot in a table that only fills up, so waiting cannot help."""

@@ -87,6 +87,29 @@ WAITS = {
                 break
         total[0] += 1
         a[t] = 1""",
+    "own flag raised in every turn": """
+        while True:
+            a[t] = 1
+            ready = 0
+            for i in range(64):
+                ready += a[i]
+            if ready == 64:
+                break
+        atomic.add(total, 0, 1)""",
+    "flags beside the slots": """
+        slot = 0
+        while t < 63 and a[slot] == 0:
+            a[10 + slot] = 1
+            slot = (slot + 1) % 5
+        a[3] = 1
+        atomic.add(total, 0, 1)""",
+    "a count of turns beside the slots": """
+        slot = 0
+        while t < 63 and a[slot] == 0:
+            a[10] += 1
+            slot = (slot + 1) & 3
+        a[3] = 1
+        atomic.add(total, 0, 1)""",
     "mailboxes": """
         got = t == 63
         while got < 1:
