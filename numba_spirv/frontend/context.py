@@ -175,6 +175,8 @@ class TypingContext(typing.BaseContext):
             return types.int32 if name in ("x", "y", "z") else None
         if isinstance(owner, Vector) and name in tuple(COMPONENTS[: owner.count]):
             return owner.element
+        if isinstance(owner, types.DType) and name == "itemsize":
+            return types.intp
         if isinstance(owner, Tile):
             return owner.attribute_type(name)
         if isinstance(owner, types.Optional):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import contextlib
 import difflib
+import dis
 import inspect
 import re
 import sys
@@ -12,6 +13,7 @@ import traceback
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -168,6 +170,17 @@ def refuse_statements(py_func: Callable[..., Any], code: Iterable[ByteCodeInst])
         if instruction.opname in _STATEMENTS:
             where = SourceLine(py_func.__code__.co_filename, instruction.lineno)
             raise CompileError(_STATEMENTS[instruction.opname], where)
+    _refuse_escaping_assignments(py_func.__code__)
+
+
+def _refuse_escaping_assignments(code: CodeType) -> None:
+    """`:=` in a comprehension assigns through a cell, which Numba cannot follow."""
+    for inner in (x for x in code.co_consts if isinstance(x, CodeType)):
+        stored = {x.argval for x in dis.Bytecode(inner) if x.opname == "STORE_DEREF"}
+        if inner.co_name in ("<listcomp>", "<genexpr>") and stored & set(inner.co_freevars):
+            reason = "in a kernel, `:=` cannot assign from inside a generator. Write a `for` loop"
+            raise CompileError(reason, SourceLine(inner.co_filename, inner.co_firstlineno))
+        _refuse_escaping_assignments(inner)
 
 
 def refuse_objects(function: ir.FunctionIR) -> None:

@@ -19,6 +19,9 @@ def is_namespace(value: Any) -> bool:
         return False
     if isinstance(value, dict) or type(value) is tuple:
         return isinstance(value, dict) or any(map(is_namespace, value))
+    if isinstance(value, tuple) and hasattr(value, "n_fields"):
+        # Such as `sys.float_info`, which is typed as a plain tuple.
+        return True
     try:
         descriptor.typing_context.resolve_value_type(value)
     except (ValueError, NumbaError):

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import numbers
+import sys
 from types import SimpleNamespace
 
 import numba
@@ -72,6 +73,7 @@ def classes(a, out, i):
 def dtypes(a, out, i):
     out[:3] = a.dtype == np.float64, a.dtype == np.float32, a.dtype != out.dtype
     out[3:5] = a.dtype in (np.int32, np.float64), type(a[0]) == type(np.int8(i))  # noqa: E721
+    out[5] = a.dtype.itemsize * np.dtype(np.int16).itemsize
 
 
 def attributes(a, out, i):
@@ -79,6 +81,7 @@ def attributes(a, out, i):
     out[0] = scratch.sum() + physics.gravity + PHYSICS.twice + PHYSICS.inner.table[i]
     for dx, dy in Grid.OFFSETS:
         out[1] += dx + dy * OPTIONS["step"]
+    out[2] = sys.float_info.epsilon
 
 
 @pytest.mark.parametrize(
@@ -123,6 +126,9 @@ def _extend(items):
         (lambda m: m.fill(OPTIONS.get("step")), "'get'.*not supported"),
         (lambda m: m.fill(spirv.literally(m.size)), "takes an argument itself"),
         (lambda m: print("%d %d" % m.size), "cannot fill"),  # noqa: UP031
+        (lambda m: m.fill(m.shape == [2, 2]), "compares a list with a tuple"),
+        (lambda m: m.fill(any((last := x) > 0 for x in m[0]) + last), "inside a generator"),
+        (lambda m: m.fill(sum((y := x * 2) * y for x in m[0])), "inside a generator"),
         (lambda m: m.fill(Grid.SISE), "Grid has no attribute 'SISE'"),
         (lambda m: print(f"{m[0, 0]:d}"), "cannot show float64 in the format 'd'"),
     ],

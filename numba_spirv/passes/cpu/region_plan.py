@@ -18,9 +18,7 @@ from numba_spirv.ir.snapshot import Graph, Node
 from numba_spirv.ir.unit import Kernel, Unit
 from numba_spirv.passes.cpu import cost_model
 from numba_spirv.passes.cpu.bound_threads import one_thread_acts
-from numba_spirv.passes.cpu.vectorize.values import (
-    LONGEST_VECTOR,
-)
+from numba_spirv.passes.cpu.vectorize.values import LONGEST_VECTOR
 
 #: In operations. The driver takes several times longer to build vector code.
 _LARGEST_VECTORIZED = 4000

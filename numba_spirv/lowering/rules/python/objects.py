@@ -11,7 +11,7 @@ from numba.core import types
 from numba.core.typing import Signature
 
 from numba_spirv import language
-from numba_spirv.dtypes import NUMBERS
+from numba_spirv.dtypes import NUMBERS, itemsize
 from numba_spirv.ir import memrefs
 from numba_spirv.ir.core import I1
 from numba_spirv.lowering.context import LoweringContext
@@ -71,12 +71,19 @@ def _identical(ctx: LoweringContext, sig: Signature, left: Tree, right: Tree) ->
 
 
 rule(operator.is_not, ANY, ANY)(lambda ctx, *call: ctx.not_(_identical(ctx, *call)))
-rule(operator.eq, types.DTypeSpec, types.DTypeSpec)(
-    lambda ctx, sig, *_: ctx.const(sig.args[0].dtype == sig.args[1].dtype, I1)
-)
-rule(operator.ne, types.DTypeSpec, types.DTypeSpec)(
-    lambda ctx, sig, *_: ctx.const(sig.args[0].dtype != sig.args[1].dtype, I1)
-)
+
+
+def _compare_dtypes(compare: Tree, ctx: LoweringContext, sig: Signature, *_: Tree) -> ir.Value:
+    return ctx.const(compare(sig.args[0].dtype, sig.args[1].dtype), I1)
+
+
+for _compare in (operator.eq, operator.ne):
+    rule(_compare, types.DTypeSpec, types.DTypeSpec)(partial(_compare_dtypes, _compare))
+
+
+@attribute(types.DType, "itemsize")
+def _itemsize(ctx: LoweringContext, owner: Typed, name: str) -> Typed:
+    return Typed(ctx.const(itemsize(owner.type.dtype)), types.intp)
 
 
 def _or_default(ctx: LoweringContext, given: Tree, default: ir.Value) -> ir.Value:

@@ -14,6 +14,7 @@ from numba.core.typing import Signature
 from numba_spirv.dtypes import to_dtype
 from numba_spirv.ir import core
 from numba_spirv.ir.core import I1, I64
+from numba_spirv.language.scalars import FixedList
 from numba_spirv.lowering.context import LoweringContext
 from numba_spirv.lowering.phis import Join
 from numba_spirv.lowering.registry import ANY, attribute, rule
@@ -137,6 +138,8 @@ def _any(ctx: LoweringContext, sig: Signature, items: Tree) -> ir.Value:
 
 def _compare(name: str, ctx: LoweringContext, sig: Signature, left: Tree, right: Tree) -> ir.Value:
     """The first pair that differs decides. If there is none, the lengths do."""
+    if isinstance(left, FixedList) != isinstance(right, FixedList):
+        raise Unsupported("this compares a list with a tuple, which in Python it never equals")
     compare = COMPARISONS[name]
     result = ctx.const(compare(len(left), len(right)), I1)
     pairs = zip(map(Typed, left, sig.args[0]), map(Typed, right, sig.args[1]))
