@@ -34,14 +34,14 @@ def _scalar(node: Node) -> float:
     return _SLOW.get(node.name, 2 * _PLAIN if is_float else _PLAIN)
 
 
-def _bits(node: Node) -> int:
+def bits_of(node: Node) -> int:
     values = [x.value for x in (node, *node.operands) if x.value is not None]
     types = [x.type for x in values if not str(x.type).startswith("!")]
     return max((8 * core.byte_size(ir_type) for ir_type in types), default=64)
 
 
 def _access(strides: Strides, node: Node) -> float:
-    pointer, bits = node.operands[-1], _bits(node)
+    pointer, bits = node.operands[-1], bits_of(node)
     moved = (node.value if node.name == "llvm.load" else node.operands[0].value).type
     shape, each = strides.at(pointer, node.block), bits / core.width_of(moved)
     if shape.stride == bits // 8 and each == 1:
@@ -62,7 +62,7 @@ def _vector(strides: Strides, node: Node) -> float:
         return _access(strides, node)
     if is_serial(node):
         return 1 if adds_to_one_place(strides, node) else scalar + 1 + len(node.operands)
-    bits = _bits(node)
+    bits = bits_of(node)
     if bits == 64 and (node.name in DIVISIONS or "tofp" in node.name or "fpto" in node.name):
         return scalar + 1
     # AVX2 multiplies 64-bit integers in pieces.
@@ -102,7 +102,11 @@ def vector_cost(strides: Strides) -> float:
     return total
 
 
+def is_gather(strides: Strides, node: Node) -> bool:
+    """Or a scatter, or a strided access."""
+    is_access = node.name in ("llvm.load", "llvm.store")
+    return is_access and strides.facts[node].is_varying and _access(strides, node) >= _STRIDED
+
+
 def count_gathers(strides: Strides) -> int:
-    """And scatters, and strided accesses."""
-    accesses = (x for x in strides.nest.graph.nodes if x.name in ("llvm.load", "llvm.store"))
-    return sum(strides.facts[x].is_varying and _access(strides, x) >= _STRIDED for x in accesses)
+    return sum(is_gather(strides, node) for node in strides.nest.graph.nodes)

@@ -18,12 +18,15 @@ from numba_spirv.ir.snapshot import Graph, Node
 from numba_spirv.ir.unit import Kernel, Unit
 from numba_spirv.passes.cpu import cost_model
 from numba_spirv.passes.cpu.bound_threads import one_thread_acts
+from numba_spirv.passes.cpu.vectorize.serial import is_serial
 from numba_spirv.passes.cpu.vectorize.values import LONGEST_VECTOR
 
 #: In operations. The driver takes several times longer to build vector code.
 _LARGEST_VECTORIZED = 4000
 #: In operations, for regions that run two vectors at once.
 _SHORT_REGION, _MOST_DOUBLED = 40, 200
+#: For each lane, in the variables of a loop that runs two vectors, so that they stay in registers.
+_MOST_CARRIED_BITS = 128
 _SHORT_VECTOR = 8
 
 
@@ -77,29 +80,30 @@ class Planner:
         return _SHORT_VECTOR, bool(row and row % _SHORT_VECTOR == 0)
 
     def _gains_from_two_vectors(self, strides: Strides, is_global: bool) -> bool:
-        """Two calls of a math function overlap, and a short region is mostly its loop's cost."""
+        """Chains of results and calls of math overlap. A short region is mostly its loop's cost."""
         facts, nodes = self.unit.facts, self.graph.nodes
         if strides.lanes < LONGEST_VECTOR or not facts.linear_block:
             return False
         if self.kernel.row_axis is None:
-            return facts.whole_warps and not is_global and len(nodes) <= _SHORT_REGION
+            is_short = len(nodes) <= _SHORT_REGION and not self.nest.loops
+            return facts.whole_warps and not is_global and is_short
         # Such a guess holds only within a row, which may be short.
         if any(guess.name in DIVISIONS for guess in strides.guesses):
             return False
         callees = [core.callee_of(x.op) for x in nodes if x.name == "func.call"]
-        is_math = bool(callees) and all(map(opencl.builtin_name, callees))
-        return is_math and len(nodes) <= _MOST_DOUBLED
+        if len(nodes) > _MOST_DOUBLED or not all(map(opencl.builtin_name, callees)):
+            return False
+        return _has_light_loops(strides) if self.nest.loops else bool(callees)
 
     def _tuned(self, strides: Strides, is_aligned: bool, is_global: bool) -> Strides:
         """Other lanes, or masks in place of guesses, for the regions that gain by it."""
         lanes, is_row = strides.lanes, self.kernel.row_axis is not None
-        if self.nest.loops:
+        if lanes > _SHORT_VECTOR and is_row and _walks_rows(strides):
             # Rows whose length is a power of two share a set of the cache, which may hold only 8.
-            crowds = lanes > _SHORT_VECTOR and is_row and _walks_rows(strides)
-            return self._strides(_SHORT_VECTOR, is_aligned, is_global) if crowds else strides
+            return self._strides(_SHORT_VECTOR, is_aligned, is_global)
         if self._gains_from_two_vectors(strides, is_global):
             other = self._strides(2 * lanes, is_aligned, is_global)
-        elif strides.guesses and self.unit.facts.block_shape and not is_row:
+        elif strides.guesses and self.unit.facts.block_shape and not (is_row or self.nest.loops):
             # Tiles often lie on an edge, where a guess would leave whole blocks to scalar code.
             other = self._strides(lanes, is_aligned, False)
         else:
@@ -125,6 +129,21 @@ class Planner:
         strides = self._tuned(strides, is_aligned, is_global)
         pays = cost_model.vector_cost(strides) < cost_model.scalar_cost(strides)
         return Plan(strides, is_aligned) if pays else None
+
+
+def _has_light_loops(strides: Strides) -> bool:
+    """Whether the lanes take the same turns, with few variables and only whole vectors to move."""
+    nest = strides.nest
+    if strides.arrays or any(loop in strides.apart for loop in nest.loops):
+        return False
+    carried = max(
+        sum(cost_model.bits_of(x) for x in loop.header.phis if strides.facts[x].is_varying)
+        for loop in nest.loops
+    )
+    repeated = (node for block in nest.loop_of for node in block.nodes)
+    return carried <= _MOST_CARRIED_BITS and not any(
+        is_serial(node) or cost_model.is_gather(strides, node) for node in repeated
+    )
 
 
 def _walks_rows(strides: Strides) -> bool:

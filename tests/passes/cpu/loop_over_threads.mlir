@@ -48,6 +48,38 @@ gpu.module @m {
 
 // -----
 
+// The two sides are blended by their condition alone, and not by the mask of the loop.
+// CHECK-LABEL: func.func private @blend.region0.x16
+// CHECK:       %[[SMALL:.*]] = arith.cmpf olt
+// CHECK:       %[[LARGE:.*]] = arith.xori %[[SMALL]]
+// CHECK:       arith.select %[[LARGE]], {{.*}} vector<16xf32>
+gpu.module @m {
+  gpu.func @blend(%a: !llvm.ptr<1>, %middle: f32, %limit: f32) kernel {
+    %x = gpu.thread_id x
+    %t = arith.index_cast %x : index to i64
+    %p = llvm.getelementptr %a[%t] : (!llvm.ptr<1>, i64) -> !llvm.ptr<1>, f32
+    %first = llvm.load %p : !llvm.ptr<1> -> f32
+    cf.br ^turn(%first : f32)
+  ^turn(%v: f32):
+    %small = arith.cmpf olt, %v, %middle : f32
+    cf.cond_br %small, ^add, ^square
+  ^add:
+    %sum = arith.addf %v, %middle : f32
+    cf.br ^meet(%sum : f32)
+  ^square:
+    %product = arith.mulf %v, %v : f32
+    cf.br ^meet(%product : f32)
+  ^meet(%w: f32):
+    %done = arith.cmpf ogt, %w, %limit : f32
+    cf.cond_br %done, ^end, ^turn(%w : f32)
+  ^end:
+    llvm.store %w, %p : f32, !llvm.ptr<1>
+    gpu.return
+  }
+}
+
+// -----
+
 // Vectors would gain nothing.
 // CHECK-LABEL: gpu.func @scatter
 // CHECK:       call @scatter.region0(

@@ -388,3 +388,52 @@ def test_the_lanes_and_guesses_that_regions_get():
     sines[2, 300](a.ravel()[:600])
     np.testing.assert_allclose(a.ravel()[:600], np.sin(np.arange(600)), atol=1e-6)
     assert b".x32" in binary_of(sines).spirv
+
+
+@pytest.mark.parametrize("count", [5, 32, 61, 700])
+def test_two_vectors_take_the_turns_of_a_short_loop(count):
+    @spirv.jit
+    def window_sums(a, width, out):
+        i = spirv.grid(1)
+        if i < out.size:
+            total = float32(0)
+            for k in range(width):
+                total += a[i + k]
+            out[i] = total
+
+    a, out = np.arange(count + 8, dtype=np.float32) % 13, np.zeros(count, np.float32)
+    window_sums[6, 128](a, 9, out)
+    assert (out == np.convolve(a, np.ones(9), "valid")).all()
+    if spirv.get_current_device().target.is_host:
+        assert b".x32" in binary_of(window_sums).spirv
+
+
+def test_branches_that_meet_within_a_turn_of_a_divergent_loop():
+    def walk(value, mode):
+        steps = 0
+        while value > 1 and steps < 60:
+            if value % 2 == 0:
+                value //= 2
+            elif mode == 1:
+                value -= 1
+            elif value % 3 == 0:
+                if value % 5 == 0:
+                    break
+                value += 5
+            else:
+                while value % 4 == 3:
+                    value //= 4
+                value = 3 * value + 1
+            steps += 1
+        return 100 * value + steps
+
+    on_device = spirv.jit(device=True)(walk)
+
+    @spirv.jit
+    def walks(mode, out):
+        out[spirv.grid(1)] = on_device(spirv.grid(1), mode)
+
+    out = np.zeros(256, np.int64)
+    for mode in (0, 1):
+        walks[2, 128](mode, out)
+        assert out.tolist() == [walk(start, mode) for start in range(256)]

@@ -68,6 +68,8 @@ class Linearizer:
         self.state = State()
         self.masks: dict[Block, Mask] = {}
         self.entry_masks: dict[Loop, Mask] = {}
+        #: The lanes whose condition leads along each edge of a varying branch, idle ones included.
+        self.choosing: dict[Edge, list[ir.Value]] = {}
         self.turns: dict[Loop, _Turn] = {}
         self.arrivals: dict[Place, list[tuple[ir.Block, State]]] = defaultdict(list)
         #: The position after which nothing reads each variable that leaves a loop.
@@ -308,6 +310,7 @@ class Linearizer:
         else:
             taken = b.parts(chosen)
             for edge, lanes in zip(block.leaving, (taken, list(map(b.not_, taken)))):
+                self.choosing[edge] = lanes
                 lanes = list(map(b.active_only, mask.parts, lanes)) if mask.parts else lanes
                 self._follow(edge, Mask(lanes, is_live=False))
         self._go_on()
@@ -340,7 +343,8 @@ class Linearizer:
         b, place, waiting = self.b, self.nest.target(edge), self.state.waiting
         escaping = [(variable, variable.node) for variable in self._escaping_by(edge)]
         for variable, node in [*zip(self._phis(place), edge.values), *escaping]:
-            self._assign(variable, b.fields(self._value(node, edge.source), variable.shape), mask)
+            fields = b.fields(self._value(node, edge.source), variable.shape)
+            self._assign(variable, fields, edge, mask)
         earlier = waiting.get(place)
         if not self._has_mask(place):
             waiting[place] = Mask(None, mask.is_live)
@@ -350,10 +354,30 @@ class Linearizer:
             both = list(map(b.or_, b.mask_parts(earlier), mask.parts))
             waiting[place] = Mask(both, earlier.is_live or mask.is_live)
 
-    def _assign(self, variable: Variable, fields: list[ir.Value], mask: Mask) -> None:
+    def _selector(self, edge: Edge) -> Mask | None:
+        """The conditions that tell an edge's lanes from all others that reach its target.
+
+        They leave out the loop's mask, for which a blend would wait until the last turn has ended.
+        """
+        loop, fork = self.nest.loop_of.get(edge.target), self.nest.parent[edge.target]
+        if loop is None or edge.target is loop.header:
+            return None
+        path = [edge]
+        while path[-1].source is not fork and len(path[-1].source.entering) == 1:
+            path += path[-1].source.entering
+        loops = {self.nest.loop_of[step.source] for step in path}
+        if path[-1].source is not fork or loops != {loop}:
+            return None
+        lanes = None
+        for chosen in filter(None, map(self.choosing.get, reversed(path))):
+            lanes = list(map(self.b.active_only, lanes, chosen)) if lanes else chosen
+        return Mask(lanes) if lanes else None
+
+    def _assign(self, variable: Variable, fields: list[ir.Value], edge: Edge, mask: Mask) -> None:
         b, old = self.b, self.state.variables.get(variable)
         if old is not None and mask.parts and variable.shape.is_varying:
-            fields = [b.select(*each) for each in zip(b.each_mask(mask), fields, old)]
+            lanes = b.each_mask(self._selector(edge) or mask)
+            fields = [b.select(*each) for each in zip(lanes, fields, old)]
         elif old is not None and not mask.is_live:
             taken = b.any_lane(mask)
             fields = [b.select(taken, new, kept) for new, kept in zip(fields, old)]
