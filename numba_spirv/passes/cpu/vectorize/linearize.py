@@ -58,6 +58,14 @@ class _Turn(NamedTuple):
     variables: list[Variable]
 
 
+class _Route(NamedTuple):
+    """The way to an edge from the last block of its loop at which control merged."""
+
+    start: Block
+    #: The lanes whose conditions lead along it, idle ones included. None if no branch varies.
+    lanes: list[ir.Value] | None = None
+
+
 class Linearizer:
     """Builds the vector code of `strides`' function, where `b` stands."""
 
@@ -68,8 +76,8 @@ class Linearizer:
         self.state = State()
         self.masks: dict[Block, Mask] = {}
         self.entry_masks: dict[Loop, Mask] = {}
-        #: The lanes whose condition leads along each edge of a varying branch, idle ones included.
-        self.choosing: dict[Edge, list[ir.Value]] = {}
+        #: Of the edges that stay within one turn of their loop.
+        self.routes: dict[Edge, _Route] = {}
         self.turns: dict[Loop, _Turn] = {}
         self.arrivals: dict[Place, list[tuple[ir.Block, State]]] = defaultdict(list)
         #: The position after which nothing reads each variable that leaves a loop.
@@ -310,9 +318,8 @@ class Linearizer:
         else:
             taken = b.parts(chosen)
             for edge, lanes in zip(block.leaving, (taken, list(map(b.not_, taken)))):
-                self.choosing[edge] = lanes
-                lanes = list(map(b.active_only, mask.parts, lanes)) if mask.parts else lanes
-                self._follow(edge, Mask(lanes, is_live=False))
+                active = list(map(b.active_only, mask.parts, lanes)) if mask.parts else lanes
+                self._follow(edge, Mask(active, is_live=False), lanes)
         self._go_on()
 
     def _node(self, node: Node, mask: Mask) -> None:
@@ -338,13 +345,17 @@ class Linearizer:
         variables = (variable for loop in loops for variable in self.escaping[loop])
         return [x for x in variables if self.nest.graph.dominates(x.node.block, edge.source)]
 
-    def _follow(self, edge: Edge, mask: Mask) -> None:
-        """Makes the lanes in `mask` wait at the edge's target, with their values."""
+    def _follow(self, edge: Edge, mask: Mask, chosen: list[ir.Value] | None = None) -> None:
+        """Makes the lanes in `mask` wait at the edge's target, with their values.
+
+        `chosen` is the edge's condition, if that varies.
+        """
         b, place, waiting = self.b, self.nest.target(edge), self.state.waiting
         escaping = [(variable, variable.node) for variable in self._escaping_by(edge)]
+        selector = self._selector(edge, chosen) or mask
         for variable, node in [*zip(self._phis(place), edge.values), *escaping]:
             fields = b.fields(self._value(node, edge.source), variable.shape)
-            self._assign(variable, fields, edge, mask)
+            self._assign(variable, fields, mask, selector)
         earlier = waiting.get(place)
         if not self._has_mask(place):
             waiting[place] = Mask(None, mask.is_live)
@@ -354,30 +365,27 @@ class Linearizer:
             both = list(map(b.or_, b.mask_parts(earlier), mask.parts))
             waiting[place] = Mask(both, earlier.is_live or mask.is_live)
 
-    def _selector(self, edge: Edge) -> Mask | None:
-        """The conditions that tell an edge's lanes from all others that reach its target.
+    def _selector(self, edge: Edge, chosen: list[ir.Value] | None) -> Mask | None:
+        """Extends the edge's route, and returns it if no other lanes at the target have taken it.
 
-        They leave out the loop's mask, for which a blend would wait until the last turn has ended.
+        A route leaves out the loop's mask, for which a blend would wait until the last turn ended.
         """
-        loop, fork = self.nest.loop_of.get(edge.target), self.nest.parent[edge.target]
-        if loop is None or edge.target is loop.header:
+        source, loop = edge.source, self.nest.loop_of.get(edge.source)
+        if loop is None or edge.is_back or self.nest.loop_of.get(edge.target) is not loop:
             return None
-        path = [edge]
-        while path[-1].source is not fork and len(path[-1].source.entering) == 1:
-            path += path[-1].source.entering
-        loops = {self.nest.loop_of[step.source] for step in path}
-        if path[-1].source is not fork or loops != {loop}:
-            return None
-        lanes = None
-        for chosen in filter(None, map(self.choosing.get, reversed(path))):
+        earlier = self.routes.get(source.entering[0]) if len(source.entering) == 1 else None
+        start, lanes = earlier or _Route(source)
+        if chosen:
             lanes = list(map(self.b.active_only, lanes, chosen)) if lanes else chosen
-        return Mask(lanes) if lanes else None
+        self.routes[edge] = _Route(start, lanes)
+        return Mask(lanes) if lanes and self.nest.graph.dominates(start, edge.target) else None
 
-    def _assign(self, variable: Variable, fields: list[ir.Value], edge: Edge, mask: Mask) -> None:
+    def _assign(
+        self, variable: Variable, fields: list[ir.Value], mask: Mask, selector: Mask
+    ) -> None:
         b, old = self.b, self.state.variables.get(variable)
         if old is not None and mask.parts and variable.shape.is_varying:
-            lanes = b.each_mask(self._selector(edge) or mask)
-            fields = [b.select(*each) for each in zip(lanes, fields, old)]
+            fields = [b.select(*each) for each in zip(b.each_mask(selector), fields, old)]
         elif old is not None and not mask.is_live:
             taken = b.any_lane(mask)
             fields = [b.select(taken, new, kept) for new, kept in zip(fields, old)]
