@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from mlir import ir
 
 from numba_spirv.graphs import immediate_dominators
 from numba_spirv.ir import cfg, core, llvm
 from numba_spirv.ir.builder import Builder
-from numba_spirv.ir.core import F32, F64, I32, I64, INDEX
+from numba_spirv.ir.core import I64, INDEX
 
 #: An operation, and the position of one of its operands.
 Use = tuple[ir.Operation, int]
-_SPILLED = (I32, I64, INDEX, F32, F64)
 
 
 def _dominance_spans(blocks: list[ir.Block]) -> dict[ir.Block, range]:
@@ -49,44 +48,36 @@ def _through_variable(
     return variable
 
 
-def repair_ssa(
-    b: Builder,
-    function: ir.Operation,
-    copies: Mapping[ir.Value, ir.Value],
-    spilling: Container[ir.Block] = (),
-) -> None:
-    """Each use that its value no longer dominates gets whichever ran last: that, or its copy.
-
-    Numbers that the `spilling` blocks define go through memory, and not through block arguments.
-    """
-    blocks, spills = cfg.sort_blocks(function), []
+def demote_undominated(b: Builder, function: ir.Operation) -> dict[ir.Value, ir.Value]:
+    """Gives a variable to each value that no longer dominates its uses, and returns them all."""
+    blocks, variables = cfg.sort_blocks(function), {}
     spans = _dominance_spans(blocks)
     for block in blocks[1:]:
         results = (value for op in core.operations(block) for value in op.results)
         for value in (*block.arguments, *results):
             later = [x for x in _uses(value) if spans[x[0].block].start not in spans[block]]
             if later:
-                sources = [value, copies[value]] if value in copies else [value]
-                variable = _through_variable(b, function, sources, later)
-                if block in spilling and value.type in _SPILLED:
-                    spills += [use.owner.operation for use in variable.uses]
-    for access in spills:
-        llvm.make_volatile(access)
+                variables[value] = _through_variable(b, function, [value], later)
+    return variables
+
+
+def repair_ssa(b: Builder, function: ir.Operation) -> None:
+    demote_undominated(b, function)
     core.run_passes(b.module, "mem2reg")
-    for access in spills:
-        del access.attributes["volatile_"]
 
 
 def keep_in_variables(
     b: Builder, function: ir.Operation, copies: Mapping[ir.Value, Sequence[ir.Value]]
-) -> None:
+) -> list[ir.Value]:
     """Each use of one of these values gets whichever ran last: that, or one of its copies.
 
-    The control flow may still change. `repair_ssa` then removes the variables.
+    The control flow may still change. `mem2reg` then removes the variables, which this returns.
     """
+    variables = []
     for value, others in copies.items():
         later = [use for use in _uses(value) if use[0].block != core.block_of(value)]
-        _through_variable(b, function, [value, *others], later)
+        variables.append(_through_variable(b, function, [value, *others], later))
+    return variables
 
 
 def merge_copies(

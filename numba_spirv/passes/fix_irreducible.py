@@ -45,4 +45,4 @@ def fix_irreducible(unit: Unit) -> None:
             cfg.add_dispatch_block(b, entries, edges)
             changed = True
         if changed:
-            ssa_repair.repair_ssa(b, function, {})
+            ssa_repair.repair_ssa(b, function)

@@ -42,7 +42,7 @@ def _merge_one(unit: Unit, function: ir.Operation) -> bool:
             edges = [*headers[0].entering, *(x for x in inner.header.entering if x.is_back)]
             ways = [(edge.source.original, edge.target.original) for edge in edges]
             cfg.add_dispatch_block(b, [header.original for header in headers], ways)
-            ssa_repair.repair_ssa(b, function, {})
+            ssa_repair.repair_ssa(b, function)
             return True
     return False
 

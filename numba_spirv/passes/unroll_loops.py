@@ -174,8 +174,8 @@ def _read_tables(unit: Unit, function: ir.Operation) -> None:
             core.replace(load, b.const(number, load.results[0].type))
 
 
-def unroll_loops(unit: Unit, pays: Callable[[Candidate], bool]) -> None:
-    """Works on simplified flat IR, from the innermost loops outwards, and simplifies it again."""
+def unroll_in_full(unit: Unit, pays: Callable[[Candidate], bool]) -> bool:
+    """Works from the innermost loops outwards, and returns whether it has unrolled any."""
     has_changed = False
     for function in core.functions(unit.module):
         room = _MOST_GROWTH
@@ -185,6 +185,11 @@ def unroll_loops(unit: Unit, pays: Callable[[Candidate], bool]) -> None:
             room, has_changed = room - added, True
             canonicalize(unit)
             _read_tables(unit, function)
-    if has_changed:
+    return has_changed
+
+
+def unroll_loops(unit: Unit, pays: Callable[[Candidate], bool]) -> None:
+    """Works on simplified flat IR, and simplifies it again."""
+    if unroll_in_full(unit, pays):
         simplify_integers(unit)
         canonicalize(unit)

@@ -64,7 +64,7 @@ class FastVersion:
         }
         for way in exits:
             self._leave(way, checks[way.checkpoint])
-        self._take_over()
+        self.variables = self._take_over()
 
     def _new_block(self) -> ir.Block:
         return self.b.new_block(I32, *(node.value.type for node in self.carried))
@@ -127,7 +127,7 @@ class FastVersion:
         fails = b.cmp("ne", b.and_(first.operands[0], absent), 0)
         b.branch(fails, check, rest, self.state_at(way.resume))
 
-    def _take_over(self) -> None:
+    def _take_over(self) -> list[ir.Value]:
         """Fills the variables from which the machine reads what the fast version has computed."""
         b, cloner = self.b, Cloner(self.b, {})
         b.at_end(self.handover)
@@ -142,7 +142,7 @@ class FastVersion:
         copies |= {x.value: [y] for x, y in zip(self.carried, list(self.handover.arguments)[1:])}
         # The machine replaces this jump.
         b.jump(self.entries[0])
-        ssa_repair.keep_in_variables(b, self.kernel.function, copies)
+        return ssa_repair.keep_in_variables(b, self.kernel.function, copies)
 
 
 def _operands_in_body(node: Node) -> list[Node]:

@@ -17,8 +17,7 @@ from numba_spirv.analysis.ownership import Ownership
 from numba_spirv.analysis.pointers import Pointers
 from numba_spirv.analysis.uniformity import Uniformity
 from numba_spirv.analysis.waiting import WaitingLoop, waiting_loops
-from numba_spirv.graphs import reachable
-from numba_spirv.ir import cfg, core, llvm, opencl, ssa_repair
+from numba_spirv.ir import cfg, core, llvm, opencl
 from numba_spirv.ir.builder import Builder
 from numba_spirv.ir.collectives import Scope
 from numba_spirv.ir.markers import BARRIER_SEPARATOR, SOLITARY, WARP_MASK
@@ -30,6 +29,7 @@ from numba_spirv.passes.barriers.checkpoints import Checkpoints, find_checkpoint
 from numba_spirv.passes.barriers.fast_version import Exit, FastVersion, cold_blocks, entries_of
 from numba_spirv.passes.barriers.state_machine import StateMachine
 from numba_spirv.passes.barriers.stops import Stops
+from numba_spirv.passes.barriers.thread_state import place_state, rematerialize_addresses
 
 
 def prevent_barrier_merging(unit: Unit) -> None:
@@ -127,6 +127,7 @@ def _mark_polls(unit: Unit, loops: list[WaitingLoop]) -> None:
 
 def _lower_to_rounds(unit: Unit, kernel: Kernel) -> None:
     full_blocks.separate_prologue(unit, kernel)
+    rematerialize_addresses(unit, kernel.function)
     hazards, b, function = _hazards(unit, kernel), unit.builder(), kernel.function
     speculation = _speculate(unit, kernel, hazards)
     guards, plan = speculation or (None, Checkpoints())
@@ -140,7 +141,7 @@ def _lower_to_rounds(unit: Unit, kernel: Kernel) -> None:
     # Sub-groups of a GPU make progress by themselves, so only their lanes must take turns.
     by_warps = bool(exits) and unit.mode is Mode.GPU and unit.facts.threads_per_item == 1
     by_warps &= not guards and not stops.meets_block and plan.places() == [None]
-    start = graph.blocks[1].original
+    start, handed_over = graph.blocks[1].original, []
     if speculation:
         answers: dict[Node, bool] = {}
         if guards:
@@ -156,14 +157,12 @@ def _lower_to_rounds(unit: Unit, kernel: Kernel) -> None:
         else:
             b.jump(fast.start)
         onward.erase()
-        start = fast.handover if exits else start
+        start, handed_over = fast.handover if exits else start, fast.variables
     _mark_polls(unit, hazards.loops)
     amounts = [amount for budget in budgets.values() for amount in budget.amounts]
     machine = StateMachine(unit, kernel, stops.build(), by_warps, stops.may_block)
     machine.build(start, entries, stops.returns, amounts)
-    # Vector code would blend and save each argument of the machine's loop at every stop.
-    rounds = reachable([start], lambda block: core.terminator(block).successors)
-    ssa_repair.repair_ssa(b, function, {}, rounds if unit.runs_as_vectors else ())
+    place_state(unit, function, start, handed_over)
 
 
 def _erase_calls(kernel: Kernel, marker: str) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 
 from mlir import ir
 
@@ -56,6 +57,8 @@ class Stops:
         self.waits = [node for node in barriers_of(graph) if node.block in cold]
         self.meets_block = bool(self.waits)
         self.returns = [x.op for x in graph.nodes if x.name == "gpu.return" and x.block in cold]
+        #: Lanes gather at the end of these, for the warp operations in the loops that follow.
+        self.preheaders: list[Block] = []
         self.cut: list[Edge] = []
         self.spent: list[Block] = []
         self.places: dict[Block, Node | None] = {}
@@ -84,7 +87,12 @@ class Stops:
             if loops:
                 # A lock's holder cannot wait for the lanes that spin, only to ask who is with it.
                 calls = [x for x in calls if x in self.sites or not meetings.is_active_mask(x)]
+            entries = [x for x in self.entries if x.index > 1]
+            if not lanes_apart:
+                parted = reachable([*heads, *entries, *(x.target for x in cut)], Block.successors)
+                calls = [x for x in calls if x.block in parted]
             self.waits = sorted([*self.waits, *calls], key=lambda x: x.index)
+            self._drop_repeats({x: body for x, body in natural.items() if body.isdisjoint(heads)})
             # A lane that meets a gathered one across branches may be the one to end another's spin.
             if not (spinning and across_branches):
                 accesses = Accesses(graph, Pointers(self.unit))
@@ -92,8 +100,7 @@ class Stops:
                     head: [graph.node_of[x.node.value] for x in loop.polls if x.node.value]
                     for head, loop in heads.items()
                 }
-                stopping = {*heads, *(x.block for x in calls)}
-                entries = [x for x in self.entries if x.index > 1]
+                stopping = {*heads, *self.preheaders, *(x.block for x in calls)}
                 sites = set(self.sites if lanes_apart else ())
                 places, self.may_block = gathering_places(accesses, stopping, entries, polls, sites)
                 self.places = {block: x for block, x in places.items() if block in self.cold}
@@ -101,12 +108,34 @@ class Stops:
                     uniformity = Uniformity(graph, accesses.pointers)
                     control = uniformity.control_before({*self.places, *stopping})
                     self.certain = {x for x in stopping if control[x] is not Scope.THREAD}
-            cut = _edges_around_waits(natural, {*self.places, *(x.block for x in self.waits)}, cut)
+            waiting = {*self.places, *self.preheaders, *(x.block for x in self.waits)}
+            cut = _edges_around_waits(natural, waiting, cut)
         self.cut = [x for x in cut if x.source in self.cold and x.source not in self.spent]
+
+    def _drop_repeats(self, loops: dict[Block, set[Block]]) -> None:
+        """Lanes that have gathered stay together in a block, and in a uniform loop."""
+        gathers = {x for x in self.waits if not (x in self.sites or collectives.is_barrier(x.op))}
+        if not gathers:
+            return
+        pairs = (x for x in pairwise(self.waits) if gathers.issuperset(x))
+        repeats = {second for first, second in pairs if first.block is second.block}
+        uniformity = Uniformity(self.graph, Pointers(self.unit))
+        # Outer loops come first.
+        for head, body in loops.items():
+            inside = {x for x in self.waits if x.block in body}
+            ways_in = [x.source for x in head.entering if not x.is_back]
+            scopes = (uniformity.of(y.condition, x) for x in body for y in x.leaving if y.condition)
+            is_uniform = Scope.THREAD not in scopes
+            has_preheader = [len(x.leaving) for x in ways_in] == [1] and ways_in[0] in self.cold
+            if inside - repeats and inside <= gathers and is_uniform and has_preheader:
+                repeats |= inside
+                self.preheaders += ways_in
+        self.waits = [x for x in self.waits if x not in repeats]
 
     def build(self) -> list[SuspendPoint]:
         """Cuts the blocks. The machine must then give each stop's first half a terminator."""
-        stops = [self._on_edge(edge) for edge in self.cut]
+        stops = [self._on_edge(edge, Wait.YIELD) for edge in self.cut]
+        stops += [self._on_edge(x.leaving[0], Wait.WARP) for x in self.preheaders]
         for block in self.spent:
             resume = cfg.split_before(core.operations(block.original)[0])
             stops.append(SuspendPoint(Wait.YIELD, block.original, resume))
@@ -116,9 +145,11 @@ class Stops:
         # In order, so that a result which the next stop takes has been replaced by then.
         return stops + [self._at(node) for node in self.waits]
 
-    def _on_edge(self, edge: Edge) -> SuspendPoint:
+    def _on_edge(self, edge: Edge, wait: Wait) -> SuspendPoint:
         pause = cfg.block_on_edge(self.b, edge.source.original, int(not edge.taken_if))
-        return SuspendPoint(Wait.YIELD, pause, cfg.split_before(core.terminator(pause)))
+        resume = cfg.split_before(core.terminator(pause))
+        is_certain = wait is Wait.WARP and edge.source in self.certain
+        return SuspendPoint(wait, pause, resume, is_certain=is_certain)
 
     def _at(self, node: Node) -> SuspendPoint:
         b, op, block, is_certain = self.b, node.op, node.op.block, node.block in self.certain

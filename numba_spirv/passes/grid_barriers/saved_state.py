@@ -109,18 +109,9 @@ class SavedState:
     def copy_local_array(self, array: ir.Value, saving: bool) -> None:
         b, (count, element) = self.b, llvm.layout_of(array.owner.operation)
         first = self._of_thread(array, element, count)
-
-        def copy(index: ir.Value) -> None:
+        with b.for_range(b.const(count)) as index:
             saved = llvm.advance(b, first, b.mul(index, self._row), element)
             self._copy(llvm.advance(b, array, index, element), saved, element, saving)
-
-        # IGC 2.40 can drop the second iteration of a loop of two.
-        if count == 2:
-            copy(b.const(0))
-            copy(b.const(1))
-        else:
-            with b.for_range(b.const(count)) as index:
-                copy(index)
 
     def shared_copier(self, arrays: list[ir.Value]) -> Callable[[ir.Value, ir.Value, bool], None]:
         """A function of a thread's rank, the count of the threads that copy, and the direction."""

@@ -23,6 +23,7 @@ TO_LLVM = (
     *common.SYNCHRONIZE,
     *only(gpu.TUNE_LOWERED, *_GPU_CODE),
     *common.LEGALIZE,
+    *only(gpu.UNROLL_LATE, *_GPU_CODE),
     *only(cpu.WORKAROUNDS, Mode.GENERIC),
     *only(gpu.WORKAROUNDS, *_GPU_CODE),
     *only(gpu.TUNE_LAUNCHED, Mode.GPU, Mode.CPU_AS_GPU),

@@ -18,6 +18,7 @@ from numba_spirv.passes.gpu.share_addresses import share_addresses
 from numba_spirv.passes.gpu.sink_increments import sink_increments
 from numba_spirv.passes.gpu.skip_idle_swaps import skip_idle_swaps
 from numba_spirv.passes.gpu.unroll_counted_loops import unroll_counted_loops
+from numba_spirv.passes.gpu.unroll_loops_of_two import unroll_loops_of_two
 from numba_spirv.passes.gpu.unroll_short_loops import unroll_short_loops
 from numba_spirv.passes.gpu.use_shuffle_xor import use_shuffle_xor
 from numba_spirv.passes.pipeline.steps import (
@@ -53,6 +54,9 @@ TUNE_LOWERED = (
     ),
     Pass("share-addresses", share_addresses),
 )
+
+#: It canonicalises, which would undo other workarounds.
+UNROLL_LATE = (Pass("unroll-loops-of-two", unroll_loops_of_two),)
 
 WORKAROUNDS = (
     Pass("hide-address-cycles", hide_address_cycles),

@@ -1,4 +1,4 @@
-"""IGC 2.40 can lose spills that it addresses by an offset, or that share their memory."""
+"""IGC 2.40 can lose spills that have an offset, that share their memory, or that it merges."""
 
 import json
 import os
@@ -42,3 +42,30 @@ def test_spills_share_no_memory(tmp_path):
         return json.loads(counts.read_text().splitlines()[-1])["spill_bytes"]
 
     assert spilled() > spilled(IGC_VISAOptions="") > 0
+
+
+TICKETS = """
+import numpy as np
+from numba_spirv import spirv
+
+@spirv.jit
+def draw(counter, wants, tickets):
+    if wants[spirv.laneid]:
+        tickets[spirv.laneid] = spirv.atomic.add(counter, 0, 1)
+
+wants, tickets = np.arange(32) % 3 == 1, np.zeros(32, np.int32)
+draw[1, 32](np.zeros(1, np.int32), wants, tickets)
+print(sorted(tickets[wants].tolist()))
+"""
+
+
+@needs_model
+@pytest.mark.skipif(PRODUCT not in ("tgllp", "dg2", "mtl"), reason="later spills have no mask")
+def test_a_spilled_scan_leaves_out_the_idle_lanes():
+    def tickets(options):
+        variables = {"IGC_VISAOptions": f"{options} -forcespills", "NEO_CACHE_PERSISTENT": "0"}
+        command = [sys.executable, "-c", TICKETS]
+        return json.loads(subprocess.check_output(command, env=os.environ | variables))
+
+    ours = os.environ["IGC_VISAOptions"]  # noqa: SIM112
+    assert tickets(ours) == list(range(11)) != tickets("")

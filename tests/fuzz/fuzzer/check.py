@@ -49,11 +49,14 @@ class InvalidBinary(Exception):
 
 
 def _validate_every_binary():
-    emit_spirv = emit.emit_spirv
+    emit_spirv, command = emit.emit_spirv, ["spirv-val", "-"]
+    # SPIR-V lets a driver take more than 255 parameters, and the CPU's does.
+    if spirv.get_current_device().target.is_host:
+        command += ["--max-function-args", "65535"]
 
     def emit_and_validate(*arguments, **options):
         binary = emit_spirv(*arguments, **options)
-        verdict = subprocess.run(["spirv-val", "-"], input=binary, capture_output=True)
+        verdict = subprocess.run(command, input=binary, capture_output=True)
         if verdict.returncode:
             raise InvalidBinary(verdict.stderr.decode())
         return binary

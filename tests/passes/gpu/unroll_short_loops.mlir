@@ -26,8 +26,8 @@ gpu.module @m {
   gpu.func @left_to_the_driver() kernel {
     %zero = arith.constant 0 : i32
     %one = arith.constant 1 : i32
-    %first = arith.constant 16 : i32
-    cf.br ^loop(%first : i32)
+    %four = arith.constant 4 : i32
+    cf.br ^loop(%four : i32)
   ^loop(%step: i32):
     func.call @use(%step) : (i32) -> ()
     %next = arith.shrsi %step, %one : i32
