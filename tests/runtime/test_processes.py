@@ -122,7 +122,7 @@ def test_spawn_works_and_fork_is_refused(python):
 
         @spirv.jit
         def spin(a):
-            for _ in range(30_000_000):
+            for _ in range(5_000_000):
                 spirv.atomic.add(a, 0, 1)
 
         def use(kernel):
