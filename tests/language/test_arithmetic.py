@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from oracles import INTEGERS, every_pair, matches_numba, matches_python, on_device, samples
 
+from numba_spirv import spirv
+
 MIXED_INTEGERS = [
     (np.int8, np.uint8),
     (np.uint16, np.int32),
@@ -128,6 +130,17 @@ def test_real_powers(dtype):
 
     x = samples(dtype)
     matches_numba(powers, *every_pair(x[x != 0], x), rtol=16 * np.finfo(dtype).eps)
+
+
+def test_a_square_is_a_product_though_its_exponent_is_converted():
+    @spirv.jit
+    def kernel(a):
+        a[0] = spirv.float32x3(a[0]) ** 2
+        a[1, 0] **= numba.float32(2.0)
+
+    kernel[1, 1](a := np.float32([[-1.5, 2, 3], [-7, 0, 0]]))
+    assert a.tolist() == [[2.25, 4, 9], [49, 0, 0]]
+    assert "powf" not in "".join(kernel.inspect_mlir(stage="flat").values())
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int32])

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from numba_spirv.backend import to_llvm
 from numba_spirv.backend.broadcast_conditions import broadcast_conditions
-from numba_spirv.backend.float64.emulate import emulate_float64
 from numba_spirv.backend.legalize_floats import legalize_floats
 from numba_spirv.backend.lower_accesses import lower_accesses
 from numba_spirv.backend.math_to_opencl import math_to_opencl
@@ -20,7 +19,7 @@ from numba_spirv.backend.workarounds.llvm_null_pointers import replace_null_poin
 from numba_spirv.backend.workarounds.llvm_pointer_selects import select_addresses
 from numba_spirv.backend.workarounds.llvm_zext import mask_extensions
 from numba_spirv.ir import tiles
-from numba_spirv.ir.unit import Mode
+from numba_spirv.ir.unit import Mode, Unit
 from numba_spirv.passes.barriers.inline_waits import inline_waits
 from numba_spirv.passes.barriers.lower import lower_barriers, prevent_barrier_merging
 from numba_spirv.passes.collectives.expand import decide_presence, expand_collectives
@@ -61,6 +60,14 @@ from numba_spirv.passes.tiles.lower import lower_tiles
 from numba_spirv.passes.tiles.whole_warps import check_whole_warps
 from numba_spirv.passes.trap_dynamic_shared import trap_dynamic_shared
 from numba_spirv.passes.zero_unwritten_arrays import zero_unwritten_arrays
+
+
+def _emulate_float64(unit: Unit) -> None:
+    # Its library computes tables on import, for which most devices have no use.
+    from numba_spirv.backend.float64.emulate import emulate_float64
+
+    emulate_float64(unit)
+
 
 # Only flat IR is canonicalised: MLIR would refuse constant views that NumPy allows.
 INLINE_CALLS = (
@@ -141,7 +148,7 @@ SYNCHRONIZE = (
 LEGALIZE = (
     Pass("widen-atomics", widen_atomics),
     Pass("keep-products-rounded", keep_products_rounded, lambda unit: unit.approximates_float64),
-    Pass("emulate-float64", emulate_float64, lambda unit: unit.emulates_float64),
+    Pass("emulate-float64", _emulate_float64, lambda unit: unit.emulates_float64),
     Pass("legalize-floats", legalize_floats),
     Pass("math-to-opencl", math_to_opencl),
     SYMBOL_DCE,

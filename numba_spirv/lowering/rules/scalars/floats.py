@@ -80,9 +80,15 @@ rule(with_in_place("floordiv"), Float, Float)(lambda *call: _divmod(*call)[0])
 rule(with_in_place("mod"), Float, Float)(lambda *call: _divmod(*call)[1])
 
 
+def _before_conversions(value: ir.Value) -> ir.Value:
+    op = core.producer(value)
+    is_converted = op is not None and op.name in ("arith.sitofp", "arith.extf", "arith.truncf")
+    return _before_conversions(op.operands[0]) if is_converted else value
+
+
 @rule([*with_in_place("pow"), pow], Float, Float)
 def power(ctx: LoweringContext, sig: Signature, base: ir.Value, exponent: ir.Value) -> ir.Value:
-    known = core.constant_of(exponent)
+    known = core.constant_of(_before_conversions(exponent))
     if known == 2:
         return ctx.mul(base, base)
     if known == 0.5:
