@@ -67,6 +67,19 @@ def check_igc_negations() -> None:
         as_in_python(thread, np.array([np.iinfo(dtype).min, -5], dtype), np.zeros((2, 2), np.int64))
 
 
+def check_igc_wide_flags() -> None:
+    """A boolean as an int64, in a branch."""
+
+    def thread(i: int, a: Any, out: Any) -> None:
+        x, y = a[i] * 3, a[i] * 5
+        if a[i] % 3:
+            out[i, 0], out[i, 1] = x, y
+        else:
+            out[i, 2] = x > 30
+
+    as_in_python(thread, np.arange(32, dtype=np.int32), np.zeros((32, 3), np.int64))
+
+
 def check_igc_floats() -> None:
     """NaN in a choice, and the sign of a rounded zero."""
 

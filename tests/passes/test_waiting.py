@@ -199,3 +199,18 @@ def test_a_grid_stride_loop_behind_a_wait():
 
     kernel[3, 64](np.zeros((3, 1), np.int32), source := np.arange(384), out := np.zeros(192, int))
     assert out.tolist() == source.reshape(2, 192).sum(axis=0).tolist()
+
+
+def test_a_warp_gathers_after_a_shuffle_in_the_same_straight_code():
+    @spirv.jit
+    def kernel(turn, a, out):
+        t = spirv.threadIdx.x
+        while spirv.atomic.add(turn, 0, 0) != t:
+            pass
+        spirv.atomic.add(turn, 0, 1)
+        a[t] = spirv.shfl_xor_sync(-1, t, 1)
+        spirv.atomic.add(turn, 0, 1)
+        out[t] = a[31 - t]
+
+    kernel[1, 32](np.zeros(1, np.int32), np.zeros(32, np.int32), out := np.zeros(32, np.int32))
+    assert out.tolist() == [31 - t ^ 1 for t in range(32)]

@@ -45,6 +45,10 @@ def _edges_around_waits(
     return cut
 
 
+def _step_before(op: ir.Operation) -> SuspendPoint:
+    return SuspendPoint(Wait.STEP, op.block, cfg.split_before(op))
+
+
 class Stops:
     """The stops among the `cold` blocks, which threads enter at `entries`."""
 
@@ -139,11 +143,16 @@ class Stops:
         for block in self.spent:
             resume = cfg.split_before(core.operations(block.original)[0])
             stops.append(SuspendPoint(Wait.YIELD, block.original, resume))
-        for block, place in self.places.items():
-            op = core.terminator(block.original) if place is None else place.op
-            stops.append(SuspendPoint(Wait.STEP, op.block, cfg.split_before(op)))
-        # In order, so that a result which the next stop takes has been replaced by then.
-        return stops + [self._at(node) for node in self.waits]
+        ends = [core.terminator(block.original) for block, x in self.places.items() if x is None]
+        steps, waits = set(filter(None, self.places.values())), set(self.waits)
+        # In order, so that each cut goes through what the earlier ones have left, and a result
+        # which the next stop takes has been replaced by then.
+        for node in sorted(steps | waits, key=lambda x: x.index):
+            if node in steps:
+                stops.append(_step_before(node.op))
+            if node in waits:
+                stops.append(self._at(node))
+        return stops + list(map(_step_before, ends))
 
     def _on_edge(self, edge: Edge, wait: Wait) -> SuspendPoint:
         pause = cfg.block_on_edge(self.b, edge.source.original, int(not edge.taken_if))

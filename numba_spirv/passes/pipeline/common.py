@@ -15,6 +15,7 @@ from numba_spirv.backend.workarounds.igc_floats import mirror_comparisons, sign_
 from numba_spirv.backend.workarounds.igc_local_arrays import start_lifetimes
 from numba_spirv.backend.workarounds.igc_loop_tests import disguise_loop_tests
 from numba_spirv.backend.workarounds.igc_negations import wrap_negations
+from numba_spirv.backend.workarounds.igc_wide_flags import hide_wide_flags
 from numba_spirv.backend.workarounds.llvm_null_pointers import replace_null_pointers
 from numba_spirv.backend.workarounds.llvm_pointer_selects import select_addresses
 from numba_spirv.backend.workarounds.llvm_zext import mask_extensions
@@ -170,6 +171,7 @@ FINISH = (
         Pass("start-lifetimes", start_lifetimes),
         Pass("hide-alignment", hide_alignment),
         Pass("wrap-negations", wrap_negations),
+        Pass("hide-wide-flags", hide_wide_flags, lambda unit: unit.target.has_native_int64),
         Pass("select-booleans", select_booleans),
         Pass("mirror-comparisons", mirror_comparisons),
         Pass("sign-roundings", sign_roundings),
