@@ -82,8 +82,9 @@ rule(with_in_place("mod"), Float, Float)(lambda *call: _divmod(*call)[1])
 
 def _before_conversions(value: ir.Value) -> ir.Value:
     op = core.producer(value)
-    is_converted = op is not None and op.name in ("arith.sitofp", "arith.extf", "arith.truncf")
-    return _before_conversions(op.operands[0]) if is_converted else value
+    if op is not None and op.name in ("arith.sitofp", "arith.extf", "arith.truncf"):
+        return _before_conversions(op.operands[0])
+    return value
 
 
 @rule([*with_in_place("pow"), pow], Float, Float)
