@@ -26,6 +26,15 @@ gpu.module @m {
     gpu.return
   }
 
+  // CHECK-LABEL: gpu.func @divided
+  // CHECK-NOT:   {{(div|rem)[su]i .* i64}}
+  // CHECK:       gpu.return
+  gpu.func @divided(%x: i64, %y: i64) kernel {
+    %0 = arith.divsi %x, %y : i64
+    %1 = arith.remsi %x, %y : i64
+    gpu.return
+  }
+
   // CHECK-LABEL: gpu.func @loop_counter
   // CHECK-NOT:   gpu.block_dim
   gpu.func @loop_counter(%end: i64) kernel {

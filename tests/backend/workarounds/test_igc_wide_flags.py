@@ -55,3 +55,22 @@ def test_choices_that_differ_by_one_keep_their_answers():
 
     kernel[1, 32](a := np.arange(-16, 16) * 3**30, out := np.zeros((4, 32), np.int64))
     np.testing.assert_array_equal(out, [a > 9, -1 * (a > 9), a + (a & 1), -1 * (a < 0)])
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.uint64])
+def test_quotients_of_every_width(dtype):
+    @spirv.jit
+    def kernel(x, y, out):
+        i = spirv.grid(1)
+        out[0, i], out[1, i] = divmod(x[i], y[i])
+
+    random = np.random.default_rng(0)
+    bits = random.integers(2**64, size=(2, 4096), dtype=np.uint64)
+    x, y = bits.view(dtype) >> random.integers(64, size=bits.shape).astype(dtype)
+    y[:64], x[:8] = np.arange(1, 65), np.iinfo(dtype).max
+    y[(y == 0) | (y + 1 == 0)] = 7
+    # Multiples and their neighbours are where an estimate goes wrong.
+    x[1024:3072] = x[1024:3072] // y[1024:3072] * y[1024:3072] - (np.arange(2048) % 2).astype(dtype)
+    x[8:16] = np.iinfo(dtype).min
+    kernel[64, 64](x, y, out := np.zeros((2, 4096), dtype))
+    np.testing.assert_array_equal(out, np.divmod(x, y))
