@@ -80,7 +80,7 @@ def _steps_of_one(choice: Node) -> Iterator[tuple[ir.Operation, Node]]:
     for side, user in zip(sides, users if is_phi else [choice.op] * 2):
         if side.constant in (1, -1) and any(x is not side and _is_flag(x) for x in sides):
             yield user, side
-        elif side.name in _STEPS and any(x in sides for x in side.operands):
+        elif side.name in _STEPS and any(x in sides for x in side.operands if not x.constant):
             yield from ((side.op, x) for x in side.operands if x.constant in (1, -1))
 
 
@@ -95,7 +95,9 @@ def hide_wide_flags(unit: Unit) -> None:
     b = Expander(unit)
     for function in core.functions(unit.module):
         for op in core.operations_named(function, "arith.divui", "arith.divsi"):
-            if op.result.type == I64 and core.constant_of(op.operands[1]) is None:
+            is_wide = op.result.type == I64 and core.constant_of(op.operands[1]) is None
+            # All such GPUs have float64, unless they are held to a target that lacks it.
+            if is_wide and unit.target.fp64:
                 _expand_division(b, op)
         wide = [node for node in Graph(function).nodes if node.width == 64]
         choices = (x for x in wide if x.name in ("arith.select", PHI))

@@ -63,11 +63,6 @@ from numba_spirv.passes.trap_dynamic_shared import trap_dynamic_shared
 from numba_spirv.passes.zero_unwritten_arrays import zero_unwritten_arrays
 
 
-def _has_wide_registers(unit: Unit) -> bool:
-    """All such GPUs have float64 too, unless they are held to a target that lacks it."""
-    return unit.target.has_native_int64 and unit.target.fp64
-
-
 def _emulate_float64(unit: Unit) -> None:
     # Its library computes tables on import, for which most devices have no use.
     from numba_spirv.backend.float64.emulate import emulate_float64
@@ -176,7 +171,7 @@ FINISH = (
         Pass("start-lifetimes", start_lifetimes),
         Pass("hide-alignment", hide_alignment),
         Pass("wrap-negations", wrap_negations),
-        Pass("hide-wide-flags", hide_wide_flags, _has_wide_registers),
+        Pass("hide-wide-flags", hide_wide_flags, lambda unit: unit.target.has_native_int64),
         Pass("select-booleans", select_booleans),
         Pass("mirror-comparisons", mirror_comparisons),
         Pass("sign-roundings", sign_roundings),
