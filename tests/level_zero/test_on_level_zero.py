@@ -16,6 +16,7 @@ from gpu.gpu_checks import PRODUCTS
 from level_zero.stand_in import PRODUCT, STACK, driver, needs_stand_in
 
 from numba_spirv import spirv
+from numba_spirv.runtime.driver.sycl import Marker
 from numba_spirv.targets import TARGETS
 
 pytestmark = needs_stand_in
@@ -160,3 +161,11 @@ def test_every_wait_raises_after_a_reset(tmp_path):
         os._exit(0)
         """
     assert run_python(tmp_path, source).split() == ["719"] + ["True"] * 6
+
+
+def test_a_status_that_lags_behind_its_wait_is_no_lost_device(monkeypatch):
+    answers, is_complete = iter([False] * 3), Marker.is_complete
+    monkeypatch.setattr(Marker, "is_complete", lambda x: next(answers, True) and is_complete(x))
+    array = spirv.to_device(np.arange(3), stream := spirv.stream())
+    stream.queue.mark().wait()
+    assert next(answers, None) is None and array.copy_to_host().tolist() == [0, 1, 2]

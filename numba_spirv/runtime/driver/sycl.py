@@ -44,6 +44,8 @@ class MemoryKind(IntEnum):
 _QUERY_FAILED, _COMPLETE = 0, 3
 _LEVEL_ZERO_BACKEND = 2
 _POLL_SECONDS = 1e-4
+#: Behind a callback, a status can lag behind the wait that has returned.
+_LOOKS_AFTER_A_WAIT = 100
 _P = c_void_p
 _PROTOTYPES: dict[str, tuple[Any, list[Any] | None]] = {
     # Launchers pass arguments that are converted already.
@@ -229,9 +231,12 @@ class Marker:
         while process.gates and not self.is_complete():
             time.sleep(_POLL_SECONDS)
         # dpctl swallows the driver's error, but a command that was lost never completes.
-        self._api.DPCTLEvent_Wait(self.handle)
-        if not self.is_complete():
-            raise _device_lost()
+        for _ in range(_LOOKS_AFTER_A_WAIT):
+            self._api.DPCTLEvent_Wait(self.handle)
+            if self.is_complete():
+                return
+            time.sleep(_POLL_SECONDS)
+        raise _device_lost()
 
     def is_complete(self) -> bool:
         refuse_after_fork()
