@@ -6,6 +6,7 @@ commands.
 
 from __future__ import annotations
 
+import threading
 from collections import deque
 from ctypes import byref, c_uint32, c_uint64, c_void_p
 from typing import TYPE_CHECKING, Any
@@ -16,7 +17,7 @@ from numba_spirv.runtime.driver.sycl import Marker
 if TYPE_CHECKING:
     from numba_spirv.runtime.queue import Queue
 
-_EVENTS_IN_POOL = 64
+_EVENTS_IN_POOL = _READINGS_BETWEEN_WAITS = 64
 # Level Zero's constants.
 _QUEUE_DESC, _POOL_DESC, _EVENT_DESC = 0xE, 0x10, 0x11
 _ASYNCHRONOUS, _HOST_VISIBLE, _KERNEL_TIMESTAMP, _HOST_SCOPE = 2, 1, 4, 4
@@ -29,10 +30,19 @@ class Clock:
         self._context = queue.context
         self.sycl_queue = queue.context.take_sycl_queue(keeps_times=True)
         self._handle = self.sycl_queue.addressof_ref()
+        self._lock, self._readings = threading.Lock(), 0
+        self._latest: Marker | None = None
 
     def read(self, queue: Queue) -> Marker:
         """A marker for `nanoseconds`, after the queue's commands so far and before later ones."""
-        marker = self._context.tick(self._handle, queue.mark())
+        with self._lock:
+            # Level Zero's adapter keeps each command until its queue is waited for.
+            is_due = self._readings >= _READINGS_BETWEEN_WAITS
+            if is_due and self._latest is not None and self._latest.is_complete():
+                self.sycl_queue.wait()
+                self._readings = 0
+            self._readings += 1
+            marker = self._latest = self._context.tick(self._handle, queue.mark())
         queue.follow(marker, foreign=False)
         return marker
 
