@@ -67,6 +67,11 @@ ze_result_t release_by_policy(ze_context_handle_t context, const ze_memory_free_
     return intels<release_by_policy>(context, policy, pointer);
 }
 
+// The context in which allocations are looked up must stay.
+ze_result_t destroy_context(ze_context_handle_t context) {
+    return context == some_context ? ZE_RESULT_SUCCESS : intels<destroy_context>(context);
+}
+
 // Intel's driver cannot do this without hardware.
 ze_result_t make_resident(ze_context_handle_t, ze_device_handle_t, void *, size_t) {
     return ZE_RESULT_SUCCESS;
@@ -177,7 +182,10 @@ void wrap_table(ze_mem_dditable_t &table) {
     wrap<release_by_policy>(table.pfnFreeExt);
 }
 
-void wrap_table(ze_context_dditable_t &table) { wrap<make_resident>(table.pfnMakeMemoryResident); }
+void wrap_table(ze_context_dditable_t &table) {
+    wrap<make_resident>(table.pfnMakeMemoryResident);
+    wrap<destroy_context>(table.pfnDestroy);
+}
 
 void wrap_copies(ze_command_list_dditable_t &table) {
     wrap<copy>(table.pfnAppendMemoryCopy);
