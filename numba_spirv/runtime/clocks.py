@@ -17,7 +17,8 @@ from numba_spirv.runtime.driver.sycl import Marker
 if TYPE_CHECKING:
     from numba_spirv.runtime.queue import Queue
 
-_EVENTS_IN_POOL = _READINGS_BETWEEN_WAITS = 64
+_EVENTS_IN_POOL = 64
+_READINGS_BETWEEN_WAITS = 64
 # Level Zero's constants.
 _QUEUE_DESC, _POOL_DESC, _EVENT_DESC = 0xE, 0x10, 0x11
 _ASYNCHRONOUS, _HOST_VISIBLE, _KERNEL_TIMESTAMP, _HOST_SCOPE = 2, 1, 4, 4

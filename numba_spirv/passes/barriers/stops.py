@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 
 from mlir import ir
@@ -55,9 +55,9 @@ class Stops:
     def __init__(
         self, unit: Unit, graph: Graph, cold: set[Block], entries: Sequence[ir.Block]
     ) -> None:
-        self.unit, self.graph, self.cold, self.b = unit, graph, cold, unit.builder()
+        self.graph, self.cold, self.b = graph, cold, unit.builder()
         self.entries = [graph.block_of[x] for x in entries]
-        self.sites = meetings.sites_of(graph)
+        self.sites, self.pointers = meetings.sites_of(graph), Pointers(unit)
         self.waits = [node for node in barriers_of(graph) if node.block in cold]
         self.meets_block = bool(self.waits)
         self.returns = [x.op for x in graph.nodes if x.name == "gpu.return" and x.block in cold]
@@ -70,6 +70,10 @@ class Stops:
         self.may_block = False
         #: The blocks whose warp operations all living lanes come to, if any lane gathers.
         self.certain: set[Block] = set()
+
+    @cached_property
+    def _uniformity(self) -> Uniformity:
+        return Uniformity(self.graph, self.pointers)
 
     def plan(
         self,
@@ -99,7 +103,7 @@ class Stops:
             self._drop_repeats({x: body for x, body in natural.items() if body.isdisjoint(heads)})
             # A lane that meets a gathered one across branches may be the one to end another's spin.
             if not (spinning and across_branches):
-                accesses = Accesses(graph, Pointers(self.unit))
+                accesses = Accesses(graph, self.pointers)
                 polls = {
                     head: [graph.node_of[x.node.value] for x in loop.polls if x.node.value]
                     for head, loop in heads.items()
@@ -109,8 +113,7 @@ class Stops:
                 places, self.may_block = gathering_places(accesses, stopping, entries, polls, sites)
                 self.places = {block: x for block, x in places.items() if block in self.cold}
                 if self.places:
-                    uniformity = Uniformity(graph, accesses.pointers)
-                    control = uniformity.control_before({*self.places, *stopping})
+                    control = self._uniformity.control_before({*self.places, *stopping})
                     self.certain = {x for x in stopping if control[x] is not Scope.THREAD}
             waiting = {*self.places, *self.preheaders, *(x.block for x in self.waits)}
             cut = _edges_around_waits(natural, waiting, cut)
@@ -123,7 +126,7 @@ class Stops:
             return
         pairs = (x for x in pairwise(self.waits) if gathers.issuperset(x))
         repeats = {second for first, second in pairs if first.block is second.block}
-        uniformity = Uniformity(self.graph, Pointers(self.unit))
+        uniformity = self._uniformity
         # Outer loops come first.
         for head, body in loops.items():
             inside = {x for x in self.waits if x.block in body}

@@ -44,7 +44,7 @@ class MemoryKind(IntEnum):
 _QUERY_FAILED, _COMPLETE = 0, 3
 _LEVEL_ZERO_BACKEND = 2
 _POLL_SECONDS = 1e-4
-#: Behind a callback, a status can lag behind the wait that has returned.
+#: One status that is not complete after a wait does not prove that the device is lost.
 _LOOKS_AFTER_A_WAIT = 100
 _P = c_void_p
 _PROTOTYPES: dict[str, tuple[Any, list[Any] | None]] = {
