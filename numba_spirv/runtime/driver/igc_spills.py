@@ -9,13 +9,31 @@ lanes were, so that a scan adds up what the others left there. No build option t
 
 from __future__ import annotations
 
+import contextlib
+import ctypes
 import os
 
-#: The compiler's default, less the bit for spills.
-_KINDS_OF_OFFSETS = 0x3003E & ~(1 << 17)
+_SETTINGS: dict[str, int | str] = {
+    # This is the compiler's default, less the bit for spills.
+    "LscImmOffsVisaOpts": 0x3003E & ~(1 << 17),
+    "VISAOptions": "-nospillcompression -nospillcleanup",
+}
+_LIBRARIES = ("libigc.so.2", "libigc.so.1")
+
+
+def _tell_loaded_compiler(name: str, value: int | str) -> None:
+    for library in _LIBRARIES:
+        with contextlib.suppress(OSError, AttributeError):
+            compiler = ctypes.CDLL(library, os.RTLD_NOLOAD)
+            if isinstance(value, int):
+                compiler.SetCompilerOptionValue(name.encode(), value)
+            else:
+                compiler.SetCompilerOptionString(name.encode(), value.encode())
 
 
 def protect_spills() -> None:
-    """The compiler reads its variables once, at the first build in the process."""
-    os.environ.setdefault("IGC_LscImmOffsVisaOpts", str(_KINDS_OF_OFFSETS))
-    os.environ.setdefault("IGC_VISAOptions", "-nospillcompression -nospillcleanup")
+    """The compiler reads its variables once, and dpnp or PyTorch may have made it do so."""
+    for name, value in _SETTINGS.items():
+        if f"IGC_{name}" not in os.environ:
+            os.environ[f"IGC_{name}"] = str(value)
+            _tell_loaded_compiler(name, value)
