@@ -162,8 +162,11 @@ def _limit_inlining(unit: Unit) -> None:
         return len(ops) * name.startswith(PREFIX) + sum(map(added, callees))
 
     if any(added(core.symbol_of(kernel.function)) > _MOST_INLINED for kernel in unit.kernels):
-        for name in (x for x in functions if x.startswith(PREFIX)):
-            functions[name].attributes["passthrough"] = core.parse_attribute('["noinline"]')
+        for function in (functions[x] for x in functions if x.startswith(PREFIX)):
+            # Several results go through private memory, which IGC 1.0 finds in only one callee.
+            results = function.attributes["function_type"].value.results
+            hint = "noinline" if len(results) == 1 else "alwaysinline"
+            function.attributes["passthrough"] = core.parse_attribute(f'["{hint}"]')
 
 
 def emulate_float64(unit: Unit) -> None:

@@ -6,42 +6,64 @@ import re
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 from level_zero.stand_in import PRODUCT, STACK, needs_model
 
+
+def spills_in_a_new_process(program, folder, **variables):
+    """The bytes that the last kernel spills, and the messages by which it does so."""
+    variables |= {"XE_MODEL_COUNTS": str(folder / "counts"), "XE_MODEL_LISTINGS": str(folder)}
+    ours = ("IGC_VISAOptions", "IGC_LscImmOffsVisaOpts")
+    others = {name: value for name, value in os.environ.items() if name not in ours}
+    subprocess.run([sys.executable, "-c", program], env=others | variables, check=True)
+    last = json.loads((folder / "counts").read_text().splitlines()[-1])
+    listing = (folder / f"{last['kernel']}.txt").read_text()
+    return last["spill_bytes"], re.findall(r"\.ss\[.*", listing)
+
+
+# The compiler has read its variables by the end of this.
+DPNP_FIRST = "import dpnp; dpnp.ones(3).sum()\n"
+CROWDED = f"""
+import numpy as np
 from numba_spirv import spirv
+
+@spirv.jit
+def crowded(a):
+    t = spirv.laneid
+    {"; ".join(f"x{n} = a[t + {n}]" for n in range(140))}
+    spirv.syncthreads()
+    a[t] = {" ^ ".join(f"x{n} * a[{n}]" for n in range(140))}
+
+a = np.arange(32 + 140)
+wanted = [np.bitwise_xor.reduce(a[t : t + 140] * a[:140]) for t in range(32)]
+crowded[1, 32](a)
+assert a[:32].tolist() == wanted
+"""
+CALLS = "from numba_spirv.doctor import driver_faults as d; d.check_igc_shared_spills()"
 
 
 @needs_model
 @pytest.mark.skipif(PRODUCT not in ("bmg", "lnl-m", "ptl-h"), reason="offsets came with Xe2")
-def test_no_spill_has_an_offset(monkeypatch, tmp_path):
-    names, count = {"spirv": spirv}, 140
-    loads = "; ".join(f"x{n} = a[t + {n}]" for n in range(count))
-    total = " ^ ".join(f"x{n} * a[{n}]" for n in range(count))
-    lines = ["t = spirv.laneid", loads, "spirv.syncthreads()", f"a[t] = {total}"]
-    exec("def crowded(a):\n    " + "\n    ".join(lines), names)
-    monkeypatch.setenv("XE_MODEL_LISTINGS", str(tmp_path))
-    a = np.arange(32 + count)
-    wanted = [np.bitwise_xor.reduce(a[t : t + count] * a[:count]) for t in range(32)]
-    spirv.jit(names["crowded"])[1, 32](a)
-    assert a[:32].tolist() == wanted
-    spills = re.findall(r"\.ss\[.*", (tmp_path / "kernel_crowded.txt").read_text())
-    assert spills and not any("[A" in x for x in spills)
+@pytest.mark.parametrize("before", ["", DPNP_FIRST], ids=["first", "after-dpnp"])
+def test_no_spill_has_an_offset(before, tmp_path):
+    _, messages = spills_in_a_new_process(before + CROWDED, tmp_path)
+    assert messages and not any("[A" in x for x in messages)
 
 
 @needs_model
 @pytest.mark.skipif(STACK != "current" or PRODUCT != "dg2", reason="the fault was seen there")
-def test_spills_share_no_memory(tmp_path):
-    def spilled(**variables):
-        code = "from numba_spirv.doctor import driver_faults as d; d.check_igc_shared_spills()"
-        counts = tmp_path / "counts.jsonl"
-        variables |= {"XE_MODEL_COUNTS": str(counts), "NEO_CACHE_PERSISTENT": "0"}
-        others = {name: value for name, value in os.environ.items() if name != "IGC_VISAOptions"}
-        subprocess.run([sys.executable, "-c", code], env=others | variables, check=True)
-        return json.loads(counts.read_text().splitlines()[-1])["spill_bytes"]
+@pytest.mark.parametrize("before", ["", DPNP_FIRST], ids=["first", "after-dpnp"])
+def test_spills_share_no_memory(before, tmp_path):
+    apart, _ = spills_in_a_new_process(before + CALLS, tmp_path)
+    shared, _ = spills_in_a_new_process(CALLS, tmp_path, IGC_VISAOptions="")
+    assert apart > shared > 0
 
-    assert spilled() > spilled(IGC_VISAOptions="") > 0
+
+@needs_model
+def test_called_routines_need_no_private_memory(tmp_path):
+    """IGC 1.0 computes the address of a thread's private memory in only one callee."""
+    spills_in_a_new_process(CALLS, tmp_path)
+    assert json.loads((tmp_path / "counts").read_text())["private_bytes"] == 0
 
 
 TICKETS = """
