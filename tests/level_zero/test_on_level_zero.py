@@ -1,5 +1,6 @@
 """What only Intel's GPU driver shows, and the faults that the test driver injects."""
 
+import ctypes
 import dataclasses
 import gc
 import math
@@ -16,6 +17,7 @@ from gpu.gpu_checks import PRODUCTS
 from level_zero.stand_in import PRODUCT, STACK, driver, needs_stand_in
 
 from numba_spirv import spirv
+from numba_spirv.runtime.driver import level_zero, sycl
 from numba_spirv.runtime.driver.sycl import Marker
 from numba_spirv.targets import TARGETS
 
@@ -107,6 +109,9 @@ def test_elapsed_time_across_a_wrap_of_the_clock():
     if spirv.get_current_device().facts.clock_period is None:
         pytest.skip("this product's clock has 64 bits")
     recorded()
+    # The query's first form rounds a tick to nanoseconds, which must not change the clock's rate.
+    native = ctypes.c_void_p(sycl.native(spirv.get_current_device().sycl_device))
+    assert level_zero.loader().zeDeviceGetProperties(native, (ctypes.c_uint32 * 128)(3)) == 0
     driver().wrap_clock_in(300)
     began = time.monotonic()
     start = recorded()

@@ -113,9 +113,10 @@ uint64_t ticks_at(int64_t nanoseconds) {
 
 ze_result_t device_properties(ze_device_handle_t device, ze_device_properties_t *properties) {
     ASK_INTEL(device_properties, device, properties);
-    bool in_hertz = properties->stype == ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2;
-    double resolution = properties->timerResolution;
-    nanoseconds_per_tick = in_hertz ? 1e9 / resolution : resolution;
+    // Only this form of the query gives the exact rate, in hertz.
+    ze_device_properties_t exact = {ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2};
+    ASK_INTEL(device_properties, device, &exact);
+    nanoseconds_per_tick = 1e9 / exact.timerResolution;
     tick_mask = UINT64_MAX >> (64 - properties->kernelTimestampValidBits);
     return ZE_RESULT_SUCCESS;
 }
