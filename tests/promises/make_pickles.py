@@ -1,9 +1,9 @@
 """Writes the pickles that every later release must load. Run it in a checkout of a release:
 
-    PYTHONPATH=. python /path/to/make_pickles.py /path/to/pickles/COMMIT
+    python - /path/to/pickles/RELEASE < /path/to/make_pickles.py
 
 Functions are pickled as bytecode, which only one version of Python loads, so the name of that
-file carries the version.
+file carries the version. Read from standard input, this script leaves no path in that bytecode.
 """
 
 import importlib

@@ -15,7 +15,7 @@ from numba_spirv import cuda
 from numba_spirv.compat.moved import MOVED
 from numba_spirv.cuda import random
 
-RELEASES = [Path(__file__).with_name("pickles") / commit for commit in ("11fd1d2", "c3fc126")]
+RELEASES = [Path(__file__).with_name("pickles") / x for x in ("11fd1d2", "c3fc126", "v0.3.0")]
 
 
 @pytest.fixture(scope="module", params=RELEASES, ids=lambda folder: folder.name)
