@@ -170,6 +170,8 @@ class Event:
         self._queue: Queue | None = None
         # By the host's clock: when it was recorded, and roughly when the device reached it.
         self._recorded_at = self._reached_at = 0
+        #: The context's count of commands when it was recorded.
+        self._submitted = 0
 
     def record(self, stream: StreamLike = 0) -> None:
         """Place the event after the work submitted to `stream` so far."""
@@ -182,7 +184,7 @@ class Event:
         if closed or not queue.context.is_at_rest():
             queue.order()
             marker = queue.clock.read(queue) if self._timing else queue.mark()
-        self._marker, self._queue = marker, queue
+        self._marker, self._queue, self._submitted = marker, queue, queue.context.submitted
         self._closed, self._recorder = closed, threading.current_thread()
         self._recorded_at = self._reached_at = time.monotonic_ns()
         for report, sheets in closed:
@@ -224,8 +226,11 @@ class Event:
         return elapsed / 1e6
 
     def _wait(self) -> None:
-        if self._marker is not None and not self._marker.is_complete():
-            self._marker.wait()
+        if self._queue is not None and self._marker is not None and not self._marker.is_complete():
+            context = self._queue.context
+            # The CPU's driver puts a waiting thread to work, perhaps on a later command.
+            has_later_work = context.submitted != self._submitted
+            self._marker.wait(polls=has_later_work and context.device.target.is_host)
             self._reached_at = time.monotonic_ns()
 
     def _nanoseconds(self) -> int:

@@ -225,10 +225,10 @@ class Marker:
         if getattr(self, "handle", None) and not self._process.forked:
             self._api.DPCTLEvent_Delete(self.handle)
 
-    def wait(self) -> None:
+    def wait(self, polls: bool = False) -> None:
         refuse_after_fork()
         # A thread that waits in SYCL for a held command keeps all others from submitting.
-        while process.gates and not self.is_complete():
+        while (polls or process.gates) and not self.is_complete():
             time.sleep(_POLL_SECONDS)
         # dpctl swallows the driver's error, but a command that was lost never completes.
         for _ in range(_LOOKS_AFTER_A_WAIT):
