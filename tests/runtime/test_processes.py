@@ -7,6 +7,8 @@ import textwrap
 
 import pytest
 
+from numba_spirv import spirv
+
 NO_DEVICE = {"ONEAPI_DEVICE_SELECTOR": "!*:*"}
 
 
@@ -212,3 +214,38 @@ def test_a_cache_hit_loads_no_compiler(python, tmp_path):
     settings = {"NUMBA_SPIRV_CACHE": "1", "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     outputs = [python(script, [step], **settings).stdout for step in "001"]
     assert outputs == ["5.0 True\n", "5.0 False\n", "6.0 True\n"]
+
+
+@pytest.mark.parametrize("attempt", range(6))
+def test_the_thread_that_waits_for_an_event_runs_no_later_kernel(python, attempt):
+    """The CPU's driver lets it do so in about a third of new processes, at their first wait."""
+    if not spirv.get_current_device().target.is_host:
+        pytest.skip("only the CPU's driver puts a waiting thread to work")
+    done = python(
+        """
+        import numpy as np
+        from numba_spirv import spirv
+
+        @spirv.jit
+        def look_for(flag, tries):
+            # A kernel that can raise is queued, however short it is.
+            assert flag[1] == 0
+            for _ in range(tries):
+                if spirv.atomic.add(flag, 0, 0):
+                    flag[1] = 1
+                    break
+
+        stream, flag = spirv.stream(), spirv.managed_array(2, np.int32)
+        early, late, flag[:] = spirv.event(), spirv.event(), 0
+        on_device = spirv.as_cuda_array(flag)
+        look_for[1, 1, stream](spirv.to_device(np.int32([1, 0])), 10**9)
+        early.record(stream)
+        look_for[1, 1, stream](on_device, 10**9)
+        late.record(stream)
+        early.synchronize()
+        flag[0] = 1
+        late.synchronize()
+        print(flag[1])
+        """
+    )
+    assert done.stdout == "1\n"
